@@ -1,0 +1,213 @@
+//! Turns components into connected workers. Here the tuple types are still known.
+
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use crate::runtime::bolt::{Bolt, BoltInput, BoltWorker, Injection};
+use crate::runtime::exchange::{AnyStream, Channel, Grouping, Inbox, OutStream, Route};
+use crate::runtime::spout::{Spout, SpoutFactory, SpoutWorker};
+use crate::runtime::{Context, Rejector, Run, Worker};
+use crate::state::State;
+use crate::topology::TaskId;
+use crate::tuple::Tuple;
+
+/// How to make the workers of one component.
+pub(super) trait Plan: Any {
+    /// Takes the component's streams out of `streams`, and puts in those that feed it.
+    fn build(
+        &self,
+        run: &Arc<Run>,
+        component: usize,
+        streams: &mut Streams,
+    ) -> Vec<Box<dyn Worker>>;
+
+    /// Returns whether this kind of component can be made to fail.
+    fn inject(&mut self, _injection: Injection) -> bool {
+        false
+    }
+}
+
+/// The outgoing streams of the tasks that are not built yet.
+#[derive(Default)]
+pub(super) struct Streams(HashMap<TaskId, Vec<Box<dyn AnyStream>>>);
+
+impl Streams {
+    fn take(&mut self, task: TaskId) -> Vec<Box<dyn AnyStream>> {
+        self.0.remove(&task).unwrap_or_default()
+    }
+
+    fn add<T: Tuple>(&mut self, sender: TaskId, name: &'static str, route: Route<T>) {
+        let streams = self.0.entry(sender).or_default();
+        let at = streams
+            .iter()
+            .position(|stream| stream.name() == name)
+            .unwrap_or_else(|| {
+                streams.push(Box::new(OutStream::<T>::new(name)));
+                streams.len() - 1
+            });
+        let stream: &mut dyn Any = &mut *streams[at];
+        let stream: &mut OutStream<T> = stream.downcast_mut().expect("the graph was validated");
+        stream.add(route);
+    }
+}
+
+/// Returns a worker for each task, in the graph's order. `order` has readers after their senders.
+pub(super) fn build(
+    run: &Arc<Run>,
+    plans: &[Box<dyn Plan>],
+    order: &[usize],
+) -> Vec<Box<dyn Worker>> {
+    let mut streams = Streams::default();
+    let build = |&component: &usize| {
+        (
+            component,
+            plans[component].build(run, component, &mut streams),
+        )
+    };
+    let workers: BTreeMap<_, _> = order.iter().rev().map(build).collect();
+    workers.into_values().flatten().collect()
+}
+
+pub(super) struct SpoutPlan<S>(pub SpoutFactory<S>);
+
+impl<S: Spout> Plan for SpoutPlan<S> {
+    fn build(
+        &self,
+        run: &Arc<Run>,
+        component: usize,
+        streams: &mut Streams,
+    ) -> Vec<Box<dyn Worker>> {
+        let worker =
+            |task| SpoutWorker::new(self.0.clone(), Context::new(run, task), streams.take(task));
+        run.graph
+            .tasks_of(component)
+            .map(worker)
+            .map(|w| Box::new(w) as _)
+            .collect()
+    }
+}
+
+pub(super) struct BoltPlan<B: Bolt> {
+    bolt: Arc<B>,
+    /// These two, and the component's subscriptions, have an entry for each input.
+    groupings: Vec<Grouping<B::In>>,
+    inputs: Vec<BoltInput<B>>,
+    injection: Option<Injection>,
+}
+
+impl<B: Bolt> BoltPlan<B> {
+    pub(super) fn new(bolt: B) -> Self {
+        Self {
+            bolt: Arc::new(bolt),
+            groupings: Vec::new(),
+            inputs: Vec::new(),
+            injection: None,
+        }
+    }
+
+    pub(super) fn add_input(
+        &mut self,
+        stream: &'static str,
+        grouping: Grouping<B::In>,
+        key: Option<Box<dyn Any>>,
+    ) {
+        let key = key.filter(|_| B::State::KEYED);
+        let key = key.map(|key| {
+            *key.downcast()
+                .expect("`GroupedBy` has checked the key's type")
+        });
+        self.groupings.push(grouping);
+        self.inputs.push(BoltInput { stream, key });
+    }
+}
+
+impl<B: Bolt> Plan for BoltPlan<B> {
+    fn build(
+        &self,
+        run: &Arc<Run>,
+        component: usize,
+        streams: &mut Streams,
+    ) -> Vec<Box<dyn Worker>> {
+        let inboxes = connect(run, component, &self.groupings, B::State::KEYED, streams);
+        let inputs: Arc<[_]> = self.inputs.iter().map(BoltInput::duplicate).collect();
+        let worker = |(task, inbox)| {
+            let (bolt, context) = (self.bolt.clone(), Context::new(run, task));
+            let (streams, injection) = (streams.take(task), self.injection.clone());
+            Box::new(BoltWorker::new(
+                bolt,
+                context,
+                inbox,
+                inputs.clone(),
+                streams,
+                injection,
+            )) as _
+        };
+        run.graph
+            .tasks_of(component)
+            .zip(inboxes)
+            .map(worker)
+            .collect()
+    }
+
+    fn inject(&mut self, injection: Injection) -> bool {
+        self.injection = Some(injection);
+        true
+    }
+}
+
+/// Makes the channels into a bolt's tasks: one for each pair of tasks, whatever the number of
+/// streams between them. The senders' ends go into `streams`.
+fn connect<T: Tuple>(
+    run: &Arc<Run>,
+    component: usize,
+    groupings: &[Grouping<T>],
+    keyed: bool,
+    streams: &mut Streams,
+) -> Vec<Inbox<T>> {
+    let graph = &run.graph;
+    let (bolt, reader) = (&graph.components[component], |index| TaskId {
+        component,
+        index,
+    });
+    let inputs = bolt.inputs.iter().zip(groupings).enumerate();
+    let routes: Vec<_> = inputs
+        .flat_map(|(input, (subscription, grouping))| {
+            let senders = graph.components[subscription.from].parallelism;
+            let reach =
+                move |sender: TaskId| grouping.reach(sender.index, senders, bolt.parallelism);
+            graph
+                .tasks_of(subscription.from)
+                .map(move |sender| (input, sender, reach(sender)))
+        })
+        .collect();
+
+    let mut senders = vec![0; bolt.parallelism];
+    routes
+        .iter()
+        .flat_map(|(.., reach)| reach.clone())
+        .for_each(|index| senders[index] += 1);
+    let mut inboxes: Vec<BTreeMap<TaskId, Arc<Channel<T>>>> =
+        vec![BTreeMap::new(); bolt.parallelism];
+    for (input, sender, reach) in routes {
+        let channel_to = |index: usize| {
+            let channel = inboxes[index].entry(sender).or_insert_with(|| {
+                let ends = (run.handle(sender), run.handle(reader(index)));
+                let channel = Arc::new(Channel::new(ends.0, ends.1, senders[index]));
+                run.register(channel.clone(), sender, reader(index));
+                channel
+            });
+            channel.clone()
+        };
+        let (channels, rejector) = (
+            reach.map(channel_to).collect(),
+            Rejector::new(run, reader(0)),
+        );
+        let route = Route::new(&groupings[input], sender, channels, input, keyed, rejector);
+        streams.add(sender, bolt.inputs[input].stream, route);
+    }
+    inboxes
+        .into_iter()
+        .map(|channels| Inbox::new(channels.into_iter().collect()))
+        .collect()
+}

@@ -1,0 +1,150 @@
+use std::any::Any;
+use std::marker::PhantomData;
+
+use super::Topology;
+use crate::runtime::exchange::{Grouping, KeyFn};
+use crate::state::NoKey;
+use crate::topology::{Component, StreamId};
+use crate::tuple::{Key, Tuple};
+
+/// One output stream of a component. Group it to make a bolt's input, or apply an operator.
+///
+/// Under every grouping, tuples from one task to another keep their order.
+pub struct Stream<'t, T> {
+    pub(crate) topology: &'t Topology,
+    pub(super) component: usize,
+    pub(super) id: StreamId<T>,
+}
+
+/// A stream, and how its tuples are shared among the tasks that read it. `K` is its key.
+#[must_use = "pass it to a bolt's `input`, or apply an operator"]
+pub struct Grouped<'t, T, K = NoKey> {
+    pub(crate) stream: Stream<'t, T>,
+    pub(super) grouping: Grouping<T>,
+    /// A `KeyFn<T, K>`, if grouped by fields.
+    pub(super) key: Option<Box<dyn Any>>,
+    key_type: PhantomData<K>,
+}
+
+impl<T> Clone for Stream<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Stream<'_, T> {}
+
+impl<'t, T> Stream<'t, T> {
+    pub(super) fn default_of(topology: &'t Topology, component: usize) -> Self {
+        Self {
+            topology,
+            component,
+            id: StreamId::DEFAULT,
+        }
+    }
+
+    /// Sets the number of tasks of the component that emits this stream.
+    pub fn parallelism(self, tasks: usize) -> Self {
+        self.configure(|component| component.parallelism = tasks);
+        self
+    }
+
+    /// The topology that it belongs to.
+    pub fn topology(self) -> &'t Topology {
+        self.topology
+    }
+
+    /// Another stream of the same component.
+    pub fn stream<U>(self, id: StreamId<U>) -> Stream<'t, U> {
+        Stream {
+            topology: self.topology,
+            component: self.component,
+            id,
+        }
+    }
+
+    pub(crate) fn configure<R>(self, change: impl FnOnce(&mut Component) -> R) -> R {
+        change(&mut self.topology.graph.borrow_mut().components[self.component])
+    }
+}
+
+impl<'t, T: Tuple> Stream<'t, T> {
+    /// Evenly over all tasks, except that a task that falls behind gets less.
+    pub fn shuffle(self) -> Grouped<'t, T> {
+        self.grouped(Grouping::Shuffle, None)
+    }
+
+    /// A shuffle among the tasks in this process, which is all of them.
+    pub fn local_or_shuffle(self) -> Grouped<'t, T> {
+        self.shuffle()
+    }
+
+    /// Wherever is cheapest. If the readers' number divides the senders', each sender keeps to one
+    /// reader; else it is a shuffle.
+    pub fn none(self) -> Grouped<'t, T> {
+        self.grouped(Grouping::None, None)
+    }
+
+    /// Tuples with equal keys go to the same task. This is the grouping for `PerKey` state.
+    pub fn fields<K: Key>(
+        self,
+        key: impl Fn(&T) -> &K + Send + Sync + 'static,
+    ) -> Grouped<'t, T, K> {
+        let (key, hash) = KeyFn::borrowed(key);
+        self.grouped(Grouping::Fields(hash), Some(Box::new(key)))
+    }
+
+    /// As [`fields`](Self::fields), for a key that is computed, or made of several fields.
+    pub fn fields_with<K: Key>(
+        self,
+        key: impl Fn(&T) -> K + Send + Sync + 'static,
+    ) -> Grouped<'t, T, K> {
+        let (key, hash) = KeyFn::computed(key);
+        self.grouped(Grouping::Fields(hash), Some(Box::new(key)))
+    }
+
+    /// Each key is spread over two tasks, so that one hot key does not overload one task.
+    pub fn partial_key<K: Key>(
+        self,
+        key: impl Fn(&T) -> &K + Send + Sync + 'static,
+    ) -> Grouped<'t, T> {
+        self.grouped(Grouping::PartialKey(KeyFn::borrowed(key).1), None)
+    }
+
+    /// Every task gets every tuple.
+    pub fn all(self) -> Grouped<'t, T> {
+        self.grouped(Grouping::All, None)
+    }
+
+    /// The first task gets every tuple.
+    pub fn global(self) -> Grouped<'t, T> {
+        self.grouped(Grouping::Global, None)
+    }
+
+    /// The sender names the task, with [`StreamId::direct`].
+    pub fn direct(self) -> Grouped<'t, T> {
+        self.grouped(Grouping::Direct, None)
+    }
+
+    /// `choose` gets a tuple and the number of tasks, and lists the indices of those that get it.
+    /// Each sending task has its own clone.
+    pub fn custom(
+        self,
+        choose: impl FnMut(&T, usize, &mut Vec<usize>) + Clone + Send + 'static,
+    ) -> Grouped<'t, T> {
+        let chooser = move |tasks: usize| {
+            let mut choose = choose.clone();
+            Box::new(move |tuple: &T, chosen: &mut Vec<usize>| choose(tuple, tasks, chosen)) as _
+        };
+        self.grouped(Grouping::Custom(Box::new(chooser)), None)
+    }
+
+    fn grouped<K>(self, grouping: Grouping<T>, key: Option<Box<dyn Any>>) -> Grouped<'t, T, K> {
+        Grouped {
+            stream: self,
+            grouping,
+            key,
+            key_type: PhantomData,
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Rainband's engine. Programs depend on the `rainband` crate, which re-exports it.
+//!
+//! Each module imports only from those above it in this list.
+#![warn(missing_docs)]
+
+mod clock;
+
+mod tuple;
+
+mod topology;
+
+mod metrics;
+
+mod state;
+
+mod ack;
+
+mod runtime;
+
+mod builder;
+
+mod operators;
+
+pub mod testing;
+
+pub use ack::Token;
+pub use builder::{BoltHandle, Grouped, SpoutHandle, Stream, Topology};
+pub use metrics::{ComponentSummary, Counts, Latency, Metrics, Summary};
+pub use operators::Collected;
+#[cfg(feature = "async")]
+pub use operators::{Async, AsyncBolt};
+pub use runtime::bolt::{Anchors, Bolt, Origin, Output, Task, Workload};
+pub use runtime::source::{Records, Source};
+pub use runtime::spout::{Next, Replay, ReplayPolicy, Spout, SpoutOutput};
+pub use runtime::{Context, Control, DeadLetter, Running};
+pub use state::{GroupedBy, NoKey, PerKey, PerTask, State, Transient, Value};
+pub use topology::{
+    Backoff, Error, Failure, Guarantee, Role, StreamId, TaskId, TopologyError, catch_panics,
+};
+pub use tuple::{Key, Local, Text, Tuple, key_hash};

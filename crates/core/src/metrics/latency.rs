@@ -1,0 +1,51 @@
+use std::time::Duration;
+
+use hdrhistogram::Histogram;
+use serde::Serialize;
+
+use crate::clock::Nanos;
+
+/// Percentiles of a duration since the run started, to within 1%.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Latency {
+    /// How many durations were recorded.
+    pub count: u64,
+    /// The median.
+    pub p50: Duration,
+    /// The 99th percentile.
+    pub p99: Duration,
+    /// The longest.
+    pub max: Duration,
+}
+
+/// A histogram that grows with the longest duration in it.
+pub(crate) struct Latencies(Histogram<u64>);
+
+impl Default for Latencies {
+    fn default() -> Self {
+        Self(Histogram::new(2).expect("two digits are a valid precision"))
+    }
+}
+
+impl Latencies {
+    pub(crate) fn record(&mut self, took: Nanos, times: u64) {
+        if self.0.record_n(took, times).is_err() {
+            self.0.saturating_record_n(took, times);
+        }
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        self.0.add(&other.0).expect("the histogram grows to fit");
+    }
+
+    pub(super) fn percentiles(&self) -> Latency {
+        let at = |quantile| Duration::from_nanos(self.0.value_at_quantile(quantile));
+        Latency {
+            count: self.0.len(),
+            p50: at(0.5),
+            p99: at(0.99),
+            max: at(1.0),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Ready-made bolts, applied as methods of a stream. Each is written on the public traits.
+
+#[cfg(feature = "async")]
+mod async_bolt;
+mod each;
+mod keyed;
+mod sinks;
+
+#[cfg(feature = "async")]
+pub use async_bolt::{Async, AsyncBolt};
+pub use sinks::Collected;
+
+use crate::builder::Stream;
+use crate::runtime::bolt::Bolt;
+use crate::state::{GroupedBy, NoKey};
+use crate::tuple::Tuple;
+
+impl<'t, T: Tuple> Stream<'t, T> {
+    /// Adds a bolt that reads this stream, with a task to follow each of its tasks.
+    pub fn then<B>(self, name: &str, bolt: B) -> Stream<'t, B::Out>
+    where
+        B: Bolt<In = T, State: GroupedBy<NoKey>>,
+    {
+        let tasks = self.configure(|component| component.parallelism);
+        *self
+            .topology
+            .bolt(name, bolt)
+            .parallelism(tasks)
+            .input(self.none())
+    }
+}

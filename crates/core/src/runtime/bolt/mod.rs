@@ -1,0 +1,122 @@
+//! Bolts: the trait, what a bolt is handed, and the task that calls it.
+
+mod execute;
+mod output;
+mod worker;
+
+use std::ops::{Deref, DerefMut};
+use std::task::Waker;
+
+pub(crate) use execute::{BoltInput, Injection};
+pub use output::{Anchors, Origin, Output};
+pub(crate) use worker::BoltWorker;
+
+use crate::state::State;
+use crate::topology::Failure;
+use crate::tuple::Tuple;
+
+/// A step that takes tuples in, and may emit others.
+///
+/// The bolt itself is shared by all of its tasks and never changes. What changes is each task's
+/// [`State`]. Any hook may block; the other tasks carry on.
+///
+/// ```
+/// use rainband::{Bolt, Failure, PerKey, Task, Text};
+///
+/// struct PageCount;
+///
+/// impl Bolt for PageCount {
+///     type In = Text;
+///     type Out = (Text, u64);
+///     type State = PerKey<Text, u64>;
+///
+///     fn execute(&self, page: &Text, task: &mut Task<Self>) -> Result<(), Failure> {
+///         let count = task.state.value();
+///         *count += 1;
+///         task.out.emit((page.clone(), *count));
+///         Ok(())
+///     }
+/// }
+/// ```
+pub trait Bolt: Send + Sync + Sized + 'static {
+    /// The type of all of its inputs.
+    type In: Tuple;
+    /// The type of its default stream; `()` if it emits nothing there.
+    type Out: Tuple;
+    /// What each task remembers; `()` for nothing.
+    type State: State;
+
+    /// Handles one input. Emits are anchored to it, and `Ok` acks it.
+    ///
+    /// On `Err` or a panic this call's emits are discarded, but changes to state stay, so do
+    /// what can fail first. After a panic the input is tried again; the third rejects it.
+    fn execute(&self, input: &Self::In, task: &mut Task<Self>) -> Result<(), Failure>;
+
+    /// Runs before the first input, and again after a panic. `Retry` waits and runs it again; any
+    /// other failure ends the run.
+    fn open(&self, _task: &mut Task<Self>) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Runs at the period set with `tick_every`, ahead of queued input. Missed ticks are skipped.
+    fn tick(&self, _task: &mut Task<Self>) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Asks the bolt to settle the tokens that it holds: when a spout can get no further without
+    /// them, and at the end of input.
+    fn flush(&self, _task: &mut Task<Self>) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Runs once, last. It may emit, as for final results. A failure becomes the run's error.
+    fn close(&self, _task: &mut Task<Self>) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// For a bolt with work of its own under way, such as calls in flight: how much there is.
+    fn workload(&self, _state: &Self::State) -> Workload {
+        Workload::Idle
+    }
+
+    /// Moves that work along. Unless the workload is `Idle`, it runs between inputs and whenever
+    /// `waker` is woken.
+    fn poll(&self, _task: &mut Task<Self>, _waker: &Waker) -> Result<(), Failure> {
+        Ok(())
+    }
+}
+
+/// See [`Bolt::workload`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Workload {
+    /// Nothing is under way.
+    Idle,
+    /// The task takes input, but does not close.
+    Working,
+    /// The task takes no input for now.
+    Full,
+}
+
+/// One task of a bolt, as its hooks see it. It dereferences to `out`.
+pub struct Task<B: Bolt> {
+    /// What it remembers.
+    pub state: B::State,
+    /// Where it emits.
+    pub out: Output<B::Out>,
+}
+
+impl<B: Bolt> Deref for Task<B> {
+    type Target = Output<B::Out>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.out
+    }
+}
+
+impl<B: Bolt> DerefMut for Task<B> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.out
+    }
+}

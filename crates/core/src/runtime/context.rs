@@ -1,0 +1,117 @@
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use super::scheduler::Handle;
+use super::{Rejector, Run};
+use crate::clock::{Nanos, after};
+use crate::metrics::{Counts, Metrics};
+use crate::topology::{Backoff, Component, Error, TaskId};
+
+/// A task that keeps failing says so in the log this often.
+const WARN_EVERY: Duration = Duration::from_secs(10);
+
+/// A task's view of itself and of its topology.
+pub struct Context {
+    pub(crate) run: Arc<Run>,
+    pub(super) handle: Handle,
+    pub(super) rejector: Rejector,
+    /// Not yet added to the metrics.
+    pub(super) counts: Counts,
+    task: TaskId,
+    /// Failures since the last success.
+    failures: u32,
+    quiet_until: Nanos,
+}
+
+impl Context {
+    pub(crate) fn new(run: &Arc<Run>, task: TaskId) -> Self {
+        Self {
+            run: run.clone(),
+            handle: run.handle(task),
+            rejector: Rejector::new(run, task),
+            counts: Counts::default(),
+            task,
+            failures: 0,
+            quiet_until: 0,
+        }
+    }
+
+    /// This task.
+    pub fn task_id(&self) -> TaskId {
+        self.task
+    }
+
+    /// The name of this task's component.
+    pub fn name(&self) -> &str {
+        &self.component().name
+    }
+
+    /// How many tasks this component has.
+    pub fn parallelism(&self) -> usize {
+        self.component().parallelism
+    }
+
+    /// The tasks of the component with this name; none if there is no such component.
+    pub fn tasks_of(&self, component: &str) -> Vec<TaskId> {
+        let graph = &self.run.graph;
+        let found = graph.find(component).into_iter();
+        found
+            .flat_map(|component| graph.tasks_of(component))
+            .collect()
+    }
+
+    /// The date and time. Use it in place of the system's, and tests can move it.
+    pub fn now(&self) -> SystemTime {
+        self.run.clock().calendar()
+    }
+
+    /// Time since the run started. It never goes back, and tests can move it.
+    pub fn uptime(&self) -> Duration {
+        Duration::from_nanos(self.run.clock().now())
+    }
+
+    /// Where this task's own counters, gauges and timers go.
+    pub fn metrics(&self) -> &Metrics {
+        &self.run.task(self.task).metrics
+    }
+
+    pub(crate) fn component(&self) -> &Component {
+        &self.run.graph.components[self.task.component]
+    }
+
+    /// Shows the task as unhealthy, and returns the time of the next try.
+    pub(super) fn troubled(&mut self, cause: &dyn Display, now: Nanos) -> Nanos {
+        if now >= self.quiet_until {
+            log::warn!("`{}` will try again: {cause}", self.name());
+            self.quiet_until = after(now, WARN_EVERY);
+        }
+        self.metrics().lock().trouble = Some(cause.to_string());
+        self.failures = self.failures.saturating_add(1);
+        after(now, Backoff::default().after(self.failures))
+    }
+
+    pub(super) fn recovered(&mut self) {
+        if std::mem::take(&mut self.failures) > 0 {
+            self.metrics().lock().trouble = None;
+        }
+    }
+
+    pub(super) fn fail_run(&self, cause: impl Display) {
+        self.run.fail(Error::Component {
+            component: self.name().into(),
+            cause: cause.to_string(),
+        });
+    }
+
+    /// Adds the counts to the metrics, with the time that `inputs` of a bolt took.
+    pub(super) fn publish(&mut self, inputs: usize, took: Nanos) {
+        let counts = std::mem::take(&mut self.counts);
+        let mut stats = self.metrics().lock();
+        stats.counts += counts;
+        stats.busy += Duration::from_nanos(took);
+        if let Some(each) = took.checked_div(inputs as u64) {
+            stats.latencies.record(each, inputs as u64);
+        }
+    }
+}

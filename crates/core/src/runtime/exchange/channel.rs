@@ -1,0 +1,221 @@
+//! The ordered, bounded queue from one task to another.
+//!
+//! It is bounded three ways: by tuples, by bytes, and by time. The last makes a slow reader's
+//! queue short, so that a stop drains quickly and a shuffle loses few tuples to it.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use super::Batch;
+use crate::clock::{MILLISECOND, Nanos};
+use crate::runtime::scheduler::Handle;
+
+/// The limits of one reader, which its senders share; and the least that a sender gets.
+const READER_TUPLES: usize = 8192;
+const READER_BYTES: usize = 2 << 20;
+const SENDER_TUPLES: usize = 256;
+const SENDER_BYTES: usize = 32 << 10;
+/// The limit starts low, and doubles with each batch that gets through in good time.
+const FIRST_LIMIT: usize = 16;
+const GOOD_TIME: Nanos = 100 * MILLISECOND;
+const TOO_LONG: Nanos = 250 * MILLISECOND;
+/// A batch this small joins the one before it, if that is still queued.
+const SMALL_BATCH: usize = 64;
+const SPENT_KEPT: usize = 8;
+
+pub(crate) struct Channel<T> {
+    queue: Mutex<Queue<T>>,
+    /// Whether the reader has anything to find; a hint that it reads without the lock.
+    has_news: AtomicBool,
+    most_tuples: usize,
+    most_bytes: usize,
+    sender: Handle,
+    reader: Handle,
+}
+
+struct Queue<T> {
+    batches: VecDeque<Batch<T>>,
+    /// Batches on their way home, so that the thread that allocated a tuple frees it.
+    spent: Vec<Batch<T>>,
+    /// These count the batch that the reader is working on, too.
+    tuples: usize,
+    bytes: usize,
+    limit: usize,
+    /// When the reader last finished a batch, or was given one with nothing else to do.
+    moved: Nanos,
+    /// How long the latest batch took to get through.
+    transit: Nanos,
+    sender_waits: bool,
+    ended: bool,
+    reader_gone: bool,
+}
+
+/// What a sender knows of its channel, as of its last look.
+#[derive(Clone, Copy)]
+pub(super) struct Level {
+    pub room: usize,
+    pub limit: usize,
+    pub moved: Nanos,
+    pub transit: Nanos,
+}
+
+pub(super) enum Received<T> {
+    Batch(Batch<T>),
+    Nothing,
+    End,
+}
+
+impl<T> Channel<T> {
+    /// `senders` is how many channels lead to this reader.
+    pub(crate) fn new(sender: Handle, reader: Handle, senders: usize) -> Self {
+        Self {
+            queue: Mutex::new(Queue {
+                batches: VecDeque::new(),
+                spent: Vec::new(),
+                tuples: 0,
+                bytes: 0,
+                limit: FIRST_LIMIT,
+                moved: 0,
+                transit: 0,
+                sender_waits: false,
+                ended: false,
+                reader_gone: false,
+            }),
+            has_news: AtomicBool::new(false),
+            most_tuples: (READER_TUPLES / senders).max(SENDER_TUPLES),
+            most_bytes: (READER_BYTES / senders).max(SENDER_BYTES),
+            sender,
+            reader,
+        }
+    }
+
+    /// If there is no room, the sender is woken when there is.
+    pub(super) fn level(&self) -> Level {
+        self.level_of(&mut self.queue.lock())
+    }
+
+    fn level_of(&self, queue: &mut Queue<T>) -> Level {
+        let room = self.room(queue);
+        queue.sender_waits = room == 0;
+        Level {
+            room,
+            limit: queue.limit,
+            moved: queue.moved,
+            transit: queue.transit,
+        }
+    }
+
+    fn room(&self, queue: &Queue<T>) -> usize {
+        if queue.reader_gone {
+            self.most_tuples
+        } else if queue.bytes >= self.most_bytes {
+            0
+        } else {
+            queue.limit.saturating_sub(queue.tuples)
+        }
+    }
+
+    /// Queues the batch, with or without room, and leaves an empty one in its place.
+    pub(super) fn send(&self, batch: &mut Batch<T>, now: Nanos) -> Level {
+        batch.seal();
+        batch.sent = now;
+        let input = batch.input;
+        let mut queue = self.queue.lock();
+        if queue.tuples == 0 {
+            queue.moved = now;
+        }
+        if !queue.reader_gone && !queue.ended {
+            queue.tuples += batch.len();
+            queue.bytes += batch.bytes;
+            match queue.batches.back_mut() {
+                Some(last) if last.input == input && last.len().max(batch.len()) <= SMALL_BATCH => {
+                    last.append(batch);
+                    last.seal();
+                }
+                _ => {
+                    let spent = queue.spent.pop().unwrap_or_default();
+                    queue.batches.push_back(std::mem::replace(batch, spent));
+                }
+            }
+            self.has_news.store(true, Ordering::Release);
+        }
+        let level = self.level_of(&mut queue);
+        drop(queue);
+        self.reader.wake_up();
+        batch.clear();
+        batch.input = input;
+        level
+    }
+
+    pub(super) fn receive(&self) -> Received<T> {
+        if !self.has_news.load(Ordering::Acquire) {
+            return Received::Nothing;
+        }
+        let mut queue = self.queue.lock();
+        let batch = queue.batches.pop_front();
+        let more = !queue.batches.is_empty() || queue.ended && batch.is_some();
+        self.has_news.store(more, Ordering::Release);
+        match batch {
+            Some(batch) => Received::Batch(batch),
+            None if queue.ended => Received::End,
+            None => Received::Nothing,
+        }
+    }
+
+    /// Takes back a batch that the reader has finished, which makes room.
+    pub(super) fn finish(&self, batch: Batch<T>, now: Nanos) {
+        let mut queue = self.queue.lock();
+        let transit = now.saturating_sub(batch.sent);
+        if transit > TOO_LONG {
+            let fitting = queue.limit.min(queue.tuples) as Nanos * GOOD_TIME / transit;
+            queue.limit = (fitting as usize).max(2);
+        } else if transit < GOOD_TIME && 2 * queue.tuples >= queue.limit {
+            queue.limit = (2 * queue.limit).min(self.most_tuples);
+        }
+        queue.tuples -= batch.len();
+        queue.bytes -= batch.bytes;
+        (queue.moved, queue.transit) = (now, transit);
+        let wake = self.room(&queue) > 0 && std::mem::take(&mut queue.sender_waits);
+        // Heavy tuples are not left waiting for a sender that may never send again.
+        if queue.spent.len() < SPENT_KEPT && batch.bytes <= self.most_bytes / 4 {
+            queue.spent.push(batch);
+        }
+        drop(queue);
+        if wake {
+            self.sender.wake_up();
+        }
+    }
+}
+
+/// Shuts either end of a channel of any type.
+pub(crate) trait Valve: Send + Sync {
+    /// Nothing more will be sent. The reader hears this after all that was.
+    fn end(&self);
+    /// Nothing more will be read. The sender never waits again.
+    fn desert(&self);
+}
+
+impl<T: Send> Valve for Channel<T> {
+    fn end(&self) {
+        let mut queue = self.queue.lock();
+        if !std::mem::replace(&mut queue.ended, true) {
+            self.has_news.store(true, Ordering::Release);
+            drop(queue);
+            self.reader.wake_up();
+        }
+    }
+
+    fn desert(&self) {
+        let mut queue = self.queue.lock();
+        queue.reader_gone = true;
+        let unread = (
+            std::mem::take(&mut queue.batches),
+            std::mem::take(&mut queue.spent),
+        );
+        drop(queue);
+        drop(unread);
+        self.sender.wake_up();
+    }
+}

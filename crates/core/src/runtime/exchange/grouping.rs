@@ -1,0 +1,72 @@
+//! The ways to choose a tuple's task, as a topology declares them.
+
+use std::sync::Arc;
+
+use crate::tuple::{Key, key_hash};
+
+/// Adds the hash of each tuple's key to a column.
+pub(crate) type HashKeys<T> = Arc<dyn Fn(&[T], &mut Vec<u64>) + Send + Sync>;
+/// Adds the indices of a tuple's tasks to a list.
+pub(crate) type Choose<T> = Box<dyn FnMut(&T, &mut Vec<usize>) + Send>;
+
+pub(crate) enum Grouping<T> {
+    Shuffle,
+    None,
+    Global,
+    All,
+    Direct,
+    Fields(HashKeys<T>),
+    PartialKey(HashKeys<T>),
+    /// Makes one sender's chooser, from the number of tasks.
+    Custom(Box<dyn Fn(usize) -> Choose<T>>),
+}
+
+/// Finds the key of a tuple.
+pub(crate) enum KeyFn<T, K> {
+    Borrowed(Arc<dyn Fn(&T) -> &K + Send + Sync>),
+    Computed(Arc<dyn Fn(&T) -> K + Send + Sync>),
+}
+
+impl<T, K> Clone for KeyFn<T, K> {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Borrowed(key) => Self::Borrowed(key.clone()),
+            Self::Computed(key) => Self::Computed(key.clone()),
+        }
+    }
+}
+
+impl<T: 'static, K: Key> KeyFn<T, K> {
+    pub(crate) fn borrowed(key: impl Fn(&T) -> &K + Send + Sync + 'static) -> (Self, HashKeys<T>) {
+        let key = Arc::new(key);
+        (
+            Self::Borrowed(key.clone()),
+            hash_keys(move |tuple| key_hash(key(tuple))),
+        )
+    }
+
+    pub(crate) fn computed(key: impl Fn(&T) -> K + Send + Sync + 'static) -> (Self, HashKeys<T>) {
+        let key = Arc::new(key);
+        (
+            Self::Computed(key.clone()),
+            hash_keys(move |tuple| key_hash(&key(tuple))),
+        )
+    }
+
+    #[inline(always)]
+    pub(crate) fn with<R>(&self, tuple: &T, use_key: impl FnOnce(&K) -> R) -> R {
+        let computed;
+        use_key(match self {
+            Self::Borrowed(key) => key(tuple),
+            Self::Computed(key) => {
+                computed = key(tuple);
+                &computed
+            }
+        })
+    }
+}
+
+/// If `hash` panics, the column holds the hashes of the tuples before the culprit.
+fn hash_keys<T>(hash: impl Fn(&T) -> u64 + Send + Sync + 'static) -> HashKeys<T> {
+    Arc::new(move |tuples, hashes| hashes.extend(tuples.iter().map(&hash)))
+}

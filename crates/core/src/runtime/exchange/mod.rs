@@ -1,0 +1,23 @@
+//! How tuples get from one task to the next.
+//!
+//! A component's emits gather in a [`Stage`]. Between calls, its [`Outputs`] hand them as one
+//! *lot* to a [`Route`] for each reader, which deals them out to one [`Channel`] per task.
+//! Dispatch is dynamic once for a lot, and static within it.
+
+mod batch;
+mod channel;
+mod grouping;
+mod inbox;
+mod link;
+mod outputs;
+mod route;
+mod shuffle;
+mod stage;
+
+pub(crate) use batch::Batch;
+pub(crate) use channel::{Channel, Valve};
+pub(crate) use grouping::{Grouping, KeyFn};
+pub(crate) use inbox::Inbox;
+pub(crate) use outputs::{AnyStream, OutStream, Outputs, Room};
+pub(crate) use route::Route;
+pub(crate) use stage::{Extra, Mark, Stage};

@@ -1,0 +1,270 @@
+//! One sending task's way to the tasks of one reader.
+
+use std::sync::Arc;
+
+use super::grouping::{Choose, HashKeys};
+use super::link::Link;
+use super::shuffle::Shuffle;
+use super::{Batch, Channel, Grouping, Room};
+use crate::ack::{Edge, Outbox};
+use crate::clock::{NEVER, Nanos};
+use crate::runtime::dead_letters::Rejector;
+use crate::topology::{Fault, TaskId};
+use crate::tuple::{KEY_GROUPS, Tuple, key_group};
+
+pub(crate) struct Route<T> {
+    rule: Rule<T>,
+    links: Vec<Link<T>>,
+    /// The reading component.
+    reader: usize,
+    /// Whether the reader has keyed state, and so a use for the hashes.
+    sends_hashes: bool,
+    /// A tuple that the grouping cannot place is the reader's to reject.
+    rejector: Rejector,
+    /// The link of each tuple of the lot in hand.
+    targets: Vec<u16>,
+}
+
+enum Rule<T> {
+    /// The route has one link.
+    Only,
+    Shuffle(Shuffle),
+    All,
+    Direct,
+    /// With the task that owns each key group.
+    Fields(HashKeys<T>, Box<[u16; KEY_GROUPS]>),
+    /// With the number of tuples sent to each task.
+    PartialKey(HashKeys<T>, Vec<u64>),
+    Custom(Choose<T>),
+}
+
+impl<T> Grouping<T> {
+    /// The indices of the tasks that one sender can reach.
+    pub(crate) fn reach(
+        &self,
+        sender: usize,
+        senders: usize,
+        tasks: usize,
+    ) -> std::ops::Range<usize> {
+        match self {
+            Self::Global => 0..1,
+            // Tasks of the same index share a thread, so these tuples stay in its cache.
+            Self::None if senders.is_multiple_of(tasks) => sender % tasks..sender % tasks + 1,
+            _ => 0..tasks,
+        }
+    }
+}
+
+impl<T: Tuple> Route<T> {
+    /// `channels` lead to the tasks that the grouping can reach, in order.
+    pub(crate) fn new(
+        grouping: &Grouping<T>,
+        sender: TaskId,
+        channels: Vec<Arc<Channel<T>>>,
+        input: usize,
+        sends_hashes: bool,
+        rejector: Rejector,
+    ) -> Self {
+        let tasks = channels.len();
+        let rule = match grouping {
+            Grouping::Direct => Rule::Direct,
+            Grouping::Custom(chooser) => Rule::Custom(chooser(tasks)),
+            Grouping::Fields(hash) => {
+                let owner = |group: usize| (group * tasks / KEY_GROUPS) as u16;
+                Rule::Fields(hash.clone(), Box::new(std::array::from_fn(owner)))
+            }
+            _ if tasks == 1 => Rule::Only,
+            Grouping::PartialKey(hash) => Rule::PartialKey(hash.clone(), vec![0; tasks]),
+            Grouping::All => Rule::All,
+            Grouping::Shuffle | Grouping::None | Grouping::Global => {
+                Rule::Shuffle(Shuffle::starting_at(sender.index))
+            }
+        };
+        Self {
+            rule,
+            links: channels.into_iter().map(|c| Link::new(c, input)).collect(),
+            reader: rejector.component(),
+            sends_hashes,
+            rejector,
+            targets: Vec::new(),
+        }
+    }
+
+    pub(super) fn room(&mut self, now: Nanos) -> Room {
+        let spread = match self.rule {
+            Rule::Shuffle(_) => return Shuffle::room(&mut self.links, now),
+            Rule::Fields(..) | Rule::PartialKey(..) => self.links.len(),
+            _ => 1,
+        };
+        let mut portion = usize::MAX;
+        for link in &mut self.links {
+            if link.is_full() {
+                return Room::NoneUntil(NEVER);
+            }
+            portion = portion.min(link.portion());
+        }
+        Room::For(portion * spread)
+    }
+
+    /// Empties a sealed lot into the links.
+    pub(super) fn deliver(&mut self, lot: &mut Batch<T>, outbox: &mut Outbox, now: Nanos) {
+        let (links, rejector) = (&mut self.links[..], &self.rejector);
+        match &mut self.rule {
+            Rule::Only => links[0].open.append(lot),
+            Rule::Shuffle(shuffle) => shuffle.deal(lot, links, now),
+            Rule::All => {
+                for link in &mut links[1..] {
+                    link.open.append_copy(lot, outbox);
+                }
+                links[0].open.append(lot);
+            }
+            Rule::Direct => {
+                for (at, tuple) in lot.tuples.iter().enumerate() {
+                    let cause = "it reads this stream directly, but the tuple names no task";
+                    rejector.reject_unplaced(tuple, cause, lot.edge(at));
+                }
+            }
+            Rule::Fields(hash, owners) => {
+                hash_keys(hash, lot, rejector);
+                self.targets.clear();
+                let owners = lot.hashes.iter().map(|&hash| owners[key_group(hash)]);
+                self.targets.extend(owners);
+                if !self.sends_hashes {
+                    lot.hashes.clear();
+                }
+                scatter(lot, &self.targets, links);
+            }
+            Rule::PartialKey(hash, sent) => {
+                hash_keys(hash, lot, rejector);
+                self.targets.clear();
+                let targets = lot.hashes.drain(..).map(|hash| less_used(hash, sent));
+                self.targets.extend(targets);
+                scatter(lot, &self.targets, links);
+            }
+            Rule::Custom(choose) => deal_as_chosen(choose, lot, links, outbox, rejector),
+        }
+        lot.clear();
+        links.iter_mut().for_each(|link| link.send_if_full(now));
+    }
+
+    /// Whether `task` reads this stream directly, through this route.
+    pub(super) fn leads_directly_to(&self, task: TaskId) -> bool {
+        matches!(self.rule, Rule::Direct)
+            && task.component == self.reader
+            && task.index < self.links.len()
+    }
+
+    pub(super) fn deliver_to(
+        &mut self,
+        task: TaskId,
+        tuple: T,
+        edge: Edge,
+        bytes: usize,
+        now: Nanos,
+    ) {
+        let link = &mut self.links[task.index];
+        link.open.push(tuple, edge);
+        link.open.bytes += bytes;
+        link.send_if_full(now);
+    }
+
+    pub(super) fn send(&mut self, now: Nanos) {
+        self.links.iter_mut().for_each(|link| link.send(now));
+    }
+}
+
+/// Fills the lot's hash column. A tuple whose key function panics is taken out and rejected.
+fn hash_keys<T: Tuple>(hash: &HashKeys<T>, lot: &mut Batch<T>, rejector: &Rejector) {
+    while let Err(fault) = Fault::catch(|| {
+        hash(&lot.tuples[lot.hashes.len()..], &mut lot.hashes);
+        Ok(())
+    }) {
+        let at = lot.hashes.len();
+        let edge = lot.is_tracked().then(|| lot.edges.remove(at));
+        let cause = format!("its key function {fault}");
+        rejector.reject_unplaced(&lot.tuples.remove(at), &cause, edge.unwrap_or(Edge::NONE));
+    }
+}
+
+/// Picks, of the two tasks that a key may go to, the one that has been sent less.
+fn less_used(hash: u64, sent: &mut [u64]) -> u16 {
+    let scale = |bits: u64, range: usize| ((bits * range as u64) >> 32) as usize;
+    let first = scale(hash >> 32, sent.len());
+    let second = (first + 1 + scale(hash & 0xffff_ffff, sent.len() - 1)) % sent.len();
+    let task = if sent[second] < sent[first] {
+        second
+    } else {
+        first
+    };
+    sent[task] += 1;
+    task as u16
+}
+
+/// Moves each tuple to its target, one column at a time.
+fn scatter<T>(lot: &mut Batch<T>, targets: &[u16], links: &mut [Link<T>]) {
+    if let [only] = links {
+        return only.open.append(lot);
+    }
+    let bytes = lot.bytes_per_tuple();
+    for link in links.iter_mut() {
+        if lot.is_tracked() {
+            link.open.fill_edges();
+        }
+        link.open.bytes = link.open.bytes.wrapping_sub(link.open.len() * bytes);
+    }
+    for (tuple, &target) in lot.tuples.drain(..).zip(targets) {
+        links[usize::from(target)].open.tuples.push(tuple);
+    }
+    for (&hash, &target) in lot.hashes.iter().zip(targets) {
+        links[usize::from(target)].open.hashes.push(hash);
+    }
+    for (&edge, &target) in lot.edges.iter().zip(targets) {
+        links[usize::from(target)].open.edges.push(edge);
+    }
+    for link in links {
+        link.open.bytes = link.open.bytes.wrapping_add(link.open.len() * bytes);
+    }
+}
+
+fn deal_as_chosen<T: Tuple>(
+    choose: &mut Choose<T>,
+    lot: &mut Batch<T>,
+    links: &mut [Link<T>],
+    outbox: &mut Outbox,
+    rejector: &Rejector,
+) {
+    let bytes = lot.bytes_per_tuple();
+    let mut edges = lot.edges.iter().copied();
+    let mut chosen = Vec::new();
+    for tuple in lot.tuples.drain(..) {
+        let mut edge = edges.next().unwrap_or(Edge::NONE);
+        chosen.clear();
+        let choice = Fault::catch(|| {
+            choose(&tuple, &mut chosen);
+            match chosen.iter().find(|&&task| task >= links.len()) {
+                Some(task) => Err(crate::Failure::reject(format!(
+                    "chose task {task} of {}",
+                    links.len()
+                ))),
+                None => Ok(()),
+            }
+        });
+        if let Err(fault) = choice {
+            rejector.reject_unplaced(&tuple, &format!("its custom grouping {fault}"), edge);
+            continue;
+        }
+        let Some((&last, others)) = chosen.split_last() else {
+            outbox.ack(edge);
+            continue;
+        };
+        for &task in others {
+            links[task]
+                .open
+                .push(tuple.clone(), edge.split(&mut outbox.rng));
+        }
+        links[last].open.push(tuple, edge);
+        chosen
+            .iter()
+            .for_each(|&task| links[task].open.bytes += bytes);
+    }
+}

@@ -1,0 +1,20 @@
+//! Runs a topology: the component traits, the tasks that call them, and what lies between.
+
+pub(crate) mod bolt;
+mod context;
+mod dead_letters;
+pub(crate) mod exchange;
+mod run;
+mod running;
+mod scheduler;
+mod signals;
+pub(crate) mod source;
+pub(crate) mod spout;
+mod task;
+
+pub use context::Context;
+pub use dead_letters::DeadLetter;
+pub(crate) use dead_letters::Rejector;
+pub(crate) use run::Run;
+pub use running::{Control, Running};
+pub(crate) use task::Worker;

@@ -1,0 +1,148 @@
+//! The handle by which a program steers a run, and waits for it.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::signals::Signals;
+use super::{Run, Worker};
+use crate::clock::{Nanos, after};
+use crate::metrics::Summary;
+use crate::topology::{Error, TaskId};
+
+/// How often the waiting thread looks for a signal or a stuck task.
+const LOOK_EVERY: Duration = Duration::from_millis(50);
+
+/// Steers a running topology, from any thread.
+#[derive(Clone)]
+pub struct Control(pub(crate) Arc<Run>);
+
+impl Control {
+    /// Stops asking the spouts for tuples. They still hear acks and fails.
+    pub fn deactivate(&self) {
+        self.0.set_active(false);
+    }
+
+    /// Undoes [`deactivate`](Self::deactivate).
+    pub fn activate(&self) {
+        self.0.set_active(true);
+    }
+
+    /// Stops the spouts, lets what they have emitted drain, and closes each task.
+    ///
+    /// What is still pending after the topology's timeout fails.
+    pub fn stop(&self) {
+        self.0.stop(self.0.settings.timeout);
+    }
+
+    /// Whether the run was told to stop, and so may not have read all of its input.
+    pub fn was_stopped(&self) -> bool {
+        self.0.is_stopping()
+    }
+
+    /// Whether every task has closed.
+    pub fn is_finished(&self) -> bool {
+        self.0.ending.lock().at.is_some()
+    }
+
+    /// The metrics so far.
+    pub fn summary(&self) -> Summary {
+        self.0.summary()
+    }
+}
+
+/// A topology that has started. Dropping it stops the run without a drain, and does not wait.
+#[must_use = "dropping it stops the run"]
+pub struct Running {
+    control: Control,
+    signals: Option<Signals>,
+}
+
+impl Running {
+    pub(crate) fn start(
+        run: Arc<Run>,
+        workers: Vec<Box<dyn Worker>>,
+        hears_signals: bool,
+    ) -> Result<Self, Error> {
+        let signals = hears_signals.then(Signals::listen).transpose();
+        let signals = signals.map_err(Error::Signals)?;
+        run.start(workers.into_iter());
+        let control = Control(run);
+        Ok(Self { control, signals })
+    }
+
+    /// A handle for other threads.
+    pub fn control(&self) -> Control {
+        self.control.clone()
+    }
+
+    /// Waits until the input has ended or the run has been stopped, and every task has closed.
+    pub fn wait(self) -> Result<Summary, Error> {
+        self.wait_with(|_| {})
+    }
+
+    /// As [`wait`](Self::wait), calling `watch` about 20 times a second, say to show progress.
+    pub fn wait_with(mut self, mut watch: impl FnMut(&Control)) -> Result<Summary, Error> {
+        let run = self.control.0.clone();
+        let mut turns = HashMap::new();
+        loop {
+            let mut ending = run.ending.lock();
+            run.ended
+                .wait_while_for(&mut ending, |ending| ending.at.is_none(), LOOK_EVERY);
+            if ending.at.is_some() {
+                let error = ending.error.take();
+                drop(ending);
+                return error.map_or_else(|| Ok(run.summary()), Err);
+            }
+            drop(ending);
+            self.heed_signal();
+            if run.is_stopping() {
+                leave_stuck_tasks(&run, &mut turns);
+            }
+            watch(&self.control);
+        }
+    }
+
+    fn heed_signal(&mut self) {
+        if self.signals.as_ref().is_some_and(Signals::received) && !self.was_stopped() {
+            log::info!("stopping; a second signal ends the process at once");
+            self.stop();
+        }
+    }
+}
+
+/// A thread cannot be ended from outside, but the run can end without it. `turns` holds the turn
+/// that each task was last seen in, and since when.
+fn leave_stuck_tasks(run: &Run, turns: &mut HashMap<TaskId, (u64, Nanos)>) {
+    let (now, waited) = (run.clock().now(), run.settings.timeout);
+    for task in run.graph.tasks() {
+        let Some(turn) = run.scheduler.current_turn(run.unit(task)) else {
+            continue;
+        };
+        let seen = turns.entry(task).or_insert((turn, now));
+        if seen.0 != turn {
+            *seen = (turn, now);
+        } else if now >= after(seen.1, waited) {
+            let component = run.graph.name(task.component).into();
+            run.fail(Error::Stuck { component, waited });
+            run.finish(task);
+        }
+    }
+}
+
+impl Deref for Running {
+    type Target = Control;
+
+    fn deref(&self) -> &Control {
+        &self.control
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if !self.is_finished() {
+            self.control.0.stop(Duration::ZERO);
+        }
+    }
+}

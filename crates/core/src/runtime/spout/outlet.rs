@@ -1,0 +1,398 @@
+//! The half of a spout's task that runs none of the spout's code: it opens trees for emits as
+//! the limits allow, routes them, and collects their outcomes.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::ReplayPolicy;
+use crate::ack::{Edge, Notices, Outcome, Tracker};
+use crate::clock::{MILLISECOND, NEVER, Nanos, after, nanos};
+use crate::metrics::Counts;
+use crate::runtime::Context;
+use crate::runtime::dead_letters::to_json;
+use crate::runtime::exchange::{AnyStream, Extra, Outputs, Room};
+use crate::topology::TaskId;
+use crate::tuple::Tuple;
+
+/// A window that is full of failed roots still lets one tuple through this often, to find out
+/// whether others would pass.
+const PROBE_EVERY: Nanos = 100 * MILLISECOND;
+/// The spout is asked for this much at a time at most, which leaves the ring room for bursts.
+const MOST_AT_ONCE: usize = 512;
+
+pub(super) struct Emit<T, Id> {
+    pub payload: Payload<T>,
+    pub id: Option<Id>,
+}
+
+#[derive(Clone)]
+pub(super) enum Payload<T> {
+    Main(T),
+    Extra(Box<Extra>),
+    /// A dead letter's content and cause.
+    Letter(Box<(serde_json::Value, String)>),
+}
+
+/// What is kept for a root until its outcome.
+struct Pending<T, Id> {
+    id: Id,
+    /// Kept if it may be replayed.
+    copy: Option<Payload<T>>,
+    failures: u32,
+    is_letter: bool,
+}
+
+/// How much the spout may emit. It may overshoot, so these can go below zero.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Quota {
+    pub tuples: isize,
+    pub roots: isize,
+}
+
+impl Quota {
+    #[inline(always)]
+    pub(super) fn is_spent(self) -> bool {
+        self.tuples <= 0 || self.roots <= 0
+    }
+}
+
+pub(super) struct Outlet<T, Id> {
+    ring: rtrb::Consumer<Emit<T, Id>>,
+    outputs: Outputs<T>,
+    tracker: Tracker<Pending<T, Id>>,
+    notices: Notices,
+    pub ledger: Ledger<T, Id>,
+    next_probe: Nanos,
+    /// When the channels are worth another look, if they are full.
+    next_look: Nanos,
+    /// Set while the spout has nothing more to emit, so that only held tuples keep it waiting.
+    pub is_dry: bool,
+    downstream: Vec<TaskId>,
+    context: Context,
+}
+
+/// What becomes of roots that have an outcome.
+pub(super) struct Ledger<T, Id> {
+    /// For the spout to hear: each id, and whether it was acked.
+    pub outcomes: VecDeque<(Id, bool)>,
+    pub policy: Option<ReplayPolicy>,
+    /// Failed roots by the time of their replay, and then by a serial number.
+    parked: BTreeMap<(Nanos, u64), Pending<T, Id>>,
+    parked_so_far: u64,
+    counts: Counts,
+}
+
+impl<T: Tuple, Id> Ledger<T, Id> {
+    #[inline(always)]
+    fn settle(&mut self, pending: Pending<T, Id>, outcome: Outcome, now: Nanos) {
+        if outcome != Outcome::Acked {
+            return self.settle_failed(pending, outcome, now);
+        }
+        self.counts.acked += u64::from(!pending.is_letter);
+        // A letter that follows failures stands for a tuple that was given up on.
+        let given_up = pending.is_letter && pending.failures > 0;
+        self.outcomes.push_back((pending.id, !given_up));
+    }
+
+    #[cold]
+    fn settle_failed(&mut self, mut pending: Pending<T, Id>, outcome: Outcome, now: Nanos) {
+        self.counts.failed += 1;
+        self.counts.timed_out += u64::from(outcome == Outcome::TimedOut);
+        let (Some(policy), Some(copy)) = (self.policy, &mut pending.copy) else {
+            return self.outcomes.push_back((pending.id, false));
+        };
+        pending.failures = pending.failures.saturating_add(1);
+        let mut due = after(now, policy.backoff.after(pending.failures));
+        if policy.attempts.is_some_and(|most| pending.failures >= most) {
+            let content = match copy {
+                Payload::Main(tuple) => to_json(tuple),
+                Payload::Extra(extra) => extra.to_json(),
+                Payload::Letter(letter) => letter.0.take(),
+            };
+            let cause = format!("given up after {} attempts", pending.failures);
+            (*copy, due) = (Payload::Letter(Box::new((content, cause))), now);
+        }
+        self.parked_so_far += 1;
+        self.parked.insert((due, self.parked_so_far), pending);
+    }
+
+    fn next_replay(&self) -> Nanos {
+        self.parked
+            .first_key_value()
+            .map_or(NEVER, |(&(due, _), _)| due)
+    }
+}
+
+impl<T: Tuple, Id> Outlet<T, Id> {
+    pub(super) fn new(
+        ring: rtrb::Consumer<Emit<T, Id>>,
+        context: Context,
+        streams: Vec<Box<dyn AnyStream>>,
+    ) -> Self {
+        let (run, task) = (&context.run, context.task_id());
+        let reached = run.graph.downstream(task.component).into_iter();
+        let downstream: Vec<_> = reached.flat_map(|c| run.graph.tasks_of(c)).collect();
+        let widest = downstream
+            .iter()
+            .map(|task| task.index + 1)
+            .max()
+            .unwrap_or(1);
+        let floor = widest.div_ceil(context.parallelism());
+        Self {
+            ring,
+            outputs: Outputs::new(streams, &context),
+            tracker: Tracker::new(run.unit(task), nanos(run.settings.timeout), floor),
+            notices: Notices::default(),
+            ledger: Ledger {
+                outcomes: VecDeque::new(),
+                policy: None,
+                parked: BTreeMap::new(),
+                parked_so_far: 0,
+                counts: Counts::default(),
+            },
+            next_probe: 0,
+            next_look: NEVER,
+            is_dry: false,
+            downstream,
+            context,
+        }
+    }
+
+    /// Does all that can be done now, and returns how much more the spout may emit.
+    pub(super) fn work(&mut self, now: Nanos) -> Quota {
+        self.read_notices(now);
+        if now >= self.context.run.deadline() {
+            self.give_up(now);
+        }
+        let mut quota = Quota::default();
+        self.next_look = loop {
+            match self.outputs.room(now) {
+                Room::NoneUntil(time) => break time,
+                Room::For(tuples) if !self.launch_lot(now) => {
+                    if self.ring.is_empty() {
+                        quota.tuples = tuples.min(MOST_AT_ONCE) as isize;
+                        quota.roots = self.room_for_new_roots(now) as isize;
+                    }
+                    break NEVER;
+                }
+                Room::For(_) => self.ledger.counts.emitted += self.outputs.release(now) as u64,
+            }
+        };
+        if (self.is_dry || self.room_below_limit() == 0) && self.tracker.take_all_held() {
+            self.ask_for_flush();
+        }
+        if self.ledger.counts != Counts::default() {
+            self.context.metrics().lock().counts += std::mem::take(&mut self.ledger.counts);
+        }
+        quota
+    }
+
+    pub(super) fn send(&mut self, now: Nanos) {
+        self.outputs.send(now);
+    }
+
+    /// Works and sends from outside the task's own loop. Returns whether any emit left the ring.
+    pub(super) fn rescue(&mut self) -> bool {
+        let (before, now) = (self.ring.slots(), self.context.run.clock().now());
+        self.work(now);
+        self.send(now);
+        self.ring.slots() < before
+    }
+
+    /// As `rescue`; unless that empties the ring, returns when to try again.
+    pub(super) fn drain_ring(&mut self) -> Option<Nanos> {
+        let now = self.context.run.clock().now();
+        self.work(now);
+        self.send(now);
+        self.has_emits().then(|| self.next_alarm(now))
+    }
+
+    /// When there will be work without anything waking the task. `now` is the time of `work`.
+    pub(super) fn next_alarm(&self, now: Nanos) -> Nanos {
+        let times = [
+            self.ledger.next_replay(),
+            self.next_probe,
+            self.context.run.deadline(),
+        ];
+        let coming = times.into_iter().filter(|&time| time > now);
+        coming.fold(self.next_look.min(self.tracker.next_expiry()), Nanos::min)
+    }
+
+    pub(super) fn has_emits(&self) -> bool {
+        !self.ring.is_empty()
+    }
+
+    /// Whether every emit has left, and every root has an outcome.
+    pub(super) fn is_drained(&self) -> bool {
+        self.ring.is_empty() && self.tracker.pending() == 0 && self.ledger.parked.is_empty()
+    }
+
+    fn read_notices(&mut self, now: Nanos) {
+        let Self {
+            tracker,
+            ledger,
+            notices,
+            context,
+            ..
+        } = self;
+        context
+            .run
+            .post
+            .collect(context.run.unit(context.task_id()), notices);
+        let parked = ledger.parked.len();
+        let mut settle = |pending, outcome| ledger.settle(pending, outcome, now);
+        if !notices.is_empty() {
+            let latencies = &mut context.metrics().lock().latencies;
+            tracker.apply(notices, now, parked, latencies, &mut settle);
+        }
+        tracker.expire(now, settle);
+    }
+
+    /// The drain is out of time: every id fails, and what has none is sent regardless of room.
+    fn give_up(&mut self, now: Nanos) {
+        let ledger = &mut self.ledger;
+        ledger.policy = None;
+        self.tracker.expire(NEVER, |pending, outcome| {
+            ledger.settle(pending, outcome, now)
+        });
+        let parked = std::mem::take(&mut ledger.parked).into_values();
+        ledger
+            .outcomes
+            .extend(parked.map(|pending| (pending.id, false)));
+        while let Ok(Emit { payload, id }) = self.ring.pop() {
+            match id {
+                Some(id) => self.ledger.outcomes.push_back((id, false)),
+                None => stage(&mut self.outputs, &self.context, payload, Edge::NONE),
+            }
+        }
+        self.ledger.counts.emitted += self.outputs.release(now) as u64;
+    }
+
+    fn room_below_limit(&self) -> usize {
+        let pending = self.tracker.pending() + self.ledger.parked.len();
+        self.context.component().max_pending.saturating_sub(pending)
+    }
+
+    fn room_in_window(&self, reserved: usize, now: Nanos) -> usize {
+        let may_probe = self.tracker.queued() == 0 && now >= self.next_probe;
+        self.tracker
+            .room()
+            .saturating_sub(reserved)
+            .max(may_probe.into())
+    }
+
+    /// Parked roots count, so that a spout whose tuples all fail does not read on and on.
+    fn room_for_new_roots(&self, now: Nanos) -> usize {
+        self.room_in_window(self.ledger.parked.len(), now)
+            .min(self.room_below_limit())
+    }
+
+    /// Fills the stage with replays that are due, and then from the ring. Returns whether it took any.
+    fn launch_lot(&mut self, now: Nanos) -> bool {
+        let mut launched = false;
+        while self.ledger.next_replay() <= now
+            && !self.outputs.stage.is_full()
+            && self.room_in_window(0, now) > 0
+            && let Some((
+                _,
+                Pending {
+                    id,
+                    copy: Some(payload),
+                    failures,
+                    ..
+                },
+            )) = self.ledger.parked.pop_first()
+        {
+            if self.tracker.room() == 0 {
+                self.next_probe = now + PROBE_EVERY;
+            }
+            self.ledger.counts.replayed += u64::from(!matches!(payload, Payload::Letter(_)));
+            let edge = open(
+                &mut self.tracker,
+                &mut self.outputs,
+                &payload,
+                id,
+                failures,
+                true,
+                now,
+            );
+            stage(&mut self.outputs, &self.context, payload, edge);
+            launched = true;
+        }
+        if self.ring.is_empty() || self.outputs.stage.is_full() {
+            return launched;
+        }
+        let (mut roots, pending) = (self.room_for_new_roots(now), self.tracker.pending());
+        let probing = self.tracker.room() <= self.ledger.parked.len();
+        let replays = self.ledger.policy.is_some();
+        let Self {
+            ring,
+            tracker,
+            outputs,
+            context,
+            ..
+        } = self;
+        let mut count = ring.slots();
+        if roots < count {
+            let chunk = ring.read_chunk(count).expect("that many are there");
+            let (first, second) = chunk.as_slices();
+            let fits = |emit: &&Emit<T, Id>| {
+                let left = roots.checked_sub(emit.id.is_some().into());
+                left.inspect(|&left| roots = left).is_some()
+            };
+            count = first.iter().chain(second).take_while(fits).count();
+        }
+        for Emit { payload, id } in ring.read_chunk(count).expect("that many are there") {
+            let edge = id.map_or(Edge::NONE, |id| {
+                open(tracker, outputs, &payload, id, 0, replays, now)
+            });
+            stage(outputs, context, payload, edge);
+            if outputs.stage.is_full() {
+                break;
+            }
+        }
+        if probing && self.tracker.pending() > pending {
+            self.next_probe = now + PROBE_EVERY;
+        }
+        launched || count > 0
+    }
+
+    fn ask_for_flush(&self) {
+        let run = &self.context.run;
+        for &task in &self.downstream {
+            run.task(task).flush_wanted.store(true, SeqCst);
+            run.scheduler.wake(run.unit(task));
+        }
+    }
+}
+
+#[inline(always)]
+fn open<T: Tuple, Id>(
+    tracker: &mut Tracker<Pending<T, Id>>,
+    outputs: &mut Outputs<T>,
+    payload: &Payload<T>,
+    id: Id,
+    failures: u32,
+    replays: bool,
+    now: Nanos,
+) -> Edge {
+    let is_letter = matches!(payload, Payload::Letter(_));
+    let pending = Pending {
+        id,
+        copy: (replays && !is_letter).then(|| payload.clone()),
+        failures,
+        is_letter,
+    };
+    tracker.open(pending, now, &mut outputs.outbox.rng)
+}
+
+/// The caller stops when the stage is full, long before it would have to spill.
+#[inline(always)]
+fn stage<T: Tuple>(outputs: &mut Outputs<T>, context: &Context, payload: Payload<T>, edge: Edge) {
+    let _ = match payload {
+        Payload::Main(tuple) if edge.is_tracked() => outputs.stage.push_with_edge(tuple, edge),
+        Payload::Main(tuple) => outputs.stage.push(tuple),
+        Payload::Extra(extra) => outputs.stage.push_extra(*extra, edge),
+        Payload::Letter(letter) => return context.rejector.reject(letter.0, &letter.1, edge),
+    };
+}

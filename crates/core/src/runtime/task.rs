@@ -1,0 +1,60 @@
+//! What spouts' and bolts' tasks have in common as units of the scheduler.
+
+use std::sync::Arc;
+
+use super::Run;
+use super::scheduler::{Resume, Turn, Unit};
+use crate::clock::Moment;
+use crate::topology::{Error, Fault, TaskId};
+
+/// The engine's side of one task.
+pub(crate) trait Worker: Send {
+    /// Works for about a turn. `moment` is the latest reading of the clock, going in and out.
+    fn work(&mut self, moment: &mut Moment) -> Resume;
+    fn is_slow(&self) -> bool;
+}
+
+/// Sees a worker out of the run, however it ends.
+pub(super) struct TaskUnit {
+    run: Arc<Run>,
+    task: TaskId,
+    worker: Option<Box<dyn Worker>>,
+}
+
+impl TaskUnit {
+    pub(super) fn boxed(run: Arc<Run>, task: TaskId, worker: Box<dyn Worker>) -> Box<dyn Unit> {
+        let worker = Some(worker);
+        Box::new(Self { run, task, worker })
+    }
+
+    /// Workers deal with panics in a component's hooks. One that gets here came from somewhere
+    /// that cannot be tried again, such as a tuple's `Clone` or `Drop`.
+    fn guard<R>(&mut self, call: impl FnOnce(&mut Option<Box<dyn Worker>>) -> R) -> Option<R> {
+        let result = Fault::catch(|| Ok(call(&mut self.worker)));
+        let fail = |fault: Fault| {
+            self.run.fail(Error::Component {
+                component: self.run.graph.name(self.task.component).into(),
+                cause: fault.to_string(),
+            });
+        };
+        result.map_err(fail).ok()
+    }
+}
+
+impl Unit for TaskUnit {
+    fn turn(&mut self) -> Turn {
+        let mut moment = self.run.clock().read();
+        let started = moment.real;
+        let next = self.guard(|worker| worker.as_mut().map(|w| w.work(&mut moment)));
+        let next = next.flatten().unwrap_or(Resume::Never);
+        if next == Resume::Never {
+            self.guard(|worker| drop(worker.take()));
+            self.run.finish(self.task);
+        }
+        Turn {
+            next,
+            took: moment.real - started,
+            slow: self.worker.as_ref().is_some_and(|worker| worker.is_slow()),
+        }
+    }
+}

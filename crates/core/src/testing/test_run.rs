@@ -1,0 +1,110 @@
+use std::ops::Deref;
+use std::time::{Duration, Instant};
+
+use crate::clock::{Clock, NEVER, Nanos, after};
+use crate::{Control, DeadLetter, Error, Running, Summary, Topology};
+
+/// The real time after which a topology that is still at work is taken to be stuck.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// The fake time that `finish` allows.
+const LONGEST_FINISH: Duration = Duration::from_secs(3600);
+
+/// A topology that runs on a fake clock, and keeps its dead letters in memory.
+///
+/// The clock starts at the Unix epoch, and governs ticks, timeouts, back-off and `Context::now`.
+/// It dereferences to the run's [`Control`].
+pub struct TestRun {
+    running: Option<Running>,
+    control: Control,
+}
+
+impl TestRun {
+    /// Starts the topology, and lets it settle.
+    pub fn start(topology: Topology) -> Result<Self, Error> {
+        topology.threads(1).settings.borrow_mut().dead_letters = None;
+        let running = topology.launch(Clock::fake(), false)?;
+        let run = Self {
+            control: running.control(),
+            running: Some(running),
+        };
+        run.settle();
+        Ok(run)
+    }
+
+    /// Waits until all that can happen without the clock moving has happened.
+    ///
+    /// # Panics
+    ///
+    /// If that takes a minute, as it does with a spout that always has more.
+    pub fn settle(&self) {
+        self.settle_for_alarm();
+    }
+
+    /// Moves the clock forward, stopping to settle at each tick, timeout and retry on the way.
+    pub fn advance(&self, time: Duration) {
+        let clock = self.control.0.clock();
+        let until = after(clock.now(), time);
+        self.run_until(until);
+        clock.advance_to(until);
+        self.settle();
+    }
+
+    /// Moves the clock on until the topology has ended, and returns its result.
+    ///
+    /// # Panics
+    ///
+    /// If it has not ended in an hour of fake time, or on a second call.
+    #[track_caller]
+    pub fn finish(&mut self) -> Result<Summary, Error> {
+        self.run_until(after(self.control.0.clock().now(), LONGEST_FINISH));
+        assert!(
+            self.is_finished(),
+            "the topology does not end; has its input?\n{}",
+            self.summary()
+        );
+        self.running.take().expect("`finish` is called once").wait()
+    }
+
+    /// The records that have been rejected.
+    pub fn dead_letters(&self) -> Vec<DeadLetter> {
+        self.control.0.dead_letters.in_memory()
+    }
+
+    fn run_until(&self, until: Nanos) {
+        loop {
+            match self.settle_for_alarm() {
+                alarm if alarm <= until && alarm != NEVER => {
+                    self.control.0.clock().advance_to(alarm)
+                }
+                _ => return,
+            }
+        }
+    }
+
+    /// Settles, and returns the time of the next alarm.
+    fn settle_for_alarm(&self) -> Nanos {
+        let (scheduler, started) = (&self.control.0.scheduler, Instant::now());
+        while !self.is_finished() {
+            let was_settled = scheduler.is_settled();
+            let (rang, alarm) = scheduler.ring_alarms(scheduler.clock.now());
+            if was_settled && !rang {
+                return alarm;
+            }
+            assert!(
+                started.elapsed() < PATIENCE,
+                "the topology does not settle\n{}",
+                self.summary()
+            );
+            std::thread::sleep(Duration::from_micros(20));
+        }
+        NEVER
+    }
+}
+
+impl Deref for TestRun {
+    type Target = Control;
+
+    fn deref(&self) -> &Control {
+        &self.control
+    }
+}

@@ -1,0 +1,187 @@
+use std::any::TypeId;
+use std::collections::HashSet;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{StreamId, TaskId, TopologyError};
+use crate::tuple::KEY_GROUPS;
+
+pub(super) const MOST_TASKS: usize = 16_384;
+/// A root's slot is addressed with 24 bits, and expired roots keep theirs for a while.
+const MOST_PENDING: usize = 8_000_000;
+
+/// Whether a component brings tuples in or works on them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// A spout or a source.
+    Spout,
+    /// A bolt or an operator.
+    Bolt,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Component {
+    pub name: String,
+    pub role: Role,
+    pub parallelism: usize,
+    /// The type of the tuples on its default stream.
+    pub output: TypeId,
+    pub inputs: Vec<Subscription>,
+    pub tick: Option<Duration>,
+    pub max_pending: usize,
+}
+
+/// One input of a bolt.
+#[derive(Clone, Debug)]
+pub(crate) struct Subscription {
+    pub from: usize,
+    pub stream: &'static str,
+    pub tuple: TypeId,
+    pub direct: bool,
+}
+
+/// Components, addressed by their place in the list.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Graph {
+    pub components: Vec<Component>,
+}
+
+impl Graph {
+    pub(crate) fn name(&self, component: usize) -> &str {
+        &self.components[component].name
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<usize> {
+        self.components.iter().position(|c| c.name == name)
+    }
+
+    pub(crate) fn tasks_of(&self, component: usize) -> impl Iterator<Item = TaskId> + use<> {
+        (0..self.components[component].parallelism).map(move |index| TaskId { component, index })
+    }
+
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = TaskId> {
+        (0..self.components.len()).flat_map(|component| self.tasks_of(component))
+    }
+
+    /// The components that read `from`, each with the subscription by which it does.
+    fn readers(&self, from: usize) -> impl Iterator<Item = (usize, &Subscription)> {
+        let components = self.components.iter().enumerate();
+        components
+            .flat_map(|(to, component)| component.inputs.iter().map(move |input| (to, input)))
+            .filter(move |(_, input)| input.from == from)
+    }
+
+    /// Every component that tuples from `from` can reach.
+    pub(crate) fn downstream(&self, from: usize) -> Vec<usize> {
+        let mut reached = vec![from];
+        let mut visited = 0;
+        while let Some(&next) = reached.get(visited) {
+            for (to, _) in self.readers(next) {
+                if !reached.contains(&to) {
+                    reached.push(to);
+                }
+            }
+            visited += 1;
+        }
+        reached.split_off(1)
+    }
+
+    /// Whether one bolt reads several of this component's streams, and so can see their order.
+    pub(crate) fn has_merged_streams(&self, from: usize) -> bool {
+        let mut seen = HashSet::new();
+        !self.readers(from).all(|(to, _)| seen.insert(to))
+    }
+
+    /// Checks every rule, and returns the components with each one ahead of its readers.
+    pub(crate) fn validate(&self) -> Result<Vec<usize>, TopologyError> {
+        let mut names = HashSet::new();
+        for (id, component) in self.components.iter().enumerate() {
+            let name = component.name.clone();
+            if name.trim().is_empty() {
+                return Err(TopologyError::Unnamed);
+            } else if !names.insert(&component.name) {
+                return Err(TopologyError::DuplicateName(name));
+            } else if !(1..=KEY_GROUPS).contains(&component.parallelism) {
+                return Err(TopologyError::Parallelism {
+                    component: name,
+                    tasks: component.parallelism,
+                });
+            } else if component.role == Role::Bolt && component.inputs.is_empty() {
+                return Err(TopologyError::NoInput(name));
+            } else if let Some(problem) = self.problem_of(id) {
+                return Err(TopologyError::Component {
+                    component: name,
+                    problem,
+                });
+            }
+        }
+        match self.tasks().count() {
+            0 => Err(TopologyError::Empty),
+            1..=MOST_TASKS => self.sorted(),
+            tasks => Err(TopologyError::TooManyTasks(tasks)),
+        }
+    }
+
+    fn problem_of(&self, id: usize) -> Option<String> {
+        let component = &self.components[id];
+        if component.tick.is_some_and(|period| period.is_zero()) {
+            return Some("its tick period must be longer than zero".into());
+        }
+        if !(1..=MOST_PENDING).contains(&component.max_pending) {
+            return Some(format!(
+                "its pending limit must be from 1 to {MOST_PENDING}"
+            ));
+        }
+        let readers: Vec<_> = self.readers(id).collect();
+        for (at, &(to, input)) in readers.iter().enumerate() {
+            let stream = input.stream;
+            let mut earlier = readers[..at].iter().filter(|(_, i)| i.stream == stream);
+            let problem = if stream == StreamId::<()>::DEFAULT.name
+                && input.tuple != component.output
+                || earlier.clone().any(|(_, i)| i.tuple != input.tuple)
+            {
+                "is given two different tuple types".into()
+            } else if earlier.clone().any(|(_, i)| i.direct != input.direct) {
+                "is read both directly and by another grouping".into()
+            } else if earlier.any(|&(other, _)| other == to) {
+                format!("is an input of `{}` twice", self.name(to))
+            } else {
+                continue;
+            };
+            return Some(format!("its stream `{stream}` {problem}"));
+        }
+        None
+    }
+
+    fn sorted(&self) -> Result<Vec<usize>, TopologyError> {
+        let count = self.components.len();
+        let mut placed = vec![false; count];
+        let mut order = Vec::new();
+        // A component that is still waiting always waits for another that is.
+        let awaited = |id: usize, placed: &[bool]| {
+            let mut sources = self.components[id].inputs.iter().map(|input| input.from);
+            sources.find(|&from| !placed[from])
+        };
+        while let Some(start) = placed.iter().position(|placed| !placed) {
+            let mut path = vec![start];
+            while let Some(&last) = path.last() {
+                match awaited(last, &placed) {
+                    None => {
+                        placed[last] = true;
+                        order.extend(path.pop());
+                    }
+                    Some(from) if path.contains(&from) => {
+                        let cycle = path.iter().skip_while(|&&id| id != from).chain([&from]);
+                        let mut names: Vec<_> = cycle.map(|&id| self.name(id).into()).collect();
+                        names.reverse();
+                        return Err(TopologyError::Cycle(names));
+                    }
+                    Some(from) => path.push(from),
+                }
+            }
+        }
+        Ok(order)
+    }
+}

@@ -1,0 +1,61 @@
+//! A stream processor with Storm's programming model and the speed of a hand-written loop.
+//!
+//! A [`Topology`] joins components by streams. [`Spout`]s and [`Source`]s bring tuples in,
+//! [`Bolt`]s work on them, and a [`Stream`]'s operators are bolts that are ready made.
+//!
+//! ```no_run
+//! use rainband::{Text, files};
+//!
+//! fn main() -> std::process::ExitCode {
+//!     rainband::main(|t| {
+//!         t.source("lines", files::lines(["book.txt"]))
+//!             .flat_map("split", |line, out| {
+//!                 line.split_whitespace().for_each(|word| out.emit(Text::from(word)));
+//!             })
+//!             .key_by(|word| word)
+//!             .total("count")
+//!             .print("print");
+//!     })
+//! }
+//! ```
+//!
+//! The cargo features `files` and `async`, both on by default, add the file connector and
+//! asynchronous bolts.
+#![warn(missing_docs)]
+
+use std::io::Write;
+use std::process::ExitCode;
+
+pub use rainband_core::*;
+#[cfg(feature = "files")]
+pub use rainband_files as files;
+
+/// A whole program: builds a topology, [runs](Topology::run) it, and writes its log and then its
+/// summary or error to standard error.
+pub fn main(build: impl FnOnce(&Topology)) -> ExitCode {
+    log_to_stderr();
+    let topology = Topology::new();
+    build(&topology);
+    let (report, code) = match topology.run() {
+        Ok(summary) => (summary.to_string(), ExitCode::SUCCESS),
+        Err(error) => (format!("error: {error}"), ExitCode::FAILURE),
+    };
+    let _ = writeln!(std::io::stderr(), "{report}");
+    code
+}
+
+/// Sends the `log` crate's messages to standard error, unless the program has a logger already.
+///
+/// `RUST_LOG` chooses which; the default is `info`.
+pub fn log_to_stderr() {
+    let _ = env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("info"))
+        .format(|out, record| {
+            writeln!(
+                out,
+                "{}: {}",
+                record.level().as_str().to_lowercase(),
+                record.args()
+            )
+        })
+        .try_init();
+}

@@ -1,0 +1,107 @@
+//! Counts visits by page and by user, in access logs or in generated traffic.
+
+mod generator;
+mod report;
+mod topology;
+mod visit;
+
+use std::error::Error;
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use indicatif::{ProgressBar, ProgressStyle};
+use rainband::files::{self, Progress};
+use rainband::{Replay, Running, Summary, Topology};
+
+use generator::Generator;
+use report::Report;
+use visit::Visit;
+
+/// Counts visits by page and by user. Results go to standard output, and the summary of the run to
+/// standard error.
+#[derive(Parser)]
+#[command(version)]
+struct Options {
+    /// Apache or nginx access logs, in the common or combined format, gzipped or not; `-` is
+    /// standard input. Without any, visits are generated for three seconds
+    #[arg(value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    /// Print every count, as JSON
+    #[arg(long)]
+    json: bool,
+    /// Fail this share of the tuples in the per-user bolt, to show replays
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share)]
+    fail_rate: f64,
+    /// Add rejected lines to this file
+    #[arg(long, value_name = "FILE", default_value = "dead-letters.jsonl")]
+    dead_letters: PathBuf,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let share = text.parse().ok().filter(|share| (0.0..1.0).contains(share));
+    share.ok_or("it must be at least 0 and below 1, such as 0.1")
+}
+
+fn main() -> ExitCode {
+    rainband::log_to_stderr();
+    let Err(error) = run(Options::parse()) else {
+        return ExitCode::SUCCESS;
+    };
+    eprintln!("error: {error}");
+    ExitCode::FAILURE
+}
+
+fn run(options: Options) -> Result<(), Box<dyn Error>> {
+    let t = Topology::new();
+    t.dead_letters(options.dead_letters);
+    let (visits, progress) = if options.logs.is_empty() {
+        eprintln!("No log was named, so visits are generated for three seconds.");
+        (t.spout("visits", || Replay::new(Generator::new())), None)
+    } else {
+        let log = files::lines(options.logs).parse(|line| Visit::parse(line.bytes()));
+        let progress = log.progress();
+        (t.source("visits", log), Some(progress))
+    };
+    let results = topology::count(*visits.parallelism(2), options.fail_rate);
+
+    let running = t.start_with_signals()?;
+    let control = running.control();
+    let summary = match progress {
+        Some(progress) => wait_with_bar(running, &progress)?,
+        None => running.wait()?,
+    };
+
+    let report = Report::new(&results, summary.dead_letters());
+    let mut out = BufWriter::new(io::stdout().lock());
+    let written = if options.json {
+        report.write_json(&mut out)
+    } else {
+        report.write_text(&mut out)
+    };
+    match written.and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+        written => written.map_err(|error| format!("cannot write the results: {error}"))?,
+    }
+    eprintln!("\n{summary}");
+    if control.was_stopped() {
+        eprintln!("Stopped early: the counts cover what had been read.");
+    }
+    Ok(())
+}
+
+/// The bar is drawn only on a terminal.
+fn wait_with_bar(running: Running, progress: &Progress) -> Result<Summary, rainband::Error> {
+    let style = |template| ProgressStyle::with_template(template).expect("a valid template");
+    let bar = ProgressBar::no_length().with_style(style("{bytes} read, {bytes_per_sec}"));
+    let result = running.wait_with(|_| {
+        if let (Some(total), None) = (progress.total(), bar.length()) {
+            bar.set_style(style("{wide_bar} {bytes} of {total_bytes}, {eta} left"));
+            bar.set_length(total);
+        }
+        bar.set_position(progress.read());
+    });
+    bar.finish_and_clear();
+    result
+}
