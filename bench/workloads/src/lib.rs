@@ -1,0 +1,31 @@
+//! What the benchmarks of the Rust engines share: data, user logic, options, measurement and check.
+//!
+//! A program makes a [`Run`], gives each source task a [`Pacer`] and its data, gives each sink task
+//! a [`Tally`], and runs its engine inside [`Run::measure`]. `bench/jvm/workloads` is the same in
+//! Java, with the same data.
+
+mod counter;
+mod options;
+mod pacer;
+mod payload;
+mod random;
+mod report;
+mod run;
+mod sentences;
+mod tally;
+mod visits;
+mod window;
+
+pub use options::{Guarantee, Options, Workload};
+pub use pacer::{Pace, Pacer};
+pub use payload::payload;
+pub use random::Keys;
+pub use report::Report;
+pub use run::Run;
+pub use sentences::{Sentences, words};
+pub use tally::Tally;
+pub use visits::{Visit, Visits};
+
+#[cfg(feature = "mimalloc")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
