@@ -1,0 +1,57 @@
+package rainband.bench.flink;
+
+import java.nio.file.Path;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.util.Collector;
+import rainband.bench.workloads.Options;
+import rainband.bench.workloads.Program;
+import rainband.bench.workloads.Run;
+import rainband.bench.workloads.Sentences;
+
+/** W1, W2 and {@code weblog FILE} on a Flink mini-cluster, without checkpoints. */
+@SuppressWarnings("deprecation") // See Sources.
+public final class FlinkBench {
+  private FlinkBench() {}
+
+  public static void main(String[] args) {
+    if (args.length == 2 && args[0].equals("weblog")) {
+      Program.reportAndHalt(() -> Weblog.measure(Path.of(args[1])));
+    } else {
+      Options options = Options.parse(args, Tuning.TASKS, Tuning.WARM_UP_SECONDS);
+      Program.reportAndHalt(() -> measure(options));
+    }
+  }
+
+  private static String measure(Options options) throws Exception {
+    if (options.acking()) {
+      throw new IllegalArgumentException("Flink runs without checkpoints: at-most-once only");
+    }
+    StreamExecutionEnvironment environment = Tuning.environment(options.tasks);
+    switch (options.workload) {
+      case W1 -> wordCount(environment);
+      case W2 -> pageVisits(environment);
+      default -> throw new IllegalArgumentException("Flink runs w1, w2 and weblog FILE");
+    }
+    Run run = Run.start(options);
+    environment.executeAsync();
+    return run.measure();
+  }
+
+  private static void wordCount(StreamExecutionEnvironment environment) {
+    DataStream<String> words =
+        environment
+            .addSource(new Sources.OfSentences())
+            .flatMap(
+                (String sentence, Collector<String> out) -> Sentences.split(sentence, out::collect),
+                Types.STRING);
+    RunningCount.of(words.keyBy(word -> word, Types.STRING)).sinkTo(new TallySink<>());
+  }
+
+  private static void pageVisits(StreamExecutionEnvironment environment) {
+    var visits = environment.addSource(new Sources.OfVisits());
+    RunningCount.of(visits.keyBy(visit -> visit.f0, Types.STRING)).sinkTo(new TallySink<>());
+    RunningCount.of(visits.keyBy(visit -> visit.f1, Types.LONG)).sinkTo(new TallySink<>());
+  }
+}

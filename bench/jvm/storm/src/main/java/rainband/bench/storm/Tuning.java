@@ -1,0 +1,39 @@
+package rainband.bench.storm;
+
+import org.apache.storm.Config;
+import org.apache.storm.utils.Utils;
+import rainband.bench.workloads.Options;
+import rainband.bench.workloads.Workload;
+
+/** Storm's top-rate settings. Try others with {@code -Dstorm.options=KEY=VALUE,...}. */
+final class Tuning {
+  /** Every task is a thread. A task per stage and an acker already keep four cores busy. */
+  static final int TASKS = Math.max(1, Runtime.getRuntime().availableProcessors() / 4);
+
+  /** On two cores the JIT compiler vies with the executors: 4 seconds give half the rate. */
+  static final double WARM_UP_SECONDS = 12;
+
+  private Tuning() {}
+
+  static Config of(Options options) {
+    Config config = new Config();
+    config.setNumWorkers(1);
+    config.setNumAckers(options.acking() ? options.tasks : 0);
+    if (options.acking()) {
+      // Enough to fill every stage's batches; more only lengthens the queues. A sentence's tree
+      // has 21 tuples, and W3's has 2.
+      config.setMaxSpoutPending(options.workload == Workload.W1 ? 2_000 : 10_000);
+    }
+    // An idle bolt sleeps at once. By default it first naps 1,000 times, on cores that others need.
+    config.put(Config.TOPOLOGY_BOLT_WAIT_PROGRESSIVE_LEVEL2_COUNT, 0);
+
+    // The rest follows Storm's own performance examples. Batches of 100 to 2,000 do equally well.
+    config.put(Config.TOPOLOGY_PRODUCER_BATCH_SIZE, 500);
+    config.put(Config.TOPOLOGY_EXECUTOR_RECEIVE_BUFFER_SIZE, 50_000);
+    config.put(Config.TOPOLOGY_DISABLE_LOADAWARE_MESSAGING, true);
+    config.put(Config.TOPOLOGY_STATS_SAMPLE_RATE, 0.0005);
+    config.put(Config.TOPOLOGY_SPOUT_RECVQ_SKIPS, 8);
+    config.putAll(Utils.readCommandLineOpts());
+    return config;
+  }
+}

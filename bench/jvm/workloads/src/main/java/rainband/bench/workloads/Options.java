@@ -1,0 +1,61 @@
+package rainband.bench.workloads;
+
+import picocli.CommandLine;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+
+/** The command line that every engine's program takes. */
+public final class Options {
+  /** Whether tuple trees are tracked. */
+  public enum Guarantee {
+    AT_MOST_ONCE,
+    AT_LEAST_ONCE;
+
+    @Override
+    public String toString() {
+      return name().replace('_', '-');
+    }
+  }
+
+  @Parameters(paramLabel = "w1|w2|w3")
+  public Workload workload;
+
+  @Option(names = "--guarantee", description = "at-most-once or at-least-once")
+  public Guarantee guarantee = Guarantee.AT_MOST_ONCE;
+
+  @Option(names = "--seconds", description = "Length of the measuring window")
+  public double seconds = 3;
+
+  @Option(names = "--warm-up", description = "Seconds from the first result to the window")
+  public double warmUp;
+
+  @Option(names = "--tasks", description = "Tasks per stage")
+  public int tasks;
+
+  @Option(names = "--rate", description = "Run open loop at so many spout tuples a second in all")
+  public Double rate;
+
+  /** Parses the arguments, or prints the usage and exits. */
+  public static Options parse(String[] args, int defaultTasks, double defaultWarmUp) {
+    Options options = new Options();
+    options.tasks = defaultTasks;
+    options.warmUp = defaultWarmUp;
+    CommandLine line = new CommandLine(options).setCaseInsensitiveEnumValuesAllowed(true);
+    try {
+      line.parseArgs(args);
+      if (options.rate != null && !options.acking()) {
+        throw new ParameterException(line, "--rate needs --guarantee at-least-once");
+      }
+    } catch (ParameterException wrong) {
+      System.err.println(wrong.getMessage());
+      line.usage(System.err);
+      System.exit(2);
+    }
+    return options;
+  }
+
+  public boolean acking() {
+    return guarantee == Guarantee.AT_LEAST_ONCE;
+  }
+}
