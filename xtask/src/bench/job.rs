@@ -1,0 +1,81 @@
+//! One engine under one load.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum Engine {
+    Rainband,
+    Timely,
+    Storm,
+    Flink,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Load {
+    /// As fast as the engine goes.
+    TopRate,
+    /// Open loop, at half of Storm's median with the same arguments.
+    HalfOfStormsRate { outputs_per_tuple: u32 },
+    /// A single run, so many windows long, for figures that hardly vary.
+    OnceFor { windows: u32 },
+    /// The generated access log, to its end.
+    Weblog,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Job {
+    pub engine: Engine,
+    pub arguments: &'static str,
+    pub load: Load,
+}
+
+impl Engine {
+    pub const fn runs(self, arguments: &'static str) -> Job {
+        Job {
+            engine: self,
+            arguments,
+            load: Load::TopRate,
+        }
+    }
+}
+
+impl Job {
+    pub const fn under(self, load: Load) -> Self {
+        Self { load, ..self }
+    }
+
+    /// The job whose result sets this one's rate.
+    pub fn prerequisite(self) -> Option<Self> {
+        matches!(self.load, Load::HalfOfStormsRate { .. })
+            .then(|| Engine::Storm.runs(self.arguments))
+    }
+
+    /// Plain `String`s are measured with the allocator that a user gets without asking.
+    pub fn uses_system_allocator(self) -> bool {
+        self.arguments.contains("--strings")
+    }
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Rainband => "Rainband",
+            Self::Timely => "timely",
+            Self::Storm => "Storm",
+            Self::Flink => "Flink",
+        })
+    }
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.engine, self.arguments)?;
+        match self.load {
+            Load::HalfOfStormsRate { .. } => write!(formatter, " at half of Storm's rate"),
+            Load::OnceFor {
+                windows: windows @ 2..,
+            } => write!(formatter, " for {windows} windows"),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Runs one job as a child process and collects its figures.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use wait4::Wait4;
+use xshell::{Cmd, Shell};
+
+use super::WORK_DIRECTORY;
+use super::job::{Job, Load};
+use super::program::Program;
+use super::samples::{Metric, Sample, Samples};
+use super::weblog::Weblog;
+
+pub struct Bench<'a> {
+    shell: &'a Shell,
+    directory: PathBuf,
+    seconds: u32,
+    /// Written when first needed.
+    weblog: Option<Weblog>,
+    samples: Samples,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(shell: &'a Shell, seconds: u32) -> Self {
+        Self {
+            shell,
+            directory: shell.current_dir().join(WORK_DIRECTORY),
+            seconds,
+            weblog: None,
+            samples: Samples::default(),
+        }
+    }
+
+    pub fn samples(&self) -> &Samples {
+        &self.samples
+    }
+
+    pub fn measure(&mut self, job: Job) -> Result<&Sample> {
+        let sample = self.run(job).with_context(|| job.to_string())?;
+        Ok(self.samples.add(job, sample))
+    }
+
+    fn run(&mut self, job: Job) -> Result<Sample> {
+        let scratch = self.shell.create_temp_dir()?;
+        let program = Program::of(job);
+        let command = program
+            .command(self.shell, scratch.path())
+            .args(job.arguments.split(' '))
+            .args(self.load_arguments(job)?);
+        let ended = self.execute(command)?;
+
+        let reported = match &self.weblog {
+            Some(log) if program == Program::WebAnalytics => {
+                log.check_every_count(&ended.stdout)?;
+                Sample {
+                    per_second: Some(log.visits() as f64 / ended.wall_seconds),
+                    ..Sample::default()
+                }
+            }
+            Some(log) if job.load == Load::Weblog => {
+                log.check_summary(&ended.stdout)?;
+                serde_json::from_str(&ended.stdout)?
+            }
+            _ => serde_json::from_str(&ended.stdout)?,
+        };
+        Ok(Sample {
+            peak_mib: ended.peak_mib,
+            cores_used: ended.cpu_seconds / ended.wall_seconds,
+            ..reported
+        })
+    }
+
+    fn load_arguments(&mut self, job: Job) -> Result<Vec<String>> {
+        let seconds = |windows: u32| format!("--seconds={}", windows * self.seconds);
+        Ok(match job.load {
+            Load::TopRate => vec![seconds(1)],
+            Load::OnceFor { windows } => vec![seconds(windows)],
+            Load::HalfOfStormsRate { outputs_per_tuple } => {
+                let top = job
+                    .prerequisite()
+                    .and_then(|storm| self.samples.spread(storm, Metric::Throughput))
+                    .context("Storm's top rate is not measured")?;
+                let rate = top.median * 1e6 / 2.0 / f64::from(outputs_per_tuple);
+                vec![seconds(1), format!("--rate={rate:.0}")]
+            }
+            Load::Weblog => {
+                let path = self.directory.join("access.log");
+                if self.weblog.is_none() {
+                    self.weblog = Some(Weblog::write(&path)?);
+                }
+                vec![path.display().to_string()]
+            }
+        })
+    }
+
+    fn execute(&self, command: Cmd) -> Result<Ended> {
+        let line = command.to_string();
+        let (stdout, stderr) = (self.directory.join("stdout"), self.directory.join("stderr"));
+        let mut command = Command::from(command);
+        command
+            .stdin(Stdio::null())
+            .stdout(File::create(&stdout)?)
+            .stderr(File::create(&stderr)?);
+
+        let started = Instant::now();
+        let child = command
+            .spawn()
+            .with_context(|| format!("cannot run `{line}`"))?;
+        let used = child.wait4()?;
+        let wall_seconds = started.elapsed().as_secs_f64();
+        ensure!(
+            used.status.success(),
+            "`{line}` ended with {}:\n{}",
+            used.status,
+            fs::read_to_string(stderr)?
+        );
+        Ok(Ended {
+            stdout: fs::read_to_string(stdout)?,
+            wall_seconds,
+            cpu_seconds: (used.rusage.utime + used.rusage.stime).as_secs_f64(),
+            peak_mib: used.rusage.maxrss as f64 / f64::from(1 << 20),
+        })
+    }
+}
+
+struct Ended {
+    stdout: String,
+    wall_seconds: f64,
+    cpu_seconds: f64,
+    /// On Linux never less than this process's own peak, which must therefore stay small.
+    peak_mib: f64,
+}

@@ -1,0 +1,96 @@
+//! Runs the engines side by side, interleaved, so that the machine's moods hit all of them alike.
+
+mod cases;
+mod job;
+mod measure;
+mod program;
+mod row;
+mod samples;
+mod table;
+mod weblog;
+
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+use xshell::Shell;
+
+use job::{Engine, Job, Load};
+use measure::Bench;
+pub use program::build_jvm_peers;
+use row::Row;
+
+/// Programs, generated input and the last run's output, below the repository root.
+const WORK_DIRECTORY: &str = "target/bench";
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Runs of each measurement
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Length of each measuring window
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    seconds: u32,
+    /// Run only these cases
+    #[arg(long, value_name = "CASE", value_delimiter = ',', value_parser = case_names())]
+    only: Vec<String>,
+    /// Run only these engines. The latency cases need Storm, whose top rate sets their load
+    #[arg(long, value_name = "ENGINE", value_delimiter = ',')]
+    engines: Vec<Engine>,
+}
+
+fn case_names() -> PossibleValuesParser {
+    let mut names: Vec<_> = cases::ROWS.iter().map(|row| row.case).collect();
+    names.dedup();
+    PossibleValuesParser::new(names)
+}
+
+impl Options {
+    fn wants_row(&self, row: &Row) -> bool {
+        (self.only.is_empty() || self.only.iter().any(|case| case == row.case))
+            && row.jobs().any(|job| self.wants_job(job))
+    }
+
+    fn wants_job(&self, job: Job) -> bool {
+        (self.engines.is_empty() || self.engines.contains(&job.engine))
+            && job.prerequisite().is_none_or(|job| self.wants_job(job))
+    }
+}
+
+pub fn run(shell: &Shell, options: &Options) -> Result<()> {
+    let rows: Vec<&Row> = cases::ROWS
+        .iter()
+        .filter(|row| options.wants_row(row))
+        .collect();
+    let jobs = distinct_jobs(&rows, options);
+    shell.create_dir(WORK_DIRECTORY)?;
+    program::build_all(shell, &jobs)?;
+
+    let mut bench = Bench::new(shell, options.seconds);
+    let (paced, unpaced): (Vec<Job>, _) = jobs.iter().partition(|job| job.prerequisite().is_some());
+    for series in [unpaced, paced] {
+        for round in 1..=options.runs {
+            for &job in &series {
+                if round == 1 || !matches!(job.load, Load::OnceFor { .. }) {
+                    let sample = bench.measure(job)?;
+                    eprintln!("[{round}/{}] {job}: {sample}", options.runs);
+                }
+            }
+        }
+    }
+    table::print(&rows, bench.samples());
+    Ok(())
+}
+
+/// Each job once, however many rows need it.
+fn distinct_jobs(rows: &[&Row], options: &Options) -> Vec<Job> {
+    let wanted = rows
+        .iter()
+        .flat_map(|row| row.jobs())
+        .filter(|&job| options.wants_job(job));
+    let mut jobs = Vec::new();
+    for job in wanted.flat_map(|job| job.prerequisite().into_iter().chain([job])) {
+        if !jobs.contains(&job) {
+            jobs.push(job);
+        }
+    }
+    jobs
+}

@@ -1,0 +1,129 @@
+//! Which program runs a job, and how it is built.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Cmd, Shell, cmd};
+
+use super::WORK_DIRECTORY;
+use super::job::{Engine, Job, Load};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Program {
+    /// A package of the `bench` workspace.
+    Rust {
+        package: &'static str,
+        system_allocator: bool,
+    },
+    WebAnalytics,
+    /// A module of `bench/jvm`.
+    Jvm {
+        module: &'static str,
+    },
+}
+
+impl Program {
+    pub fn of(job: Job) -> Self {
+        let rust = |package| Self::Rust {
+            package,
+            system_allocator: job.uses_system_allocator(),
+        };
+        match job.engine {
+            Engine::Rainband if job.load == Load::Weblog => Self::WebAnalytics,
+            Engine::Rainband => rust("rainband-bench"),
+            Engine::Timely => rust("timely-bench"),
+            Engine::Storm => Self::Jvm { module: "storm" },
+            Engine::Flink => Self::Jvm { module: "flink" },
+        }
+    }
+
+    /// The command that starts the program; a JVM keeps its temporary files in `scratch`.
+    pub fn command<'a>(self, shell: &'a Shell, scratch: &Path) -> Cmd<'a> {
+        let path = self.path(shell);
+        match self {
+            Self::Jvm { module } => cmd!(
+                shell,
+                "java @bench/jvm/{module}/jvm.options -Djava.io.tmpdir={scratch} -jar {path}"
+            ),
+            Self::Rust { .. } | Self::WebAnalytics => shell.cmd(path),
+        }
+    }
+
+    fn path(self, shell: &Shell) -> PathBuf {
+        shell.current_dir().join(match self {
+            Self::Rust {
+                package,
+                system_allocator,
+            } => {
+                let allocator = if system_allocator {
+                    "system"
+                } else {
+                    "mimalloc"
+                };
+                format!("{WORK_DIRECTORY}/{package}-{allocator}")
+            }
+            Self::WebAnalytics => "target/release/web-analytics".to_owned(),
+            Self::Jvm { module } => format!("bench/jvm/{module}/target/{module}-bench.jar"),
+        })
+    }
+
+    fn build(self, shell: &Shell) -> Result<()> {
+        let cargo_build = cmd!(shell, "cargo build --release");
+        match self {
+            Self::Rust {
+                package,
+                system_allocator,
+            } => {
+                cargo_build
+                    .args([
+                        "--manifest-path",
+                        "bench/Cargo.toml",
+                        "--target-dir",
+                        "bench/target",
+                    ])
+                    .args(["--package", package])
+                    .args(system_allocator.then_some("--no-default-features"))
+                    .run()?;
+                // The build for the other allocator writes to the same place.
+                shell.copy_file(format!("bench/target/release/{package}"), self.path(shell))?;
+            }
+            Self::WebAnalytics => {
+                cargo_build
+                    .args(["--target-dir", "target", "--package", "web-analytics"])
+                    .run()?;
+            }
+            Self::Jvm { module } => {
+                // Maven writes to standard output, which is kept for the table.
+                let built = maven_package(shell).args(["--also-make", "--projects", module]);
+                let status = Command::from(built).stdout(io::stderr()).status();
+                ensure!(
+                    status.context("cannot run mvn")?.success(),
+                    "Maven could not build bench/jvm/{module}"
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn build_all(shell: &Shell, jobs: &[Job]) -> Result<()> {
+    let programs: BTreeSet<Program> = jobs.iter().copied().map(Program::of).collect();
+    programs
+        .into_iter()
+        .try_for_each(|program| program.build(shell))
+}
+
+/// Compiles all the Java, with warnings as errors.
+pub fn build_jvm_peers(shell: &Shell) -> Result<()> {
+    Ok(maven_package(shell).run()?)
+}
+
+fn maven_package(shell: &Shell) -> Cmd<'_> {
+    cmd!(
+        shell,
+        "mvn --batch-mode --quiet --file bench/jvm/pom.xml package"
+    )
+}

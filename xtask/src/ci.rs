@@ -1,0 +1,42 @@
+//! Everything that must pass before a change goes in.
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::bench;
+
+/// Real logs and traces, which are kept outside the repository.
+const DATA_DIRECTORY: &str = "../shared/data";
+
+pub fn run(shell: &Shell) -> Result<()> {
+    for workspace in [".", "bench"] {
+        let _inside = shell.push_dir(workspace);
+        cmd!(shell, "cargo fmt --all --check").run()?;
+        cmd!(
+            shell,
+            "cargo clippy --workspace --all-targets -- -D warnings"
+        )
+        .run()?;
+    }
+    cmd!(shell, "cargo doc --workspace --no-deps")
+        .env("RUSTDOCFLAGS", "-D warnings")
+        .run()?;
+    cmd!(shell, "cargo test --workspace").run()?;
+    test_on_real_data(shell)?;
+    cmd!(
+        shell,
+        "cargo test --manifest-path bench/Cargo.toml --package workloads"
+    )
+    .run()?;
+    bench::build_jvm_peers(shell)
+}
+
+fn test_on_real_data(shell: &Shell) -> Result<()> {
+    match shell.current_dir().join(DATA_DIRECTORY).canonicalize() {
+        Ok(data) => cmd!(shell, "cargo test --workspace -- --ignored")
+            .env("RAINBAND_DATA", data)
+            .run()?,
+        Err(error) => eprintln!("Skipping the tests on real data: {DATA_DIRECTORY}: {error}"),
+    }
+    Ok(())
+}
