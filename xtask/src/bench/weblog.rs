@@ -31,6 +31,10 @@ pub struct Weblog {
 impl Weblog {
     /// Writes the same log every time, which also leaves it in the page cache.
     pub fn write(path: &Path) -> Result<Self> {
+        Self::write_at_least(BYTES, path)
+    }
+
+    fn write_at_least(bytes: usize, path: &Path) -> Result<Self> {
         let mut log = Self {
             by_client: vec![0; CLIENTS],
             by_page: vec![0; PAGES],
@@ -39,7 +43,7 @@ impl Weblog {
         let mut random = Rng::with_seed(1);
         let mut file = BufWriter::with_capacity(1 << 18, File::create(path)?);
         let (mut line, mut lines, mut written) = (Vec::new(), 0, 0);
-        while written < BYTES {
+        while written < bytes {
             let (client, page) = (zipf(&mut random, CLIENTS), zipf(&mut random, PAGES));
             log.by_client[client] += 1;
             log.by_page[page] += 1;
@@ -155,4 +159,37 @@ fn timestamp(second: u64) -> String {
         "{day:02}/Mar/2025:{hour:02}:{minute:02}:{:02} +0000",
         second % 60
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_the_counts_in_the_file_pass_the_check() -> Result<()> {
+        let directory = xshell::Shell::new()?.create_temp_dir()?;
+        let path = directory.path().join("access.log");
+        let log = Weblog::write_at_least(100_000, &path)?;
+        let text = std::fs::read_to_string(path)?;
+        let count_field = |index| {
+            let mut counts = HashMap::<&str, u32>::new();
+            for key in text.lines().filter_map(|line| line.split(' ').nth(index)) {
+                *counts.entry(key).or_default() += 1;
+            }
+            counts
+        };
+        let mut report = json!({
+            "visits": text.lines().count(),
+            "rejected": 0,
+            "users": count_field(0),
+            "pages": count_field(6),
+        });
+        log.check_every_count(&report.to_string())?;
+
+        report["pages"][target(0)] = json!(1);
+        assert!(log.check_every_count(&report.to_string()).is_err());
+        Ok(())
+    }
 }
