@@ -5,14 +5,13 @@ mod stages;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::Parser;
+use rainband::Text;
 use timely::dataflow::{InputHandle, ProbeHandle};
 use timely::worker::Worker;
 use workloads::{Options, Run, Sentences, Visit, Visits, Workload};
 
 use crate::feed::feed;
 use crate::stages::{Word, count_into_sink, split};
-
-type Text = smol_str::SmolStr;
 
 /// Rounds of 256 to 1,024 do equally well; smaller and larger ones are slower.
 const SENTENCES_PER_ROUND: usize = 512;

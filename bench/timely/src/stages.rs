@@ -22,7 +22,7 @@ pub trait Word:
 }
 
 impl Word for String {}
-impl Word for crate::Text {}
+impl Word for rainband::Text {}
 
 pub fn split<S: Word>(sentences: Records<'_, S>) -> Records<'_, S> {
     sentences.unary::<Batches<S>, _, _, _>(Pipeline, "split", |_, _| {

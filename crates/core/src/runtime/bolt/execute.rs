@@ -84,10 +84,7 @@ impl<T: crate::Tuple> InHand<T> {
             task.out.set_input(self.batch.edge(self.at));
             let result = Fault::catch(|| {
                 injection.map_or(Ok(()), |inject| inject())?;
-                match self.batch.is_tracked() {
-                    true => run::<B, true>(bolt, task, input, &self.batch, &mut self.at, end),
-                    false => run::<B, false>(bolt, task, input, &self.batch, &mut self.at, end),
-                }
+                run(bolt, task, input, &self.batch, &mut self.at, end)
             });
             let Err(fault) = result else {
                 task.out.context.recovered();
@@ -158,8 +155,10 @@ impl<T: crate::Tuple> InHand<T> {
 }
 
 /// On an error or a panic, `at` is the input that caused it.
+///
+/// This is the only call of `execute`, so that the compiler inlines it whatever its size.
 #[inline(never)]
-fn run<B: Bolt, const TRACKED: bool>(
+fn run<B: Bolt>(
     bolt: &B,
     task: &mut Task<B>,
     input: &BoltInput<B>,
@@ -168,9 +167,10 @@ fn run<B: Bolt, const TRACKED: bool>(
     end: usize,
 ) -> Result<(), Failure> {
     let (hashes, edges) = (&batch.hashes[..], &batch.edges[..]);
+    let tracked = batch.is_tracked();
     for (index, tuple) in (*at..).zip(&batch.tuples[*at..end]) {
         task.out.begin();
-        if TRACKED {
+        if tracked {
             task.out.set_input(edges[index]);
         }
         if B::State::KEYED
@@ -179,10 +179,10 @@ fn run<B: Bolt, const TRACKED: bool>(
             if let Some(&ahead) = hashes.get(index + PREFETCH_DISTANCE) {
                 task.state.prefetch(ahead);
             }
-            key.with(tuple, |key| task.state.select(hashes[index], key));
+            key.with(tuple, #[inline(always)] |key| task.state.select(hashes[index], key));
         }
         bolt.execute(tuple, task)?;
-        task.out.succeed::<TRACKED>();
+        task.out.succeed(tracked);
         *at = index + 1;
         if task.out.outputs.stage.is_full() || bolt.workload(&task.state) == Workload::Full {
             break;

@@ -215,11 +215,11 @@ impl<T: Tuple> Output<T> {
 
     /// Ends a call that returned `Ok`.
     #[inline(always)]
-    pub(super) fn succeed<const TRACKED: bool>(&mut self) {
+    pub(super) fn succeed(&mut self, tracked: bool) {
         if self.took_token {
             self.fail_dropped_tokens();
         }
-        if TRACKED {
+        if tracked {
             let Outputs { stage, outbox, .. } = &mut self.outputs;
             stage.bequeath(self.mark, self.input, outbox);
         }

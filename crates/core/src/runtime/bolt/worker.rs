@@ -211,7 +211,7 @@ impl<B: Bolt> BoltWorker<B> {
         let took = self.lap(moment);
         let step = match result {
             Ok(()) => {
-                self.task.out.succeed::<false>();
+                self.task.out.succeed(false);
                 if matches!(hook, Hook::Open | Hook::Flush) {
                     self.panics[hook as usize] = 0;
                     self.task.out.context.recovered();

@@ -1,3 +1,5 @@
+use std::mem::ManuallyDrop;
+
 use crate::ack::{Edge, Outbox};
 use crate::clock::Nanos;
 
@@ -13,6 +15,22 @@ pub(crate) struct Batch<T> {
     /// Which of the reader's inputs this is.
     pub input: usize,
     pub sent: Nanos,
+}
+
+/// `Vec::push` for the hot paths. That one builds its value on the stack, to drop it if growing
+/// panics, and reading it back in wider pieces than it was written in stalls the processor.
+#[inline(always)]
+pub(crate) fn push<T>(column: &mut Vec<T>, value: T) {
+    #[cold]
+    #[inline(never)]
+    fn grow<T>(column: &mut Vec<T>) {
+        column.reserve(1);
+    }
+    let value = ManuallyDrop::new(value);
+    while column.len() == column.capacity() {
+        grow(column);
+    }
+    column.push(ManuallyDrop::into_inner(value));
 }
 
 impl<T> Default for Batch<T> {

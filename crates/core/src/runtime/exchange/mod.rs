@@ -11,10 +11,11 @@ mod inbox;
 mod link;
 mod outputs;
 mod route;
+mod scatter;
 mod shuffle;
 mod stage;
 
-pub(crate) use batch::Batch;
+pub(crate) use batch::{Batch, push};
 pub(crate) use channel::{Channel, Valve};
 pub(crate) use grouping::{Grouping, KeyFn};
 pub(crate) use inbox::Inbox;

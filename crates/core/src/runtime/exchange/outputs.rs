@@ -57,8 +57,7 @@ impl<T: Tuple> OutStream<T> {
             return lot.ack_all(outbox);
         };
         for route in others {
-            self.copies.append_copy(lot, outbox);
-            route.deliver(&mut self.copies, outbox, now);
+            route.deliver_copy(lot, &mut self.copies, outbox, now);
         }
         last.deliver(lot, outbox, now);
     }

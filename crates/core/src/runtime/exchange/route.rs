@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::grouping::{Choose, HashKeys};
 use super::link::Link;
+use super::scatter::Scatter;
 use super::shuffle::Shuffle;
 use super::{Batch, Channel, Grouping, Room};
 use crate::ack::{Edge, Outbox};
@@ -21,8 +22,7 @@ pub(crate) struct Route<T> {
     sends_hashes: bool,
     /// A tuple that the grouping cannot place is the reader's to reject.
     rejector: Rejector,
-    /// The link of each tuple of the lot in hand.
-    targets: Vec<u16>,
+    scatter: Scatter,
 }
 
 enum Rule<T> {
@@ -86,7 +86,7 @@ impl<T: Tuple> Route<T> {
             reader: rejector.component(),
             sends_hashes,
             rejector,
-            targets: Vec::new(),
+            scatter: Scatter::default(),
         }
     }
 
@@ -124,27 +124,50 @@ impl<T: Tuple> Route<T> {
                     rejector.reject_unplaced(tuple, cause, lot.edge(at));
                 }
             }
-            Rule::Fields(hash, owners) => {
+            Rule::Fields(hash, _) if links.len() == 1 => {
                 hash_keys(hash, lot, rejector);
-                self.targets.clear();
-                let owners = lot.hashes.iter().map(|&hash| owners[key_group(hash)]);
-                self.targets.extend(owners);
                 if !self.sends_hashes {
                     lot.hashes.clear();
                 }
-                scatter(lot, &self.targets, links);
+                links[0].open.append(lot);
+            }
+            Rule::Fields(hash, owners) => {
+                hash_keys(hash, lot, rejector);
+                sort_by_owner(&mut self.scatter, lot, owners, links.len(), self.sends_hashes);
+                self.scatter.move_into(lot, open_batches(links));
             }
             Rule::PartialKey(hash, sent) => {
                 hash_keys(hash, lot, rejector);
-                self.targets.clear();
                 let targets = lot.hashes.drain(..).map(|hash| less_used(hash, sent));
-                self.targets.extend(targets);
-                scatter(lot, &self.targets, links);
+                self.scatter.sort(targets, links.len());
+                self.scatter.move_into(lot, open_batches(links));
             }
             Rule::Custom(choose) => deal_as_chosen(choose, lot, links, outbox, rejector),
         }
         lot.clear();
         links.iter_mut().for_each(|link| link.send_if_full(now));
+    }
+
+    /// Delivers clones of a sealed lot, which other routes are still to get. `spare` is empty.
+    pub(super) fn deliver_copy(
+        &mut self,
+        lot: &mut Batch<T>,
+        spare: &mut Batch<T>,
+        outbox: &mut Outbox,
+        now: Nanos,
+    ) {
+        if let Rule::Fields(hash, owners) = &self.rule
+            && try_hash_keys(hash, lot).is_ok()
+        {
+            let links = &mut self.links[..];
+            sort_by_owner(&mut self.scatter, lot, owners, links.len(), self.sends_hashes);
+            self.scatter.copy_into(lot, open_batches(links), outbox);
+            links.iter_mut().for_each(|link| link.send_if_full(now));
+        } else {
+            spare.append_copy(lot, outbox);
+            self.deliver(spare, outbox, now);
+        }
+        lot.hashes.clear();
     }
 
     /// Whether `task` reads this stream directly, through this route.
@@ -175,15 +198,36 @@ impl<T: Tuple> Route<T> {
 
 /// Fills the lot's hash column. A tuple whose key function panics is taken out and rejected.
 fn hash_keys<T: Tuple>(hash: &HashKeys<T>, lot: &mut Batch<T>, rejector: &Rejector) {
-    while let Err(fault) = Fault::catch(|| {
-        hash(&lot.tuples[lot.hashes.len()..], &mut lot.hashes);
-        Ok(())
-    }) {
+    while let Err(fault) = try_hash_keys(hash, lot) {
         let at = lot.hashes.len();
         let edge = lot.is_tracked().then(|| lot.edges.remove(at));
         let cause = format!("its key function {fault}");
         rejector.reject_unplaced(&lot.tuples.remove(at), &cause, edge.unwrap_or(Edge::NONE));
     }
+}
+
+fn try_hash_keys<T>(hash: &HashKeys<T>, lot: &mut Batch<T>) -> Result<(), Fault> {
+    Fault::catch(|| {
+        hash(&lot.tuples[lot.hashes.len()..], &mut lot.hashes);
+        Ok(())
+    })
+}
+
+fn sort_by_owner<T>(
+    scatter: &mut Scatter,
+    lot: &mut Batch<T>,
+    owners: &[u16; KEY_GROUPS],
+    tasks: usize,
+    keeps_hashes: bool,
+) {
+    scatter.sort(lot.hashes.iter().map(|&hash| owners[key_group(hash)]), tasks);
+    if !keeps_hashes {
+        lot.hashes.clear();
+    }
+}
+
+fn open_batches<T>(links: &mut [Link<T>]) -> impl Iterator<Item = &mut Batch<T>> {
+    links.iter_mut().map(|link| &mut link.open)
 }
 
 /// Picks, of the two tasks that a key may go to, the one that has been sent less.
@@ -198,32 +242,6 @@ fn less_used(hash: u64, sent: &mut [u64]) -> u16 {
     };
     sent[task] += 1;
     task as u16
-}
-
-/// Moves each tuple to its target, one column at a time.
-fn scatter<T>(lot: &mut Batch<T>, targets: &[u16], links: &mut [Link<T>]) {
-    if let [only] = links {
-        return only.open.append(lot);
-    }
-    let bytes = lot.bytes_per_tuple();
-    for link in links.iter_mut() {
-        if lot.is_tracked() {
-            link.open.fill_edges();
-        }
-        link.open.bytes = link.open.bytes.wrapping_sub(link.open.len() * bytes);
-    }
-    for (tuple, &target) in lot.tuples.drain(..).zip(targets) {
-        links[usize::from(target)].open.tuples.push(tuple);
-    }
-    for (&hash, &target) in lot.hashes.iter().zip(targets) {
-        links[usize::from(target)].open.hashes.push(hash);
-    }
-    for (&edge, &target) in lot.edges.iter().zip(targets) {
-        links[usize::from(target)].open.edges.push(edge);
-    }
-    for link in links {
-        link.open.bytes = link.open.bytes.wrapping_add(link.open.len() * bytes);
-    }
 }
 
 fn deal_as_chosen<T: Tuple>(

@@ -1,8 +1,9 @@
 //! Where a task's emits wait until the call that made them has succeeded.
 
 use std::any::Any;
+use std::mem::ManuallyDrop;
 
-use super::Batch;
+use super::{Batch, push};
 use crate::ack::{Edge, Event, Outbox};
 use crate::topology::{StreamId, TaskId};
 use crate::tuple::{Scale, Tuple};
@@ -131,7 +132,7 @@ impl<T: Tuple> Stage<T> {
     #[inline(always)]
     #[must_use]
     pub(crate) fn push(&mut self, tuple: T) -> bool {
-        self.main.tuples.push(tuple);
+        push(&mut self.main.tuples, tuple);
         self.scale.count() && self.sample()
     }
 
@@ -139,9 +140,10 @@ impl<T: Tuple> Stage<T> {
     #[inline(always)]
     #[must_use]
     pub(crate) fn push_with_edge(&mut self, tuple: T, edge: Edge) -> bool {
+        let tuple = ManuallyDrop::new(tuple);
         self.main.fill_edges();
         self.main.edges.push(edge);
-        self.push(tuple)
+        self.push(ManuallyDrop::into_inner(tuple))
     }
 
     #[must_use]

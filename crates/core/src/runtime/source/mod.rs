@@ -10,6 +10,7 @@ use serde::Serialize;
 pub(crate) use adapter::{SharedSource, SourceSpout};
 
 use super::dead_letters::to_json;
+use super::exchange::push;
 use super::spout::Next;
 use crate::topology::Failure;
 use crate::tuple::Tuple;
@@ -106,7 +107,7 @@ impl<T> Records<T> {
     /// Adds a record.
     #[inline(always)]
     pub fn push(&mut self, tuple: T) {
-        self.tuples.push(tuple);
+        push(&mut self.tuples, tuple);
     }
 
     /// Sends a record that cannot be understood to the dead letters.

@@ -1,4 +1,5 @@
 use std::fmt::Display;
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -147,12 +148,14 @@ impl<T: Tuple, Id: Send + 'static> SpoutOutput<T, Id> {
 
     #[inline(always)]
     fn push(&mut self, payload: Payload<T>, id: Option<Id>) {
+        // With nothing to drop on the way, the emit stays in registers; see `exchange::push`.
         self.quota.tuples -= 1;
         self.quota.roots -= isize::from(id.is_some());
+        let emit = ManuallyDrop::new(Emit { payload, id });
         if self.ring.is_full() {
             self.wait_for_ring();
         }
-        let pushed = self.ring.push(Emit { payload, id });
+        let pushed = ManuallyDrop::new(self.ring.push(ManuallyDrop::into_inner(emit)));
         assert!(pushed.is_ok(), "only this task fills the ring");
     }
 
