@@ -6,6 +6,9 @@ use std::time::{Duration, Instant, SystemTime};
 /// Nanoseconds: since the run started, or between two such moments.
 pub(crate) type Nanos = u64;
 
+/// Milliseconds since the Unix epoch, for times that outlive a run.
+pub(crate) type Millis = u64;
+
 pub(crate) const NEVER: Nanos = Nanos::MAX;
 pub(crate) const MICROSECOND: Nanos = 1_000;
 pub(crate) const MILLISECOND: Nanos = 1_000_000;
@@ -16,6 +19,17 @@ pub(crate) fn nanos(duration: Duration) -> Nanos {
 
 pub(crate) fn after(now: Nanos, wait: Duration) -> Nanos {
     now.saturating_add(nanos(wait))
+}
+
+pub(crate) fn millis(time: SystemTime) -> Millis {
+    let since = time
+        .duration_since(SystemTime::UNIX_EPOCH)
+        .unwrap_or_default();
+    since.as_millis().try_into().unwrap_or(Millis::MAX)
+}
+
+pub(crate) fn from_millis(time: Millis) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_millis(time)
 }
 
 pub(crate) struct Clock {

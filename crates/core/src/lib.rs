@@ -33,7 +33,7 @@ pub use runtime::bolt::{Anchors, Bolt, Origin, Output, Task, Workload};
 pub use runtime::source::{Records, Source};
 pub use runtime::spout::{Next, Replay, ReplayPolicy, Spout, SpoutOutput};
 pub use runtime::{Context, Control, DeadLetter, Running};
-pub use state::{GroupedBy, NoKey, PerKey, PerTask, State, Transient, Value};
+pub use state::{GroupedBy, List, Map, NoKey, PerKey, PerTask, State, Transient, Value};
 pub use topology::{
     Backoff, Error, Failure, Guarantee, Role, StreamId, TaskId, TopologyError, catch_panics,
 };

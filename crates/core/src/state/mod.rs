@@ -1,22 +1,34 @@
 //! What a bolt remembers. A bolt changes nothing else, so the engine knows all that there is.
 
+mod bits;
+mod keyed;
+mod list;
+mod map;
+mod part;
 mod per_key;
+mod per_task;
 mod prefetch;
+mod shape;
 mod table;
+mod timers;
+mod value;
 
 use std::ops::{Deref, DerefMut};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
+pub(crate) use keyed::Keyed;
+pub use list::List;
+pub use map::Map;
+pub(crate) use part::{
+    Description, History, Kind, Mode, Part, Saved, Saving, Stored, Sweep, Upgrades,
+};
 pub use per_key::PerKey;
+pub use per_task::PerTask;
+pub(crate) use shape::Shape;
+pub use value::Value;
+pub(crate) use value::{Problem, decode, encode};
 
+use crate::clock::Millis;
 use crate::tuple::Key;
-
-/// A value that state can hold.
-pub trait Value: Send + Serialize + DeserializeOwned + 'static {}
-
-impl<V: Send + Serialize + DeserializeOwned + 'static> Value for V {}
 
 /// The state of one task: `()`, [`PerKey`], [`PerTask`], [`Transient`], or a pair of these.
 ///
@@ -28,22 +40,62 @@ pub trait State: Default + Send + 'static {
     #[doc(hidden)]
     const KEYED: bool = false;
 
-    /// Hints that the key with this hash comes soon.
+    #[doc(hidden)]
+    const HAS_TRANSIENT: bool = false;
+
+    /// Adds to `hints` where the key with each hash probably is.
+    #[doc(hidden)]
+    fn hint(&self, _hashes: &[u64], _hints: &mut Vec<u32>) {}
+
+    /// The key with this hint comes soon.
     #[doc(hidden)]
     #[inline(always)]
-    fn prefetch(&self, _hash: u64) {}
+    fn prefetch(&self, _hint: u32) {}
 
     /// Makes this the current key.
     #[doc(hidden)]
     #[inline(always)]
-    fn select(&mut self, _hash: u64, _key: &Self::Key) {}
+    fn select(&mut self, _hint: u32, _hash: u64, _key: &Self::Key) {}
 
     #[doc(hidden)]
     fn deselect(&mut self) {}
 
+    /// What changes from here on is what its parts' `undo` takes back.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn begin_call(&mut self) {}
+
+    /// Sets the time by which keys expire.
+    #[doc(hidden)]
+    fn set_time(&mut self, _now: Millis) {}
+
+    /// Frees the keys that have expired, and returns when to do so again.
+    #[doc(hidden)]
+    fn expire(&mut self) -> Option<Millis> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn first_timer(&self) -> Option<(Millis, &Self::Key)> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn end_timer(&mut self, _time: Millis, _key: Self::Key) {}
+
+    /// Lists what is stored of it.
+    #[doc(hidden)]
+    fn parts<'a>(&'a mut self, _parts: &mut Vec<&'a mut dyn Part>) {}
+
     /// Drops what a panic may have left half changed and `open` can make again.
     #[doc(hidden)]
     fn drop_transient(&mut self) {}
+}
+
+pub(crate) fn parts_of(state: &mut impl State) -> Vec<&mut dyn Part> {
+    let mut parts = Vec::new();
+    state.parts(&mut parts);
+    parts
 }
 
 /// State that can be fed by an input grouped by a key of type `K`, or by [`NoKey`].
@@ -56,55 +108,43 @@ pub trait GroupedBy<K> {}
 /// Stands for the key of a grouping that has none.
 pub enum NoKey {}
 
-/// One value for each task, starting from its default.
-#[derive(Debug, Default)]
-pub struct PerTask<V>(V);
-
-/// What a task can lose without harm: connections, caches, and buffers of held tuples.
+/// What is never stored: connections, caches, and buffers that `flush` empties.
 ///
-/// After a panic it is dropped, and the bolt's `open` runs again.
+/// After a panic or a rollback it is dropped, and the bolt's `open` runs again.
 #[derive(Debug, Default)]
 pub struct Transient<T>(T);
 
-macro_rules! holders {
-    ($($holder:ident),*) => {$(
-        impl<T> Deref for $holder<T> {
-            type Target = T;
+impl<T> Deref for Transient<T> {
+    type Target = T;
 
-            fn deref(&self) -> &T {
-                &self.0
-            }
-        }
-
-        impl<T> DerefMut for $holder<T> {
-            fn deref_mut(&mut self) -> &mut T {
-                &mut self.0
-            }
-        }
-
-        impl<T, K> GroupedBy<K> for $holder<T> {}
-    )*};
+    fn deref(&self) -> &T {
+        &self.0
+    }
 }
 
-holders!(PerTask, Transient);
+impl<T> DerefMut for Transient<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+impl<T, K> GroupedBy<K> for Transient<T> {}
+
+impl<T: Default + Send + 'static> State for Transient<T> {
+    type Key = ();
+
+    const HAS_TRANSIENT: bool = true;
+
+    fn drop_transient(&mut self) {
+        *self = Self::default();
+    }
+}
 
 impl State for () {
     type Key = ();
 }
 
 impl<K> GroupedBy<K> for () {}
-
-impl<V: Value + Default> State for PerTask<V> {
-    type Key = ();
-}
-
-impl<T: Default + Send + 'static> State for Transient<T> {
-    type Key = ();
-
-    fn drop_transient(&mut self) {
-        *self = Self::default();
-    }
-}
 
 impl<A: State, B: State<Key = ()>> State for (A, B) {
     type Key = A::Key;
@@ -114,18 +154,51 @@ impl<A: State, B: State<Key = ()>> State for (A, B) {
         A::KEYED
     };
 
-    #[inline(always)]
-    fn prefetch(&self, hash: u64) {
-        self.0.prefetch(hash);
+    const HAS_TRANSIENT: bool = A::HAS_TRANSIENT || B::HAS_TRANSIENT;
+
+    fn hint(&self, hashes: &[u64], hints: &mut Vec<u32>) {
+        self.0.hint(hashes, hints);
     }
 
     #[inline(always)]
-    fn select(&mut self, hash: u64, key: &A::Key) {
-        self.0.select(hash, key);
+    fn prefetch(&self, hint: u32) {
+        self.0.prefetch(hint);
+    }
+
+    #[inline(always)]
+    fn select(&mut self, hint: u32, hash: u64, key: &A::Key) {
+        self.0.select(hint, hash, key);
     }
 
     fn deselect(&mut self) {
         self.0.deselect();
+    }
+
+    #[inline(always)]
+    fn begin_call(&mut self) {
+        self.0.begin_call();
+        self.1.begin_call();
+    }
+
+    fn set_time(&mut self, now: Millis) {
+        self.0.set_time(now);
+    }
+
+    fn expire(&mut self) -> Option<Millis> {
+        self.0.expire()
+    }
+
+    fn first_timer(&self) -> Option<(Millis, &A::Key)> {
+        self.0.first_timer()
+    }
+
+    fn end_timer(&mut self, time: Millis, key: A::Key) {
+        self.0.end_timer(time, key);
+    }
+
+    fn parts<'a>(&'a mut self, parts: &mut Vec<&'a mut dyn Part>) {
+        self.0.parts(parts);
+        self.1.parts(parts);
     }
 
     fn drop_transient(&mut self) {

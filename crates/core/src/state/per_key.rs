@@ -1,29 +1,39 @@
-use super::table::{Entry, Table};
-use super::{GroupedBy, State, Value};
+use std::time::SystemTime;
+
+use super::keyed::Keyed;
+use super::table::Entry;
+use super::timers::Timers;
+use super::{GroupedBy, Part, State, Value};
+use crate::clock::{Millis, from_millis, millis};
 use crate::tuple::{Key, key_hash};
 
-const NO_SLOT: usize = usize::MAX;
+const NOWHERE: usize = usize::MAX;
+const NO_CURRENT_KEY: &str = "keyed state has a current key only in `execute` and `timer`";
 
-/// A value for each key, in a bolt whose inputs are grouped by fields.
+/// A value and timers for each key, in a bolt whose inputs are grouped by fields.
 ///
-/// In `execute`, the key of the input is the *current key*, and [`value`](Self::value),
-/// [`get`](Self::get), [`set`](Self::set) and [`remove`](Self::remove) work on it. The other
-/// hooks have no current key, and those methods panic there; they use [`iter`](Self::iter),
+/// In `execute` and `timer` there is a *current key*, and [`value`](Self::value),
+/// [`get`](Self::get), [`set`](Self::set), [`remove`](Self::remove) and the timer methods work on
+/// it. The other hooks have none, and those methods panic there; they use [`iter`](Self::iter),
 /// [`retain`](Self::retain) and [`drain`](Self::drain).
+///
+/// A commit stores each value that may have changed, whole, unless it is a
+/// [`List`](super::List) or a [`Map`](super::Map).
 pub struct PerKey<K, V> {
-    table: Table<K, V>,
-    /// The slot of the current key, if it has a value.
-    slot: usize,
+    values: Keyed<K, V>,
+    timers: Timers<K>,
+    /// The place of the current key, if it has a value.
+    place: usize,
     /// The current key and its hash, if it has no value.
     absent: Option<(u64, K)>,
 }
 
-impl<K: Key, V> PerKey<K, V> {
+impl<K: Key, V: Value> PerKey<K, V> {
     /// The current key.
     #[inline(always)]
     #[track_caller]
     pub fn key(&self) -> &K {
-        match self.table.get(self.slot) {
+        match self.current() {
             Some(entry) => &entry.key,
             None => &self.absent.as_ref().expect(NO_CURRENT_KEY).1,
         }
@@ -43,102 +53,146 @@ impl<K: Key, V> PerKey<K, V> {
     #[inline(always)]
     #[track_caller]
     pub fn value_or_insert_with(&mut self, first: impl FnOnce() -> V) -> &mut V {
-        if self.slot == NO_SLOT {
+        if self.place == NOWHERE {
             self.insert(first());
         }
-        &mut self.table.get_mut(self.slot).expect("just found").value
+        self.values.change(self.place)
     }
 
-    /// The current key's value, if it has one.
+    /// The current key's value, if it has one. This does not count as a change.
     #[inline(always)]
     #[track_caller]
     pub fn get(&self) -> Option<&V> {
         assert!(
-            self.slot != NO_SLOT || self.absent.is_some(),
+            self.place != NOWHERE || self.absent.is_some(),
             "{NO_CURRENT_KEY}"
         );
-        self.table.get(self.slot).map(|entry| &entry.value)
+        self.current().map(|entry| &entry.value)
     }
 
     /// Gives the current key a value, and returns the one that it had.
     #[inline]
     #[track_caller]
     pub fn set(&mut self, value: V) -> Option<V> {
-        if let Some(entry) = self.table.get_mut(self.slot) {
-            return Some(std::mem::replace(&mut entry.value, value));
+        if self.place != NOWHERE {
+            return Some(std::mem::replace(self.values.change(self.place), value));
         }
         self.insert(value);
         None
     }
 
-    /// Forgets the current key, and returns its value.
+    /// Forgets the current key's value, and returns it. Its timers stay.
     #[track_caller]
     pub fn remove(&mut self) -> Option<V> {
         self.get()?;
-        let Entry { key, value, .. } = self.table.remove(self.slot)?;
-        (self.slot, self.absent) = (NO_SLOT, Some((key_hash(&key), key)));
+        let Entry { key, value } = self.values.remove(self.place);
+        (self.place, self.absent) = (NOWHERE, Some((key_hash(&key), key)));
         Some(value)
     }
 
-    /// How many keys of this task have a value.
+    /// Has the bolt's `timer` called for the current key, at this time to the millisecond or soon
+    /// after. A key has at most one timer for each time.
+    #[track_caller]
+    pub fn set_timer(&mut self, time: SystemTime) {
+        self.timers.switch(self.key().clone(), millis(time), true);
+    }
+
+    /// Cancels the current key's timer for this time, if it has one.
+    #[track_caller]
+    pub fn cancel_timer(&mut self, time: SystemTime) {
+        self.timers.switch(self.key().clone(), millis(time), false);
+    }
+
+    /// The times of the current key's timers, the earliest first.
+    #[track_caller]
+    pub fn timers(&self) -> Vec<SystemTime> {
+        self.timers.of(self.key()).map(from_millis).collect()
+    }
+
+    /// How many keys of this task have a value. With an expiry, this looks at each of them.
     pub fn len(&self) -> usize {
-        self.table.len()
+        self.values.table.len() - self.values.expired_count()
     }
 
     /// Whether no key of this task has a value.
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.iter().next().is_none()
     }
 
     /// This task's keys and values, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
-        self.table.entries().map(|entry| (&entry.key, &entry.value))
+        let entries = self.values.table.entries.iter().enumerate();
+        let live = entries.filter(|&(place, _)| !self.values.is_expired(place));
+        live.map(|(_, entry)| (&entry.key, &entry.value))
     }
 
     /// Visits every key of this task, and forgets those for which `keep` returns false.
-    pub fn retain(&mut self, keep: impl FnMut(&K, &mut V) -> bool) {
-        self.rearrange(|table| table.retain(keep));
+    pub fn retain(&mut self, mut keep: impl FnMut(&K, &V) -> bool) {
+        self.extract(|entry| !keep(&entry.key, &entry.value), drop);
+    }
+
+    /// Visits every key of this task, to change its value. The next commit stores them all.
+    pub fn update_all(&mut self, mut update: impl FnMut(&K, &mut V)) {
+        for place in 0..self.values.table.len() {
+            if !self.values.is_expired(place) {
+                self.values.change(place);
+                let Entry { key, value } = &mut self.values.table.entries[place];
+                update(key, value);
+            }
+        }
     }
 
     /// Takes out all of this task's keys and values.
     pub fn drain(&mut self) -> impl Iterator<Item = (K, V)> + use<K, V> {
-        let table = self.rearrange(|table| std::mem::replace(table, Table::new()));
-        table.into_entries().map(|entry| (entry.key, entry.value))
+        let mut all = Vec::with_capacity(self.values.table.len());
+        self.extract(|_| true, |entry| all.push((entry.key, entry.value)));
+        all.into_iter().rev()
+    }
+
+    fn extract(
+        &mut self,
+        mut goes: impl FnMut(&Entry<K, V>) -> bool,
+        mut take: impl FnMut(Entry<K, V>),
+    ) {
+        let current = self.current().map(|entry| entry.key.clone());
+        for place in (0..self.values.table.len()).rev() {
+            if !self.values.is_expired(place) && goes(&self.values.table.entries[place]) {
+                take(self.values.remove(place));
+            }
+        }
+        if let Some(key) = current {
+            self.select(u32::MAX, key_hash(&key), &key);
+        }
+    }
+
+    #[inline(always)]
+    fn current(&self) -> Option<&Entry<K, V>> {
+        self.values.table.entries.get(self.place)
     }
 
     #[inline(never)]
     #[track_caller]
     fn insert(&mut self, value: V) {
         let (hash, key) = self.absent.take().expect(NO_CURRENT_KEY);
-        self.slot = self.table.insert(hash, key, value);
+        self.place = self.values.insert(hash, key, value);
     }
 
-    #[inline(always)]
-    fn find(&mut self, hash: u64, key: &K) {
-        self.slot = self.table.find(hash, key).unwrap_or_else(|| {
-            self.absent = Some((hash, key.clone()));
-            NO_SLOT
-        });
-    }
-
-    /// Finds the current key again after a change that moves entries.
-    fn rearrange<R>(&mut self, change: impl FnOnce(&mut Table<K, V>) -> R) -> R {
-        let current = self.table.get(self.slot).map(|entry| entry.key.clone());
-        let result = change(&mut self.table);
-        if let Some(key) = current {
-            self.find(key_hash(&key), &key);
+    #[inline(never)]
+    fn select_absent(&mut self, expired: Option<usize>, hash: u64, key: &K) {
+        if let Some(place) = expired {
+            self.values.remove(place);
+            self.values.begin_call();
         }
-        result
+        (self.place, self.absent) = (NOWHERE, Some((hash, key.clone())));
     }
 }
 
-const NO_CURRENT_KEY: &str = "keyed state has a current key only in `execute`";
-
-impl<K: Key, V> Default for PerKey<K, V> {
+impl<K: Key, V: Value> Default for PerKey<K, V> {
     fn default() -> Self {
         Self {
-            table: Table::new(),
-            slot: NO_SLOT,
+            values: Keyed::new(),
+            timers: Timers::new(),
+            place: NOWHERE,
             absent: None,
         }
     }
@@ -149,18 +203,52 @@ impl<K: Key, V: Value> State for PerKey<K, V> {
 
     const KEYED: bool = true;
 
-    #[inline(always)]
-    fn prefetch(&self, hash: u64) {
-        self.table.prefetch(hash);
+    fn hint(&self, hashes: &[u64], hints: &mut Vec<u32>) {
+        self.values.table.hint(hashes, hints);
     }
 
     #[inline(always)]
-    fn select(&mut self, hash: u64, key: &K) {
-        self.find(hash, key);
+    fn prefetch(&self, hint: u32) {
+        self.values.table.prefetch(hint);
+    }
+
+    #[inline(always)]
+    fn select(&mut self, hint: u32, hash: u64, key: &K) {
+        match self.values.table.find_at(hint, hash, key) {
+            Some(place) if !self.values.is_expired(place) => self.place = place,
+            expired => self.select_absent(expired, hash, key),
+        }
     }
 
     fn deselect(&mut self) {
-        (self.slot, self.absent) = (NO_SLOT, None);
+        (self.place, self.absent) = (NOWHERE, None);
+    }
+
+    #[inline(always)]
+    fn begin_call(&mut self) {
+        self.values.begin_call();
+        self.timers.begin_call();
+    }
+
+    fn set_time(&mut self, now: Millis) {
+        self.values.set_time(now);
+    }
+
+    fn expire(&mut self) -> Option<Millis> {
+        self.values.expire()
+    }
+
+    fn first_timer(&self) -> Option<(Millis, &K)> {
+        self.timers.first()
+    }
+
+    fn end_timer(&mut self, time: Millis, key: K) {
+        self.timers.switch(key, time, false);
+    }
+
+    fn parts<'a>(&'a mut self, parts: &mut Vec<&'a mut dyn Part>) {
+        parts.push(&mut self.values);
+        parts.push(&mut self.timers);
     }
 }
 

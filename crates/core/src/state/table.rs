@@ -1,32 +1,35 @@
-//! An open-addressing table for keys whose hash is already known.
+//! A map for keys whose hash is already known: entries side by side, and a sparse index of them.
 //!
-//! A library table would hash the key again and cannot be asked to prefetch a slot. Those two
-//! are most of the cost of keyed state.
+//! A library table would hash the key again, and cannot look up a batch of keys ahead of their
+//! use. Those two are most of the cost of keyed state.
 
 use std::hash::{BuildHasher, Hash, RandomState};
-use std::num::NonZeroU64;
 
 use super::prefetch::prefetch;
 
 const FEWEST_SLOTS: usize = 16;
-/// A table this small is kept a quarter full and not half, as a second probe is a missed branch.
-const SMALL_TABLE_BYTES: usize = 1 << 20;
-/// In a half-full table, chance does not make a run of slots this long.
+/// An index up to this size is kept an eighth full, and a larger one half.
+const SMALL_INDEX: usize = 1 << 14;
+/// In a half-full index, chance does not make a run of slots this long.
 const SUSPICIOUS_PROBES: usize = 128;
+/// How many slots a hint looks at, and how many keys ahead it fetches them.
+const HINT_SLOTS: usize = 4;
+const HINT_DISTANCE: usize = 32;
 
 pub(super) struct Entry<K, V> {
-    /// What placed the entry. It is never zero, which lets an empty slot cost no tag.
-    hash: NonZeroU64,
     pub key: K,
     pub value: V,
 }
 
 pub(super) struct Table<K, V> {
-    slots: Vec<Option<Entry<K, V>>>,
-    len: usize,
+    pub entries: Vec<Entry<K, V>>,
+    /// What placed each entry. Its top `bits` are the home slot, and the others the tag.
+    codes: Vec<u32>,
+    /// Zero, or a tag above an entry's place plus one.
+    index: Vec<u32>,
+    bits: u32,
     /// Odd and random, so that nobody outside can choose keys that share a slot.
     multiplier: u64,
-    shift: u32,
     /// The key hash is public, so keys can be made to share all 64 bits of it. Once such keys
     /// show up, the table hashes keys itself, with a secret.
     secret: Option<RandomState>,
@@ -34,171 +37,198 @@ pub(super) struct Table<K, V> {
 
 impl<K: Eq + Hash, V> Table<K, V> {
     pub(super) fn new() -> Self {
-        let mut table = Self {
-            slots: Vec::new(),
-            len: 0,
+        Self {
+            entries: Vec::new(),
+            codes: Vec::new(),
+            index: vec![0; FEWEST_SLOTS],
+            bits: FEWEST_SLOTS.ilog2(),
             multiplier: RandomState::new().hash_one(()) | 1,
-            shift: 0,
             secret: None,
-        };
-        table.rebuild(FEWEST_SLOTS);
-        table
+        }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.len
+        self.entries.len()
+    }
+
+    /// The bytes that it takes, without what its keys and values point to.
+    pub(super) fn size(&self) -> usize {
+        size_of_val(&*self.entries) + size_of_val(&*self.codes) + size_of_val(&*self.index)
+    }
+
+    /// Adds to `hints` the place that the key with each hash probably has.
+    pub(super) fn hint(&self, hashes: &[u64], hints: &mut Vec<u32>) {
+        let (index, bits) = (&self.index[..], self.bits);
+        let hint = |hash: u64| {
+            let code = self.mix(hash);
+            let slots = index[self.home(code)..].first_chunk::<HINT_SLOTS>();
+            // A slot with another tag gives a place beyond every entry, so the least is the match.
+            let places = slots
+                .unwrap_or(&[0; HINT_SLOTS])
+                .map(|slot| place(slot, code << bits));
+            places.into_iter().fold(u32::MAX, u32::min)
+        };
+        if index.len() <= SMALL_INDEX {
+            return hints.extend(hashes.iter().map(|&hash| hint(hash)));
+        }
+        let fetch = |&hash: &u64| prefetch(index.as_ptr().wrapping_add(self.home(self.mix(hash))));
+        hashes.iter().take(HINT_DISTANCE).for_each(fetch);
+        hints.extend(hashes.iter().enumerate().map(|(at, &hash)| {
+            hashes.get(at + HINT_DISTANCE).into_iter().for_each(fetch);
+            hint(hash)
+        }));
     }
 
     #[inline(always)]
-    fn home(&self, hash: NonZeroU64) -> usize {
-        (hash.get().wrapping_mul(self.multiplier) >> self.shift) as usize
+    pub(super) fn prefetch(&self, hint: u32) {
+        // A hint that missed would point outside the table, where a prefetch is slow to give up.
+        let place = (hint as usize).min(self.entries.len());
+        let entry = self.entries.as_ptr().wrapping_add(place);
+        prefetch(entry);
+        if size_of::<Entry<K, V>>() > 16 {
+            prefetch(entry.wrapping_byte_add(size_of::<Entry<K, V>>().min(64) - 1));
+        }
+    }
+
+    /// The place of `key`. Any `hint` will do, and the right one saves the search.
+    #[inline(always)]
+    pub(super) fn find_at(&self, hint: u32, hash: u64, key: &K) -> Option<usize> {
+        match self.entries.get(hint as usize) {
+            Some(entry) if entry.key == *key => Some(hint as usize),
+            _ => self.find(hash, key),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn find(&self, hash: u64, key: &K) -> Option<usize> {
+        let code = self.code(hash, key);
+        let mut slot = self.home(code);
+        while self.index[slot] != 0 {
+            let place = place(self.index[slot], code << self.bits) as usize;
+            if self.entries.get(place).is_some_and(|e| e.key == *key) {
+                return Some(place);
+            }
+            slot = self.next(slot);
+        }
+        None
+    }
+
+    /// Adds a key that the table does not hold, in the last place.
+    pub(super) fn push(&mut self, hash: u64, key: K, value: V) {
+        self.reserve(self.len() + 1);
+        self.codes.push(self.code(hash, &key));
+        self.entries.push(Entry { key, value });
+        if self.link(self.len() - 1) > SUSPICIOUS_PROBES && self.secret.is_none() {
+            self.secret = Some(RandomState::new());
+            self.codes = self.entries.iter().map(|e| self.code(0, &e.key)).collect();
+            self.rebuild(self.index.len());
+        }
+    }
+
+    /// Makes the index large enough for this many entries.
+    #[inline]
+    pub(super) fn reserve(&mut self, len: usize) {
+        if self.index.len() < slots_for(len) {
+            self.rebuild(slots_for(len).next_power_of_two());
+        }
+    }
+
+    /// Takes an entry out. The last one moves to its place.
+    pub(super) fn swap_remove(&mut self, place: usize) -> Entry<K, V> {
+        self.unlink(place);
+        let last = self.len() - 1;
+        if place != last {
+            let slot = self.slot_of(last);
+            self.index[slot] -= (last - place) as u32;
+        }
+        self.codes.swap_remove(place);
+        let removed = self.entries.swap_remove(place);
+        if self.index.len() >= 8 * slots_for(last) {
+            self.entries.shrink_to(2 * last);
+            self.codes.shrink_to(2 * last);
+            self.rebuild(2 * slots_for(last).next_power_of_two());
+        }
+        removed
+    }
+
+    #[inline(always)]
+    fn mix(&self, hash: u64) -> u32 {
+        (hash.wrapping_mul(self.multiplier) >> 32) as u32
+    }
+
+    #[inline(always)]
+    fn code(&self, hash: u64, key: &K) -> u32 {
+        self.mix(self.secret.as_ref().map_or(hash, |s| s.hash_one(key)))
+    }
+
+    #[inline(always)]
+    fn home(&self, code: u32) -> usize {
+        (code >> (u32::BITS - self.bits)) as usize
     }
 
     #[inline(always)]
     fn next(&self, slot: usize) -> usize {
-        (slot + 1) & (self.slots.len() - 1)
+        (slot + 1) & (self.index.len() - 1)
     }
 
-    #[inline(always)]
-    fn placing_hash(&self, hash: u64, key: &K) -> NonZeroU64 {
-        #[cold]
-        fn secret_hash<K: Hash>(secret: &RandomState, key: &K) -> u64 {
-            secret.hash_one(key)
+    /// Enters a place in the index, and returns how many slots were passed on the way.
+    #[inline]
+    fn link(&mut self, place: usize) -> usize {
+        let code = self.codes[place];
+        let (mut slot, mut probes) = (self.home(code), 0);
+        while self.index[slot] != 0 {
+            (slot, probes) = (self.next(slot), probes + 1);
         }
-        NonZeroU64::MIN | self.secret.as_ref().map_or(hash, |s| secret_hash(s, key))
+        self.index[slot] = code << self.bits | (place as u32 + 1);
+        probes
     }
 
-    #[inline(always)]
-    pub(super) fn prefetch(&self, hash: u64) {
-        let home = self.home(NonZeroU64::MIN | hash);
-        let slot = self.slots.as_ptr().wrapping_add(home);
-        prefetch(slot.cast());
-        // The slot may straddle two lines, and the next slot is the next to be probed.
-        prefetch(
-            slot.cast::<u8>()
-                .wrapping_add(size_of::<Entry<K, V>>().clamp(48, 64) - 1),
-        );
-    }
-
-    /// The slot that holds `key`.
-    #[inline(always)]
-    pub(super) fn find(&self, hash: u64, key: &K) -> Option<usize> {
-        let hash = self.placing_hash(hash, key);
-        let mut slot = self.home(hash);
-        loop {
-            let entry = self.slots[slot].as_ref()?;
-            if entry.hash == hash && entry.key == *key {
-                return Some(slot);
-            }
+    fn slot_of(&self, place: usize) -> usize {
+        let mut slot = self.home(self.codes[place]);
+        while self.index[slot] as usize & (self.index.len() - 1) != place + 1 {
             slot = self.next(slot);
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn get(&self, slot: usize) -> Option<&Entry<K, V>> {
-        self.slots.get(slot)?.as_ref()
-    }
-
-    #[inline(always)]
-    pub(super) fn get_mut(&mut self, slot: usize) -> Option<&mut Entry<K, V>> {
-        self.slots.get_mut(slot)?.as_mut()
-    }
-
-    /// Adds a key that the table does not hold, and returns its slot.
-    pub(super) fn insert(&mut self, key_hash: u64, key: K, value: V) -> usize {
-        if self.slots.len() < Self::slots_for(self.len + 1) {
-            self.rebuild(self.slots.len() * 2);
-        }
-        let hash = self.placing_hash(key_hash, &key);
-        let (slot, probes) = self.vacancy(hash);
-        if probes > SUSPICIOUS_PROBES && self.secret.is_none() {
-            self.hash_in_secret();
-            return self.insert(key_hash, key, value);
-        }
-        self.slots[slot] = Some(Entry { hash, key, value });
-        self.len += 1;
         slot
     }
 
-    /// Empties a slot, and moves up the entries that had probed past it.
-    pub(super) fn remove(&mut self, mut hole: usize) -> Option<Entry<K, V>> {
-        let removed = self.slots.get_mut(hole)?.take()?;
-        self.len -= 1;
-        let mask = self.slots.len() - 1;
+    /// Empties a place's slot, and moves up those that had probed past it.
+    fn unlink(&mut self, place: usize) {
+        let (mut hole, mask) = (self.slot_of(place), self.index.len() - 1);
         let mut slot = self.next(hole);
-        while let Some(entry) = &self.slots[slot] {
-            let from_home = slot.wrapping_sub(self.home(entry.hash)) & mask;
-            if from_home >= slot.wrapping_sub(hole) & mask {
-                self.slots.swap(hole, slot);
+        while self.index[slot] != 0 {
+            let home = self.home(self.codes[(self.index[slot] as usize & mask) - 1]);
+            if slot.wrapping_sub(home) & mask >= slot.wrapping_sub(hole) & mask {
+                self.index[hole] = self.index[slot];
                 hole = slot;
             }
             slot = self.next(slot);
         }
-        if self.slots.len() >= 8 * Self::slots_for(self.len) {
-            self.rebuild(Self::slots_for(self.len) * 2);
-        }
-        Some(removed)
-    }
-
-    pub(super) fn retain(&mut self, mut keep: impl FnMut(&K, &mut V) -> bool) {
-        // Deciding first leaves the table whole if `keep` panics.
-        let slots = self.slots.iter_mut().enumerate();
-        let entries = slots.filter_map(|(slot, entry)| Some((slot, entry.as_mut()?)));
-        let doomed: Vec<usize> = entries
-            .filter_map(|(slot, entry)| (!keep(&entry.key, &mut entry.value)).then_some(slot))
-            .collect();
-        if !doomed.is_empty() {
-            self.len -= doomed.len();
-            doomed.into_iter().for_each(|slot| self.slots[slot] = None);
-            self.rebuild(Self::slots_for(self.len));
-        }
-    }
-
-    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry<K, V>> {
-        self.slots.iter().flatten()
-    }
-
-    pub(super) fn into_entries(self) -> impl Iterator<Item = Entry<K, V>> {
-        self.slots.into_iter().flatten()
-    }
-
-    fn slots_for(len: usize) -> usize {
-        let small = SMALL_TABLE_BYTES / size_of::<Entry<K, V>>();
-        let sparse = (4 * len).min(small.next_power_of_two() / 2);
-        (2 * len).max(sparse).max(FEWEST_SLOTS).next_power_of_two()
-    }
-
-    /// The first empty slot for this hash, and how many were passed on the way.
-    #[inline]
-    fn vacancy(&self, hash: NonZeroU64) -> (usize, usize) {
-        let (mut slot, mut probes) = (self.home(hash), 0);
-        while self.slots[slot].is_some() {
-            (slot, probes) = (self.next(slot), probes + 1);
-        }
-        (slot, probes)
-    }
-
-    #[cold]
-    fn hash_in_secret(&mut self) {
-        let secret = self.secret.insert(RandomState::new());
-        for entry in self.slots.iter_mut().flatten() {
-            entry.hash = NonZeroU64::MIN | secret.hash_one(&entry.key);
-        }
-        self.rebuild(self.slots.len());
+        self.index[hole] = 0;
     }
 
     #[cold]
     fn rebuild(&mut self, slots: usize) {
-        let empty = std::iter::repeat_with(|| None).take(slots).collect();
-        self.shift = u64::BITS - slots.ilog2();
-        for entry in std::mem::replace(&mut self.slots, empty)
-            .into_iter()
-            .flatten()
-        {
-            let (slot, _) = self.vacancy(entry.hash);
-            self.slots[slot] = Some(entry);
+        assert!(slots <= 1 << 31, "a task can hold a billion keys at most");
+        // The old index goes first, so that the two are never held at once.
+        self.index = Vec::new();
+        (self.index, self.bits) = (vec![0; slots], slots.ilog2());
+        for place in 0..self.len() {
+            if let Some(&ahead) = self.codes.get(place + HINT_DISTANCE) {
+                prefetch(self.index.as_ptr().wrapping_add(self.home(ahead)));
+            }
+            self.link(place);
         }
     }
+}
+
+/// The place that a slot holds, if it has this tag; else a number beyond every place.
+#[inline(always)]
+fn place(slot: u32, tag: u32) -> u32 {
+    (slot ^ tag).wrapping_sub(1)
+}
+
+fn slots_for(len: usize) -> usize {
+    (2 * len).max((8 * len).clamp(FEWEST_SLOTS, SMALL_INDEX))
 }
 
 #[cfg(test)]
@@ -215,31 +245,29 @@ mod tests {
             let mut rng = fastrand::Rng::with_seed(seed);
             // Half of the seeds use a hash under which most keys collide.
             let hash = |key: u32| key_hash(&(key % if seed % 2 == 0 { 3 } else { u32::MAX }));
-            let (mut table, mut model) = (Table::new(), HashMap::new());
+            let (mut table, mut model) = (Table::<u32, u32>::new(), HashMap::new());
             for step in 0..6_000 {
                 let key = rng.u32(..1_000);
-                let slot = table.find(hash(key), &key);
+                let mut hints = Vec::new();
+                table.hint(&[hash(key)], &mut hints);
+                let slot = table.find_at(hints[0], hash(key), &key);
                 assert_eq!(
-                    slot.map(|s| table.get(s).unwrap().value),
+                    slot.map(|s| table.entries[s].value),
                     model.get(&key).copied()
                 );
                 match slot {
                     None if step < 3_000 => {
-                        table.insert(hash(key), key, step);
+                        table.push(hash(key), key, step);
                         model.insert(key, step);
                     }
                     Some(slot) if step >= 3_000 || rng.bool() => {
-                        assert_eq!(table.remove(slot).map(|e| e.value), model.remove(&key));
+                        assert_eq!(Some(table.swap_remove(slot).value), model.remove(&key));
                     }
                     _ => {}
                 }
-                if step == 2_000 {
-                    table.retain(|key, _| key % 5 != 0);
-                    model.retain(|key, _| key % 5 != 0);
-                }
                 assert_eq!(table.len(), model.len());
             }
-            let left: HashMap<_, _> = table.entries().map(|e| (e.key, e.value)).collect();
+            let left: HashMap<_, _> = table.entries.iter().map(|e| (e.key, e.value)).collect();
             assert_eq!(left, model);
         }
     }
@@ -264,7 +292,7 @@ mod tests {
         let (mut table, keys) = (Table::new(), 20_000);
         for key in 0..keys {
             assert!(table.find(7, &Counted(key)).is_none());
-            table.insert(7, Counted(key), ());
+            table.push(7, Counted(key), ());
         }
         assert!((0..keys).all(|key| table.find(7, &Counted(key)).is_some()));
         assert!(COMPARISONS.get() < 2 * keys);

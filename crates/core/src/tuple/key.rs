@@ -35,6 +35,11 @@ pub(crate) fn key_group(hash: u64) -> usize {
     (hash >> (u64::BITS - KEY_GROUPS.ilog2())) as usize
 }
 
+/// Each task owns a run of groups.
+pub(crate) fn owner_of_group(group: usize, tasks: usize) -> usize {
+    group * tasks / KEY_GROUPS
+}
+
 /// Hashes each leaf with the hash so far as its seed.
 #[derive(Default)]
 struct Chain(u64);

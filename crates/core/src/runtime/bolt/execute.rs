@@ -65,6 +65,7 @@ impl<T: crate::Tuple> InHand<T> {
         bolt: &B,
         task: &mut Task<B>,
         input: &BoltInput<B>,
+        hints: &mut Vec<u32>,
         calls: usize,
         injection: Option<&Injection>,
     ) -> Option<Setback> {
@@ -76,15 +77,20 @@ impl<T: crate::Tuple> InHand<T> {
         let (mut setback, mut unacked) = (None, 0);
         task.out.origin = Some((self.sender, input.stream));
         task.out.held = 0;
-        if let (0, Some(first)) = (start, self.batch.hashes.chunks(PREFETCH_DISTANCE).next()) {
-            first.iter().for_each(|&hash| task.state.prefetch(hash));
+        if B::State::KEYED && start == 0 {
+            hints.clear();
+            task.state.hint(&self.batch.hashes, hints);
+            hints.extend([u32::MAX; PREFETCH_DISTANCE]);
+            hints[..PREFETCH_DISTANCE]
+                .iter()
+                .for_each(|&hint| task.state.prefetch(hint));
         }
         while self.at < end && setback.is_none() {
             task.out.begin();
             task.out.set_input(self.batch.edge(self.at));
             let result = Fault::catch(|| {
                 injection.map_or(Ok(()), |inject| inject())?;
-                run(bolt, task, input, &self.batch, &mut self.at, end)
+                run(bolt, task, input, &self.batch, hints, &mut self.at, end)
             });
             let Err(fault) = result else {
                 task.out.context.recovered();
@@ -163,6 +169,7 @@ fn run<B: Bolt>(
     task: &mut Task<B>,
     input: &BoltInput<B>,
     batch: &Batch<B::In>,
+    hints: &[u32],
     at: &mut usize,
     end: usize,
 ) -> Result<(), Failure> {
@@ -170,16 +177,19 @@ fn run<B: Bolt>(
     let tracked = batch.is_tracked();
     for (index, tuple) in (*at..).zip(&batch.tuples[*at..end]) {
         task.out.begin();
+        task.state.begin_call();
         if tracked {
             task.out.set_input(edges[index]);
         }
         if B::State::KEYED
             && let Some(key) = &input.key
         {
-            if let Some(&ahead) = hashes.get(index + PREFETCH_DISTANCE) {
-                task.state.prefetch(ahead);
-            }
-            key.with(tuple, #[inline(always)] |key| task.state.select(hashes[index], key));
+            task.state.prefetch(hints[index + PREFETCH_DISTANCE]);
+            key.with(
+                tuple,
+                #[inline(always)]
+                |key| task.state.select(hints[index], hashes[index], key),
+            );
         }
         bolt.execute(tuple, task)?;
         task.out.succeed(tracked);

@@ -22,6 +22,7 @@ pub(crate) struct BoltWorker<B: Bolt> {
     inputs: Arc<[BoltInput<B>]>,
     injection: Option<Injection>,
     in_hand: Option<InHand<B::In>>,
+    hints: Vec<u32>,
     pace: Pace,
     waker: Waker,
     is_open: bool,
@@ -63,6 +64,7 @@ impl<B: Bolt> BoltWorker<B> {
             inputs,
             injection,
             in_hand: None,
+            hints: Vec::new(),
             pace: Pace::new(),
             waker: context.handle.waker(),
             is_open: false,
@@ -166,7 +168,14 @@ impl<B: Bolt> BoltWorker<B> {
         };
         let (input, before) = (&self.inputs[in_hand.batch.input], in_hand.at);
         let (calls, injection) = (self.pace.calls(), self.injection.as_ref());
-        let setback = in_hand.execute(&*self.bolt, &mut self.task, input, calls, injection);
+        let setback = in_hand.execute(
+            &*self.bolt,
+            &mut self.task,
+            input,
+            &mut self.hints,
+            calls,
+            injection,
+        );
         let (executed, finished) = (in_hand.at - before, in_hand.at == in_hand.batch.len());
         let emitted = self.task.out.outputs.stage.len();
         let took = self.lap(moment);

@@ -11,7 +11,7 @@ use crate::ack::{Edge, Outbox};
 use crate::clock::{NEVER, Nanos};
 use crate::runtime::dead_letters::Rejector;
 use crate::topology::{Fault, TaskId};
-use crate::tuple::{KEY_GROUPS, Tuple, key_group};
+use crate::tuple::{KEY_GROUPS, Tuple, key_group, owner_of_group};
 
 pub(crate) struct Route<T> {
     rule: Rule<T>,
@@ -70,7 +70,7 @@ impl<T: Tuple> Route<T> {
             Grouping::Direct => Rule::Direct,
             Grouping::Custom(chooser) => Rule::Custom(chooser(tasks)),
             Grouping::Fields(hash) => {
-                let owner = |group: usize| (group * tasks / KEY_GROUPS) as u16;
+                let owner = |group: usize| owner_of_group(group, tasks) as u16;
                 Rule::Fields(hash.clone(), Box::new(std::array::from_fn(owner)))
             }
             _ if tasks == 1 => Rule::Only,
@@ -133,7 +133,13 @@ impl<T: Tuple> Route<T> {
             }
             Rule::Fields(hash, owners) => {
                 hash_keys(hash, lot, rejector);
-                sort_by_owner(&mut self.scatter, lot, owners, links.len(), self.sends_hashes);
+                sort_by_owner(
+                    &mut self.scatter,
+                    lot,
+                    owners,
+                    links.len(),
+                    self.sends_hashes,
+                );
                 self.scatter.move_into(lot, open_batches(links));
             }
             Rule::PartialKey(hash, sent) => {
@@ -160,7 +166,13 @@ impl<T: Tuple> Route<T> {
             && try_hash_keys(hash, lot).is_ok()
         {
             let links = &mut self.links[..];
-            sort_by_owner(&mut self.scatter, lot, owners, links.len(), self.sends_hashes);
+            sort_by_owner(
+                &mut self.scatter,
+                lot,
+                owners,
+                links.len(),
+                self.sends_hashes,
+            );
             self.scatter.copy_into(lot, open_batches(links), outbox);
             links.iter_mut().for_each(|link| link.send_if_full(now));
         } else {
@@ -220,7 +232,10 @@ fn sort_by_owner<T>(
     tasks: usize,
     keeps_hashes: bool,
 ) {
-    scatter.sort(lot.hashes.iter().map(|&hash| owners[key_group(hash)]), tasks);
+    scatter.sort(
+        lot.hashes.iter().map(|&hash| owners[key_group(hash)]),
+        tasks,
+    );
     if !keeps_hashes {
         lot.hashes.clear();
     }

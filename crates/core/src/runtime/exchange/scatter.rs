@@ -79,7 +79,9 @@ impl Scatter {
             gather_rest(batch, lot, row, bytes);
             // SAFETY: `sort` lists each place of the lot once, so each tuple is read once, and
             // the lot no longer owns it.
-            let moved = row.iter().map(|&at| unsafe { tuples.add(at as usize).read() });
+            let moved = row
+                .iter()
+                .map(|&at| unsafe { tuples.add(at as usize).read() });
             batch.tuples.extend(moved);
         }
     }
