@@ -51,7 +51,7 @@ impl<'t, T: Tuple> Stream<'t, T> {
     }
 }
 
-impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
+impl<'t, T: Tuple, K> Grouped<'t, T, K> {
     /// Adds a bolt that reads this stream, with a task for each thread.
     pub fn then<B>(self, name: &str, bolt: B) -> Stream<'t, B::Out>
     where
@@ -63,7 +63,9 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
             .parallelism(topology.thread_count())
             .input(self)
     }
+}
 
+impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
     /// Calls a function with each tuple and the state of its key.
     pub fn stateful<V: Value, U: Tuple>(
         self,
