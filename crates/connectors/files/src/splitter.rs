@@ -83,7 +83,9 @@ impl Splitter {
                 self.scanned = self.filled;
                 return Cut::Hungry;
             }
-            None if self.start == self.filled => return Cut::End,
+            None if matches!(&self.buffer[self.start..self.filled], [] | BYTE_ORDER_MARK) => {
+                return Cut::End;
+            }
             None => (self.filled, self.filled),
         };
         let (line, dropped) = (
