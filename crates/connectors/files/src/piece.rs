@@ -134,7 +134,8 @@ impl Piece {
         let mut file = File::open(&self.path)?;
         let left = file.metadata()?.len().saturating_sub(position.offset);
         file.seek(SeekFrom::Start(position.offset))?;
-        let input = Box::new(progress.meter(file, end.saturating_sub(position.offset.max(start))));
+        let own = (end.min(position.offset + left)).saturating_sub(position.offset.max(start));
+        let input = Box::new(progress.meter(file, own));
         let mut splitter = Splitter::new(input, position, end, left);
         if from.is_none() && start > 0 {
             splitter.skip_to_first_line()?;
