@@ -57,6 +57,8 @@ impl std::ops::AddAssign for Counts {
 #[derive(Default)]
 pub(crate) struct Stats {
     pub counts: Counts,
+    /// What a spout has emitted or rejected, counted once and before any of it is a dead letter.
+    pub records: u64,
     pub busy: Duration,
     pub latencies: Latencies,
     /// The cause of the latest retry, until something succeeds.

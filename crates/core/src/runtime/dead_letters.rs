@@ -182,13 +182,15 @@ impl Store {
     /// Fails the run if some component rejects nearly all that it gets.
     fn judge(&self, run: &Run, evidence: u64) {
         for (&component, cause) in &self.latest_causes {
-            let mut counts = crate::Counts::default();
+            let (mut counts, mut records) = (crate::Counts::default(), 0);
             for task in run.graph.tasks_of(component) {
-                counts += run.task(task).metrics.lock().counts;
+                let stats = run.task(task).metrics.lock();
+                counts += stats.counts;
+                records += stats.records;
             }
             let rejected = counts.rejected;
             let total = match run.graph.components[component].role {
-                Role::Spout => counts.emitted - counts.replayed + rejected,
+                Role::Spout => records.max(rejected),
                 Role::Bolt => (counts.executed.saturating_sub(counts.failed)).max(rejected),
             };
             if rejected >= evidence && rejected as f64 > run.settings.reject_limit * total as f64 {

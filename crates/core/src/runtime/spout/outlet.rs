@@ -260,6 +260,7 @@ impl<T: Tuple, Id> Outlet<T, Id> {
             .outcomes
             .extend(parked.map(|pending| (pending.id, false)));
         while let Ok(Emit { payload, id }) = self.ring.pop() {
+            self.context.metrics().lock().records += 1;
             match id {
                 Some(id) => self.ledger.outcomes.push_back((id, false)),
                 None => stage(&mut self.outputs, &self.context, payload, Edge::NONE),
@@ -342,12 +343,16 @@ impl<T: Tuple, Id> Outlet<T, Id> {
             };
             count = first.iter().chain(second).take_while(fits).count();
         }
+        context.metrics().lock().records += count as u64;
+        let mut left = count;
         for Emit { payload, id } in ring.read_chunk(count).expect("that many are there") {
             let edge = id.map_or(Edge::NONE, |id| {
                 open(tracker, outputs, &payload, id, 0, replays, now)
             });
             stage(outputs, context, payload, edge);
+            left -= 1;
             if outputs.stage.is_full() {
+                context.metrics().lock().records -= left as u64;
                 break;
             }
         }
