@@ -74,7 +74,7 @@ impl<T: crate::Tuple> InHand<T> {
             .batch
             .len()
             .min(start + if injection.is_some() { 1 } else { calls });
-        let (mut setback, mut unacked) = (None, 0);
+        let (mut setback, mut unacked, mut counted) = (None, 0, start);
         task.out.origin = Some((self.sender, input.stream));
         task.out.held = 0;
         if B::State::KEYED && start == 0 {
@@ -97,6 +97,9 @@ impl<T: crate::Tuple> InHand<T> {
                 break;
             };
             let at = self.at;
+            // A rejection is judged at once, against the inputs that have been counted by then.
+            task.out.metrics().lock().counts.executed += (at - counted) as u64;
+            counted = at;
             setback = self.recover(task, fault);
             unacked += self.at - at;
         }
@@ -104,7 +107,7 @@ impl<T: crate::Tuple> InHand<T> {
         task.out.set_input(Edge::NONE);
         task.out.origin = None;
         let counts = &mut task.out.context.counts;
-        counts.executed += (self.at - start) as u64;
+        counts.executed += (self.at - counted) as u64;
         counts.acked += (self.at - start - unacked) as u64 - task.out.held;
         setback
     }
