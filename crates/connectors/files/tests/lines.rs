@@ -1,0 +1,285 @@
+//! The source of lines, in a running topology.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use flate2::{Compression, write::GzEncoder};
+use rainband::files::{Line, Lines, Parse, lines};
+use rainband::{DeadLetter, Error, Topology};
+use serde_json::json;
+use tempfile::TempDir;
+
+const BOM: &str = "\u{feff}";
+const LONGEST_LINE: usize = 16 << 20;
+
+struct Scratch(TempDir);
+
+/// What came of reading.
+#[derive(Debug)]
+struct Read<T> {
+    records: Vec<T>,
+    letters: Vec<DeadLetter>,
+}
+
+impl Scratch {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn file(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.0.path().join(name);
+        fs::write(&path, bytes).unwrap();
+        path
+    }
+
+    fn read<P: Parse>(&self, source: Lines<P>, tasks: usize) -> Result<Read<P::Out>, Error> {
+        let (t, letters) = (Topology::new(), self.file("letters.jsonl", ""));
+        t.threads(2).dead_letters(&letters).reject_limit(1.0);
+        let records = t.source("in", source).parallelism(tasks).collect("out");
+        let deadline = Instant::now() + Duration::from_secs(60);
+        let watchdog = |_: &_| assert!(Instant::now() < deadline, "the run hangs");
+        t.start()?.wait_with(watchdog)?;
+        let letters = fs::read_to_string(letters).unwrap();
+        let letters = letters.lines().map(|l| serde_json::from_str(l).unwrap());
+        Ok(Read {
+            records: records.take(),
+            letters: letters.collect(),
+        })
+    }
+
+    /// The lines of a file with this content, in order.
+    fn lines_of(&self, bytes: impl AsRef<[u8]>) -> Vec<String> {
+        let source = in_pieces(lines([self.file("input", bytes)]), 64);
+        let read = self.read(source, 1).unwrap();
+        assert_eq!(read.letters, []);
+        read.records.into_iter().map(String::from).collect()
+    }
+
+    fn error_of(&self, paths: &[&Path]) -> String {
+        self.read(lines(paths), 2).unwrap_err().to_string()
+    }
+}
+
+fn in_pieces<P>(source: Lines<P>, bytes: u64) -> Lines<P> {
+    source.piece_bytes(bytes.try_into().unwrap())
+}
+
+fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn number(line: Line<'_>) -> Result<Option<u32>, std::num::ParseIntError> {
+    let text = line.text();
+    (!text.is_empty()).then(|| text.parse()).transpose()
+}
+
+/// Random lines, and a file of them with endings of one kind or of all three.
+fn random_file(rng: &mut Rng) -> (Vec<String>, String) {
+    let endings: [&[&str]; 4] = [&["\n"], &["\r\n"], &["\r"], &["\n", "\r\n", "\r"]];
+    let endings = endings[rng.usize(..4)];
+    let count = rng.usize(..30);
+    let (mut lines, mut text) = (Vec::new(), String::new());
+    for at in 0..count {
+        let line = match rng.u8(..20) {
+            0..6 => String::new(),
+            6 => format!("{at}{}", "long".repeat(rng.usize(..300))),
+            _ => format!("{at}{}", "é".repeat(rng.usize(..5))),
+        };
+        let ending = match endings[rng.usize(..endings.len())] {
+            _ if at + 1 == count && !line.is_empty() && rng.bool() => "",
+            // This LF would join the CR before it.
+            "\n" if line.is_empty() && text.ends_with('\r') => "\r\n",
+            ending => ending,
+        };
+        text += &format!("{line}{ending}");
+        lines.push(line);
+    }
+    (lines, [["", BOM][rng.usize(..2)], &text].concat())
+}
+
+fn random_piece_size(rng: &mut Rng, file_size: usize) -> u64 {
+    let largest = [3, 20, file_size + 2][rng.usize(..3)];
+    rng.usize(1..=largest) as u64
+}
+
+#[test]
+fn any_piece_size_and_number_of_tasks_gives_every_line_once() {
+    let scratch = Scratch::new();
+    for seed in 0..400 {
+        let rng = &mut Rng::with_seed(seed);
+        let (mut expected, text) = random_file(rng);
+        let (piece, tasks) = (random_piece_size(rng, text.len()), rng.usize(1..=5));
+        let source = in_pieces(lines([scratch.file("input", &text)]), piece);
+        let records = scratch.read(source, tasks).unwrap().records;
+        let mut read = Vec::from_iter(records.into_iter().map(String::from));
+        if tasks > 1 {
+            read.sort();
+            expected.sort();
+        }
+        assert_eq!(read, expected, "seed {seed}, pieces of {piece}: {text:?}");
+    }
+}
+
+#[test]
+fn any_piece_size_and_number_of_tasks_gives_dead_letters_their_line_numbers() {
+    let scratch = Scratch::new();
+    for seed in 0..60 {
+        let rng = &mut Rng::with_seed(seed);
+        let (all, text) = random_file(rng);
+        let (piece, tasks) = (random_piece_size(rng, text.len()), rng.usize(1..=5));
+        let source = in_pieces(lines([scratch.file("input", &text)]), piece);
+        let read = scratch.read(source.parse(number), tasks).unwrap();
+        let mut rejected = Vec::from_iter(read.letters.iter().map(|letter| {
+            let (line, text) = (&letter.content["line"], &letter.content["text"]);
+            (line.as_u64().unwrap(), text.as_str().unwrap().to_string())
+        }));
+        rejected.sort();
+        let is_bad = |(_, line): &(u64, String)| line.contains(|c: char| !c.is_ascii_digit());
+        let expected = Vec::from_iter((1..).zip(all).filter(is_bad));
+        assert_eq!(rejected, expected, "seed {seed}, pieces of {piece}");
+    }
+}
+
+#[test]
+fn lines_that_straddle_the_read_buffer_stay_whole() {
+    let scratch = Scratch::new();
+    let text = String::from_iter((0..100_000).map(|n| format!("{n}\r\n")));
+    for (piece, bytes) in [(300_001, text.clone().into()), (1, gzip(&text))] {
+        let source = in_pieces(lines([scratch.file("input", &bytes)]), piece);
+        let source = source.parse(|line| line.text().parse::<u32>().map(Some));
+        let progress = source.progress();
+        let mut read = scratch.read(source, 2).unwrap();
+        read.records.sort_unstable();
+        assert_eq!(read.letters, []);
+        assert!(read.records.into_iter().eq(0..100_000));
+        let size = bytes.len() as u64;
+        assert_eq!((progress.read(), progress.total()), (size, Some(size)));
+    }
+}
+
+#[test]
+fn a_dead_letter_names_its_own_file_and_line() {
+    let scratch = Scratch::new();
+    let plain = scratch.file("a.txt", "1\n2\n3\n");
+    let packed = scratch.file("b.gz", gzip("4\n\nfive\n6\n"));
+    let source = lines([&plain, &packed]).parse(number);
+    let Read { records, letters } = scratch.read(source, 1).unwrap();
+    assert_eq!(records, [1, 2, 3, 4, 6]);
+    let [letter] = letters.try_into().unwrap();
+    let content = json!({"file": packed, "line": 3, "text": "five"});
+    assert_eq!(letter.content, content);
+    let cause = format!("{}:3: invalid digit found in string", packed.display());
+    assert_eq!(letter.cause, cause);
+}
+
+#[test]
+fn a_panic_in_the_parser_costs_only_its_line() {
+    let scratch = Scratch::new();
+    let source = lines([scratch.file("input", "1\ntwo\n3\n")]);
+    let source = source.parse(|line| Ok::<_, &str>(number(line).expect("a number")));
+    let read = scratch.read(source, 1).unwrap();
+    assert_eq!(read.records, [1, 3]);
+    assert!(read.letters[0].cause.contains(":2: panicked: a number"));
+}
+
+#[test]
+fn an_empty_file_has_no_lines() {
+    let scratch = Scratch::new();
+    for bytes in [vec![], BOM.into(), gzip(""), gzip(BOM), vec![0xff, 0xfe]] {
+        assert_eq!(scratch.lines_of(&bytes), [""; 0], "{bytes:?}");
+    }
+}
+
+#[test]
+fn bytes_that_are_not_utf8_are_replaced_in_the_text_but_can_be_had_raw() {
+    let (scratch, latin1) = (Scratch::new(), b"caf\xe9\nok\n");
+    assert_eq!(scratch.lines_of(latin1), ["caf\u{fffd}", "ok"]);
+    for bytes in [latin1.to_vec(), gzip(latin1)] {
+        let source = lines([scratch.file("input", bytes)]);
+        let source = source.parse(|line| Ok::<_, &str>(Some(line.bytes().to_vec())));
+        assert_eq!(scratch.read(source, 1).unwrap().records[0], b"caf\xe9");
+    }
+}
+
+#[test]
+fn files_that_were_joined_lose_each_byte_order_mark() {
+    let joined = format!("{BOM}a\n{BOM}b\n");
+    assert_eq!(Scratch::new().lines_of(joined), ["a", "b"]);
+}
+
+#[test]
+fn gzip_is_read_through_all_of_its_members() {
+    let members = [gzip("one\ntw"), gzip(""), gzip("o\r"), gzip("\nthree")];
+    let read = Scratch::new().lines_of(members.concat());
+    assert_eq!(read, ["one", "two", "three"]);
+}
+
+#[test]
+fn gzip_that_is_cut_off_or_damaged_is_an_error() {
+    let scratch = Scratch::new();
+    let whole = gzip(String::from_iter((0..1000).map(|n| format!("{n}\n"))));
+    let mut damaged = whole.clone();
+    damaged[whole.len() / 2] ^= 0x55;
+    let cuts = [2, 10, whole.len() / 2, whole.len() - 1].map(|at| &whole[..at]);
+    for bytes in cuts.into_iter().chain([&damaged[..]]) {
+        let path = scratch.file("log.gz", bytes);
+        let error = scratch.error_of(&[&path]);
+        let expected = format!("`in`: cannot read {}: ", path.display());
+        assert!(error.starts_with(&expected), "{error}");
+    }
+}
+
+#[test]
+fn utf16_is_decoded_in_either_byte_order_and_inside_gzip() {
+    let scratch = Scratch::new();
+    // U+0A0D has the bytes of CR and LF.
+    let expected = ["Zürich", "", "🌧\u{a0d}"].repeat(20);
+    let text = BOM.to_string() + &expected.join("\r\n");
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let bytes = Vec::from_iter(text.encode_utf16().flat_map(order));
+        assert_eq!(scratch.lines_of(&bytes), expected);
+        assert_eq!(scratch.lines_of(gzip(bytes)), expected);
+    }
+}
+
+#[test]
+fn a_line_of_more_than_16_mib_is_rejected_with_an_excerpt() {
+    let scratch = Scratch::new();
+    let lengths = [1, LONGEST_LINE + 1, LONGEST_LINE, 2, LONGEST_LINE + 500_000];
+    let path = scratch.file("input", lengths.map(|n| "x".repeat(n)).join("\n"));
+    let source = lines([path]).parse(|line| Ok::<_, &str>(Some(line.bytes().len())));
+    let read = scratch.read(source, 1).unwrap();
+    assert_eq!(read.records, [1, LONGEST_LINE, 2]);
+    assert_eq!(read.letters.len(), 2);
+    for (letter, line) in read.letters.iter().zip([2, 5]) {
+        let cause = format!(":{line}: the line is longer than 16 MiB");
+        assert!(letter.cause.ends_with(&cause), "{}", letter.cause);
+        assert_eq!(letter.content["text"], "x".repeat(200));
+    }
+}
+
+#[test]
+fn a_missing_file_or_a_directory_is_named_before_anything_is_read() {
+    let scratch = Scratch::new();
+    let good = scratch.file("good", "1\n");
+    for bad in [&scratch.0.path().join("missing"), scratch.0.path()] {
+        let source = lines([&good, bad]);
+        let progress = source.progress();
+        let error = scratch.read(source, 2).unwrap_err().to_string();
+        let expected = format!("`in`: cannot read {}: ", bad.display());
+        assert!(error.starts_with(&expected), "{error}");
+        assert_eq!(error.ends_with("is a directory"), bad.is_dir());
+        assert_eq!(progress.read(), 0);
+    }
+}
+
+#[test]
+fn naming_no_file_is_an_error() {
+    let error = Scratch::new().error_of(&[]);
+    assert_eq!(error, "`in`: no file was named; `-` reads standard input");
+}
