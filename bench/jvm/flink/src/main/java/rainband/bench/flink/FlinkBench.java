@@ -1,6 +1,7 @@
 package rainband.bench.flink;
 
 import java.nio.file.Path;
+import java.util.Map;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -10,7 +11,7 @@ import rainband.bench.workloads.Program;
 import rainband.bench.workloads.Run;
 import rainband.bench.workloads.Sentences;
 
-/** W1, W2 and {@code weblog FILE} on a Flink mini-cluster, without checkpoints. */
+/** W1, W2, {@code weblog FILE}, {@code fill} and {@code restart} on a Flink mini-cluster. */
 @SuppressWarnings("deprecation") // See Sources.
 public final class FlinkBench {
   private FlinkBench() {}
@@ -18,21 +19,28 @@ public final class FlinkBench {
   public static void main(String[] args) {
     if (args.length == 2 && args[0].equals("weblog")) {
       Program.reportAndHalt(() -> Weblog.measure(Path.of(args[1])));
+    } else if (args.length > 0 && args[0].matches("fill|restart")) {
+      Program.reportAndHalt(() -> Restart.run(args));
     } else {
-      Options options = Options.parse(args, Tuning.TASKS, Tuning.WARM_UP_SECONDS);
+      Options options = Options.parse(args, Tuning.TASKS, any -> Tuning.WARM_UP_SECONDS);
       Program.reportAndHalt(() -> measure(options));
     }
   }
 
   private static String measure(Options options) throws Exception {
     if (options.acking()) {
-      throw new IllegalArgumentException("Flink runs without checkpoints: at-most-once only");
+      throw new IllegalArgumentException("Flink runs at-most-once and exactly-once");
     }
-    StreamExecutionEnvironment environment = Tuning.environment(options.tasks);
+    if (options.exactlyOnce() && options.state == null) {
+      throw new IllegalArgumentException("exactly-once needs --state DIR");
+    }
+    StreamExecutionEnvironment environment =
+        Tuning.environment(
+            options.tasks, options.exactlyOnce() ? Tuning.checkpoints(options.state) : Map.of());
     switch (options.workload) {
       case W1 -> wordCount(environment);
       case W2 -> pageVisits(environment);
-      default -> throw new IllegalArgumentException("Flink runs w1, w2 and weblog FILE");
+      default -> throw new IllegalArgumentException("Flink runs w1, w2, weblog, fill and restart");
     }
     Run run = Run.start(options);
     environment.executeAsync();

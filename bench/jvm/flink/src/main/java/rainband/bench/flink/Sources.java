@@ -1,6 +1,7 @@
 package rainband.bench.flink;
 
 import java.util.function.Supplier;
+import org.apache.flink.api.common.state.CheckpointListener;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.streaming.api.functions.source.legacy.RichParallelSourceFunction;
 import rainband.bench.workloads.Pacer;
@@ -8,12 +9,16 @@ import rainband.bench.workloads.Run;
 import rainband.bench.workloads.Sentences;
 import rainband.bench.workloads.Visits;
 
-/** The sources of W1 and W2, on the older interface: a plain loop, with no split to keep. */
+/**
+ * The sources of W1 and W2, on the older interface: a plain loop, with no split to keep. A failed
+ * job is not restarted, so checkpoints leave out their positions.
+ */
 @SuppressWarnings("deprecation")
 final class Sources {
   private Sources() {}
 
-  private abstract static class Generated<T> extends RichParallelSourceFunction<T> {
+  private abstract static class Generated<T> extends RichParallelSourceFunction<T>
+      implements CheckpointListener {
     private static final long serialVersionUID = 1;
 
     private volatile boolean cancelled;
@@ -22,9 +27,8 @@ final class Sources {
 
     @Override
     public void run(SourceContext<T> context) {
-      int task = getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
-      Pacer pacer = Run.pacer(task);
-      Supplier<T> records = records(task);
+      Pacer pacer = Run.pacer(task());
+      Supplier<T> records = records(task());
       while (!cancelled && pacer.poll() != Pacer.DONE) {
         context.collect(records.get());
       }
@@ -33,6 +37,17 @@ final class Sources {
     @Override
     public void cancel() {
       cancelled = true;
+    }
+
+    @Override
+    public void notifyCheckpointComplete(long id) {
+      if (task() == 0) {
+        Run.committed();
+      }
+    }
+
+    private int task() {
+      return getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
     }
   }
 

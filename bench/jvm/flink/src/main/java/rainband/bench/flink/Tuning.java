@@ -1,5 +1,6 @@
 package rainband.bench.flink;
 
+import java.nio.file.Path;
 import java.util.Map;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -23,17 +24,42 @@ final class Tuning {
           "pipeline.generic-types", "false",
           // Fewer, larger network buffers between tasks gain a few percent.
           "taskmanager.memory.segment-size", "256kb",
+          // A failure ends the run.
+          "restart-strategy.type", "none",
           "rest.bind-address", "localhost");
 
   private Tuning() {}
 
-  static StreamExecutionEnvironment environment(int tasks) {
+  /** A checkpoint every second. Neither unaligned barriers nor compression raise the rate. */
+  static Map<String, String> checkpoints(Path directory) {
+    return Map.of(
+        "execution.checkpointing.mode", "EXACTLY_ONCE",
+        "execution.checkpointing.interval", "1s",
+        "execution.checkpointing.dir", directory.toUri().toString(),
+        "execution.checkpointing.write-buffer-size", "262144");
+  }
+
+  /** Checkpoints on request only, which outlive their job. */
+  static Map<String, String> retainedCheckpoints(Path directory) {
+    return Map.of(
+        "execution.checkpointing.externalized-checkpoint-retention", "RETAIN_ON_CANCELLATION",
+        "execution.checkpointing.dir", directory.toUri().toString(),
+        // Restores four times as fast as without.
+        "execution.checkpointing.snapshot-compression", "true");
+  }
+
+  static StreamExecutionEnvironment environment(int tasks, Map<String, String> more) {
+    return StreamExecutionEnvironment.createLocalEnvironment(tasks, configuration(more));
+  }
+
+  static Configuration configuration(Map<String, String> more) {
     Configuration configuration = Configuration.fromMap(SETTINGS);
+    more.forEach(configuration::setString);
     for (String name : System.getProperties().stringPropertyNames()) {
       if (name.startsWith(OVERRIDE_PREFIX)) {
         configuration.setString(name.substring(OVERRIDE_PREFIX.length()), System.getProperty(name));
       }
     }
-    return StreamExecutionEnvironment.createLocalEnvironment(tasks, configuration);
+    return configuration;
   }
 }

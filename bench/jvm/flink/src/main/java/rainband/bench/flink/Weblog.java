@@ -2,6 +2,7 @@ package rainband.bench.flink;
 
 import java.nio.file.Path;
 import java.util.Locale;
+import java.util.Map;
 import org.apache.flink.api.common.JobExecutionResult;
 import org.apache.flink.api.common.accumulators.LongCounter;
 import org.apache.flink.api.common.accumulators.LongMaximum;
@@ -47,7 +48,7 @@ final class Weblog {
   }
 
   private static JobExecutionResult execute(Path log) throws Exception {
-    StreamExecutionEnvironment environment = Tuning.environment(Tuning.TASKS);
+    StreamExecutionEnvironment environment = Tuning.environment(Tuning.TASKS, Map.of());
     FileSource<String> lines =
         FileSource.forRecordStreamFormat(
                 new SplittableLines(), new org.apache.flink.core.fs.Path(log.toUri()))

@@ -13,10 +13,11 @@ public final class StormBench {
   private StormBench() {}
 
   public static void main(String[] args) {
-    Options options = Options.parse(args, Tuning.TASKS, Tuning.WARM_UP_SECONDS);
+    Options options = Options.parse(args, Tuning.TASKS, Tuning::warmUpSeconds);
     Program.reportAndHalt(
         () -> {
-          StormTopology topology = topology(options);
+          StormTopology topology =
+              options.exactlyOnce() ? TridentWordCount.topology(options) : topology(options);
           Run run = Run.start(options);
           new LocalCluster().submitTopology("bench", Tuning.of(options), topology);
           return run.measure();

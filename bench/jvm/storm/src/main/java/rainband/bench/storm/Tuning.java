@@ -10,15 +10,23 @@ final class Tuning {
   /** Every task is a thread. A task per stage and an acker already keep four cores busy. */
   static final int TASKS = Math.max(1, Runtime.getRuntime().availableProcessors() / 4);
 
-  /** On two cores the JIT compiler vies with the executors: 4 seconds give half the rate. */
-  static final double WARM_UP_SECONDS = 12;
+  /** Sentences per spout task and transaction; 1,500 and 20,000 are both slower. */
+  static final int TRIDENT_BATCH = Integer.getInteger("trident.batch", 5_000);
 
   private Tuning() {}
+
+  /**
+   * On two cores the JIT compiler vies with the executors: 4 seconds give Storm half its rate.
+   * Trident is no faster after 12 seconds than after 8.
+   */
+  static double warmUpSeconds(Options options) {
+    return options.exactlyOnce() ? 8 : 12;
+  }
 
   static Config of(Options options) {
     Config config = new Config();
     config.setNumWorkers(1);
-    config.setNumAckers(options.acking() ? options.tasks : 0);
+    config.setNumAckers(options.acking() || options.exactlyOnce() ? options.tasks : 0);
     if (options.acking()) {
       // Enough to fill every stage's batches; more only lengthens the queues. A sentence's tree
       // has 21 tuples, and W3's has 2.
@@ -33,6 +41,14 @@ final class Tuning {
     config.put(Config.TOPOLOGY_DISABLE_LOADAWARE_MESSAGING, true);
     config.put(Config.TOPOLOGY_STATS_SAMPLE_RATE, 0.0005);
     config.put(Config.TOPOLOGY_SPOUT_RECVQ_SKIPS, 8);
+
+    if (options.exactlyOnce()) {
+      config.setMaxSpoutPending(4);
+      config.put(Config.TOPOLOGY_TRIDENT_BATCH_EMIT_INTERVAL_MILLIS, 1);
+      // Room for the words of all pending batches. A flush into a full queue can leave tuples
+      // behind, and their transaction then stalls.
+      config.put(Config.TOPOLOGY_EXECUTOR_RECEIVE_BUFFER_SIZE, 262_144);
+    }
     config.putAll(Utils.readCommandLineOpts());
     return config;
   }

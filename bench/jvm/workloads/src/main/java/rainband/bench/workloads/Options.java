@@ -1,5 +1,7 @@
 package rainband.bench.workloads;
 
+import java.nio.file.Path;
+import java.util.function.ToDoubleFunction;
 import picocli.CommandLine;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
@@ -7,10 +9,11 @@ import picocli.CommandLine.Parameters;
 
 /** The command line that every engine's program takes. */
 public final class Options {
-  /** Whether tuple trees are tracked. */
+  /** Nothing, tuple trees, or checkpoints and transactions. */
   public enum Guarantee {
     AT_MOST_ONCE,
-    AT_LEAST_ONCE;
+    AT_LEAST_ONCE,
+    EXACTLY_ONCE;
 
     @Override
     public String toString() {
@@ -21,14 +24,14 @@ public final class Options {
   @Parameters(paramLabel = "w1|w2|w3")
   public Workload workload;
 
-  @Option(names = "--guarantee", description = "at-most-once or at-least-once")
+  @Option(names = "--guarantee", description = "at-most-once, at-least-once or exactly-once")
   public Guarantee guarantee = Guarantee.AT_MOST_ONCE;
 
   @Option(names = "--seconds", description = "Length of the measuring window")
   public double seconds = 3;
 
   @Option(names = "--warm-up", description = "Seconds from the first result to the window")
-  public double warmUp;
+  public Double warmUp;
 
   @Option(names = "--tasks", description = "Tasks per stage")
   public int tasks;
@@ -36,11 +39,14 @@ public final class Options {
   @Option(names = "--rate", description = "Run open loop at so many spout tuples a second in all")
   public Double rate;
 
+  @Option(names = "--state", description = "Directory for checkpoints")
+  public Path state;
+
   /** Parses the arguments, or prints the usage and exits. */
-  public static Options parse(String[] args, int defaultTasks, double defaultWarmUp) {
+  public static Options parse(
+      String[] args, int defaultTasks, ToDoubleFunction<Options> defaultWarmUp) {
     Options options = new Options();
     options.tasks = defaultTasks;
-    options.warmUp = defaultWarmUp;
     CommandLine line = new CommandLine(options).setCaseInsensitiveEnumValuesAllowed(true);
     try {
       line.parseArgs(args);
@@ -52,10 +58,17 @@ public final class Options {
       line.usage(System.err);
       System.exit(2);
     }
+    if (options.warmUp == null) {
+      options.warmUp = defaultWarmUp.applyAsDouble(options);
+    }
     return options;
   }
 
   public boolean acking() {
     return guarantee == Guarantee.AT_LEAST_ONCE;
+  }
+
+  public boolean exactlyOnce() {
+    return guarantee == Guarantee.EXACTLY_ONCE;
   }
 }

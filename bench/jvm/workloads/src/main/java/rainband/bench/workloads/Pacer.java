@@ -79,7 +79,7 @@ public final class Pacer {
     return done;
   }
 
-  long emitted() {
+  public long emitted() {
     return counters.get(EMITTED);
   }
 

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
@@ -20,6 +21,7 @@ public final class Run {
   private final Window window = new Window();
   private final List<Pacer> pacers;
   private final List<Tally> tallies = new CopyOnWriteArrayList<>();
+  private final AtomicLong commits = new AtomicLong();
 
   private Run(Options options) {
     this.options = options;
@@ -42,6 +44,11 @@ public final class Run {
     return tally;
   }
 
+  /** Notes a completed checkpoint or transaction. */
+  public static void committed() {
+    current.commits.incrementAndGet();
+  }
+
   /** Follows a submitted job to its end, and returns the JSON report if its totals are right. */
   public String measure() throws InterruptedException {
     await("the first result", () -> totals().outputs() > 0);
@@ -50,17 +57,23 @@ public final class Run {
     Thread.sleep((long) (options.warmUp * 1e3));
     window.openedAt = Window.now();
     long before = totals().outputs();
+    long commitsBefore = commits.get();
     Thread.sleep((long) (options.seconds * 1e3));
+    long commitsInWindow = commits.get() - commitsBefore;
     window.closedAt = Window.now();
     double units = (double) (totals().outputs() - before) / options.workload.outputsPerUnit();
     double perSecond = units * 1e9 / (window.closedAt - window.openedAt);
+    if (options.exactlyOnce() && commitsInWindow == 0) {
+      throw new IllegalStateException("no checkpoint or transaction completed in the window");
+    }
 
     drainAndCheck();
     return String.format(
         Locale.ROOT,
-        "{\"per_second\":%.0f,\"first_result_ms\":%d%s}",
+        "{\"per_second\":%.0f,\"first_result_ms\":%d,\"commits\":%d%s}",
         perSecond,
         firstResultMillis,
+        commitsInWindow,
         options.rate == null ? "" : latencyFields());
   }
 

@@ -34,7 +34,12 @@ public final class Sentences {
   private int position;
 
   public Sentences(int task) {
-    position = firstPosition(task);
+    this(task, 0);
+  }
+
+  /** Starts after so many of the task's sentences. */
+  public Sentences(int task, long skipped) {
+    position = (int) ((firstPosition(task) + skipped) % COUNT);
   }
 
   public String next() {
