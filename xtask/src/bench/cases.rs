@@ -1,10 +1,13 @@
 //! The table of cases. To add one, add a row: a job that several rows name is measured once.
 
-use super::job::Engine::{Flink, Rainband, Storm, Timely};
+use super::job::Engine::{self, Flink, Rainband, Storm, Timely};
+use super::job::State::{Empty, LeftBy};
 use super::job::{Job, Load};
 use super::row::Row;
 use super::row::Target::{self, AtLeast, AtMost, AtMostOr, Under, Unset};
-use super::samples::Metric::{self, CpuPercent, FirstResult, P99, PeakMemory, Throughput};
+use super::samples::Metric::{
+    self, CommitSize, CpuPercent, FirstResult, P50, P99, PeakMemory, Restart, Throughput,
+};
 
 const W1: &str = "w1 --guarantee at-most-once";
 const W2: &str = "w2 --guarantee at-most-once";
@@ -14,6 +17,12 @@ const W1_STRINGS: &str = "w1 --guarantee at-most-once --strings";
 const W1_SKEW: &str = "w1 --guarantee at-most-once --skew";
 const W1_1_TASK: &str = "w1 --guarantee at-most-once --tasks 1";
 const W1_64_TASKS: &str = "w1 --guarantee at-most-once --tasks 64";
+const W1_ONCE: &str = "w1 --guarantee exactly-once";
+const W2_ONCE: &str = "w2 --guarantee exactly-once";
+const COMMIT_LATENCY: &str = "commit-latency --rate 100000";
+const COMMIT_1M: &str = "commit-cost --keys 1000000";
+const COMMIT_10M: &str = "commit-cost --keys 10000000";
+const WEBLOG_TREES: &str = "--json --at-least-once";
 
 const W1_PACED: Load = Load::HalfOfStormsRate {
     outputs_per_tuple: 10,
@@ -44,6 +53,7 @@ pub const ROWS: &[Row] = &[
     row("w3-latency",   "W3 at half of Storm's rate",    P99,         Rainband.runs(W3_TREES).under(W3_PACED),     Some(Storm.runs(W3_TREES).under(W3_PACED)),     LOW_LATENCY),
     row("strings",      "W1, `String`, system allocator", Throughput, Rainband.runs(W1_STRINGS),                   Some(Timely.runs(W1_STRINGS)),                  AtLeast(1.25)),
     row("weblog",       "web-analytics, 1 GB log",       Throughput,  Rainband.runs("--json").under(Load::Weblog), Some(Flink.runs("weblog").under(Load::Weblog)), AtLeast(3.0)),
+    row("weblog",       "web-analytics, at least once",  Throughput,  Rainband.runs(WEBLOG_TREES).under(Load::Weblog), Some(Flink.runs("weblog").under(Load::Weblog)), Unset),
     row("memory",       "W1",                            PeakMemory,  Rainband.runs(W1),                           Some(Timely.runs(W1)),                          Under(50.0)),
     row("first-result", "W1",                            FirstResult, Rainband.runs(W1),                           Some(Timely.runs(W1)),                          Under(50.0)),
     row("idle",         "Idle",                          CpuPercent,  Rainband.runs("idle").under(SHORT),          None,                                           Under(1.0)),
@@ -52,7 +62,31 @@ pub const ROWS: &[Row] = &[
     row("skew",         "W1, Zipf keys",                 Throughput,  Rainband.runs(W1_SKEW),                      Some(Timely.runs(W1_SKEW)),                     Unset),
     row("tasks",        "W1, 1 task against default",    Throughput,  Rainband.runs(W1_1_TASK),                    Some(Rainband.runs(W1)),                        NO_CLIFF),
     row("tasks",        "W1, 64 tasks against default",  Throughput,  Rainband.runs(W1_64_TASKS),                  Some(Rainband.runs(W1)),                        NO_CLIFF),
+    row("w1-once",      "W1 exactly once",               Throughput,  Rainband.runs(W1_ONCE).with(Empty),          Some(Flink.runs(W1_ONCE).with(Empty)),          AtLeast(4.0)),
+    row("w1-once",      "W1 exactly once, Trident",      Throughput,  Rainband.runs(W1_ONCE).with(Empty),          Some(Storm.runs(W1_ONCE)),                      AtLeast(20.0)),
+    row("w2-once",      "W2 exactly once",               Throughput,  Rainband.runs(W2_ONCE).with(Empty),          Some(Flink.runs(W2_ONCE).with(Empty)),          AtLeast(12.0)),
+    row("w2-once",      "W2 exactly once, timely not",   Throughput,  Rainband.runs(W2_ONCE).with(Empty),          Some(Timely.runs(W2)),                          AtLeast(1.5)),
+    row("commit-latency", "Input to commit, 100,000/s",  P99,         commits(COMMIT_LATENCY),                     None,                                           Under(50_000.0)),
+    row("commit-cost",  "Commit, 10 M keys against 1 M", P50,         commits(COMMIT_10M),                         Some(commits(COMMIT_1M)),                       AtMost(2.0)),
+    row("commit-cost",  "Commit, 10 M keys against 1 M", CommitSize,  commits(COMMIT_10M),                         Some(commits(COMMIT_1M)),                       AtMost(1.5)),
+    row("restart",      "Restart with 10 M keys",        Restart,     restart(Rainband),                           Some(restart(Flink)),                           AtMost(1.0 / 3.0)),
+    row("restart",      "Restart with 10 M keys",        PeakMemory,  restart(Rainband),                           Some(restart(Flink)),                           AtMost(0.5)),
 ];
+
+/// One run has commits enough for its percentiles.
+const fn commits(arguments: &'static str) -> Job {
+    Rainband
+        .runs(arguments)
+        .under(Load::OnceFor { windows: 2 })
+        .with(Empty)
+}
+
+const fn restart(engine: Engine) -> Job {
+    engine
+        .runs("restart --keys 10000000")
+        .under(Load::Finite)
+        .with(LeftBy("fill --keys 10000000"))
+}
 
 const fn row(
     case: &'static str,

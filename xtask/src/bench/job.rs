@@ -20,6 +20,16 @@ pub enum Load {
     OnceFor { windows: u32 },
     /// The generated access log, to its end.
     Weblog,
+    /// Whatever the arguments say, to its end.
+    Finite,
+}
+
+/// What a job finds in its `--state` directory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum State {
+    Empty,
+    /// What the engine left when run with these arguments, once for the whole series.
+    LeftBy(&'static str),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +37,7 @@ pub struct Job {
     pub engine: Engine,
     pub arguments: &'static str,
     pub load: Load,
+    pub state: Option<State>,
 }
 
 impl Engine {
@@ -35,6 +46,7 @@ impl Engine {
             engine: self,
             arguments,
             load: Load::TopRate,
+            state: None,
         }
     }
 }
@@ -42,6 +54,13 @@ impl Engine {
 impl Job {
     pub const fn under(self, load: Load) -> Self {
         Self { load, ..self }
+    }
+
+    pub const fn with(self, state: State) -> Self {
+        Self {
+            state: Some(state),
+            ..self
+        }
     }
 
     /// The job whose result sets this one's rate.
@@ -53,6 +72,10 @@ impl Job {
     /// Plain `String`s are measured with the allocator that a user gets without asking.
     pub fn uses_system_allocator(self) -> bool {
         self.arguments.contains("--strings")
+    }
+
+    pub fn is_restart(self) -> bool {
+        matches!(self.state, Some(State::LeftBy(_)))
     }
 }
 

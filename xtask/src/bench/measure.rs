@@ -1,5 +1,6 @@
 //! Runs one job as a child process and collects its figures.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -10,9 +11,10 @@ use wait4::Wait4;
 use xshell::{Cmd, Shell};
 
 use super::WORK_DIRECTORY;
-use super::job::{Job, Load};
+use super::job::{Job, Load, State};
 use super::program::Program;
 use super::samples::{Metric, Sample, Samples};
+use super::state::StateDirectory;
 use super::weblog::Weblog;
 
 pub struct Bench<'a> {
@@ -21,6 +23,8 @@ pub struct Bench<'a> {
     seconds: u32,
     /// Written when first needed.
     weblog: Option<Weblog>,
+    /// The state that each restart finds, filled when first needed.
+    filled: HashMap<Job, StateDirectory>,
     samples: Samples,
 }
 
@@ -31,6 +35,7 @@ impl<'a> Bench<'a> {
             directory: shell.current_dir().join(WORK_DIRECTORY),
             seconds,
             weblog: None,
+            filled: HashMap::new(),
             samples: Samples::default(),
         }
     }
@@ -46,15 +51,25 @@ impl<'a> Bench<'a> {
 
     fn run(&mut self, job: Job) -> Result<Sample> {
         let scratch = self.shell.create_temp_dir()?;
-        let program = Program::of(job);
-        let command = program
-            .command(self.shell, scratch.path())
-            .args(job.arguments.split(' '))
-            .args(self.load_arguments(job)?);
-        let ended = self.execute(command)?;
+        let command =
+            Program::command(job, self.shell, scratch.path()).args(self.load_arguments(job)?);
+        let ended = match job.state {
+            None => self.execute(command)?,
+            Some(State::Empty) => {
+                let state = StateDirectory::create(self.directory.join("state"))?;
+                self.execute(state.pass_to(command))?
+            }
+            Some(State::LeftBy(fill)) => {
+                if !self.filled.contains_key(&job) {
+                    let state = self.fill(job.engine.runs(fill))?;
+                    self.filled.insert(job, state);
+                }
+                self.execute(self.filled[&job].pass_to(command))?
+            }
+        };
 
         let reported = match &self.weblog {
-            Some(log) if program == Program::WebAnalytics => {
+            Some(log) if Program::of(job) == Program::WebAnalytics => {
                 log.check_every_count(&ended.stdout)?;
                 Sample {
                     per_second: Some(log.visits() as f64 / ended.wall_seconds),
@@ -74,9 +89,18 @@ impl<'a> Bench<'a> {
         })
     }
 
+    fn fill(&self, job: Job) -> Result<StateDirectory> {
+        let scratch = self.shell.create_temp_dir()?;
+        let name = format!("state-{}", self.filled.len());
+        let state = StateDirectory::create(self.directory.join(name))?;
+        self.execute(state.pass_to(Program::command(job, self.shell, scratch.path())))?;
+        Ok(state)
+    }
+
     fn load_arguments(&mut self, job: Job) -> Result<Vec<String>> {
         let seconds = |windows: u32| format!("--seconds={}", windows * self.seconds);
         Ok(match job.load {
+            Load::Finite => vec![],
             Load::TopRate => vec![seconds(1)],
             Load::OnceFor { windows } => vec![seconds(windows)],
             Load::HalfOfStormsRate { outputs_per_tuple } => {

@@ -6,6 +6,7 @@ mod measure;
 mod program;
 mod row;
 mod samples;
+mod state;
 mod table;
 mod weblog;
 

@@ -40,16 +40,19 @@ impl Program {
         }
     }
 
-    /// The command that starts the program; a JVM keeps its temporary files in `scratch`.
-    pub fn command<'a>(self, shell: &'a Shell, scratch: &Path) -> Cmd<'a> {
-        let path = self.path(shell);
-        match self {
+    /// The command that starts the job; a JVM keeps its temporary files in `scratch`.
+    pub fn command<'a>(job: Job, shell: &'a Shell, scratch: &Path) -> Cmd<'a> {
+        let program = Self::of(job);
+        let path = program.path(shell);
+        let options = if job.is_restart() { "restart" } else { "jvm" };
+        let command = match program {
             Self::Jvm { module } => cmd!(
                 shell,
-                "java @bench/jvm/{module}/jvm.options -Djava.io.tmpdir={scratch} -jar {path}"
+                "java @bench/jvm/{module}/{options}.options -Djava.io.tmpdir={scratch} -jar {path}"
             ),
             Self::Rust { .. } | Self::WebAnalytics => shell.cmd(path),
-        }
+        };
+        command.args(job.arguments.split(' '))
     }
 
     fn path(self, shell: &Shell) -> PathBuf {

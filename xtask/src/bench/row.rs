@@ -52,7 +52,7 @@ impl fmt::Display for Target {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::AtLeast(times) => write!(formatter, "≥ {times}x"),
-            Self::AtMost(times) => write!(formatter, "≤ {times}x"),
+            Self::AtMost(times) => write!(formatter, "≤ {}x", (times * 1e3).round() / 1e3),
             Self::AtMostOr { times, floor } => write!(formatter, "≤ {times}x, or ≤ {floor}"),
             Self::Under(limit) => write!(formatter, "< {limit}"),
             Self::Unset => Ok(()),

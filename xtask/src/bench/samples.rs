@@ -15,6 +15,8 @@ pub struct Sample {
     pub p50_us: Option<f64>,
     pub p99_us: Option<f64>,
     pub first_result_ms: Option<f64>,
+    pub restart_ms: Option<f64>,
+    pub bytes_per_commit: Option<f64>,
     pub cpu_percent: Option<f64>,
     pub peak_mib: f64,
     /// CPU time over wall time for the whole process, start-up included.
@@ -27,17 +29,21 @@ pub enum Metric {
     P50,
     P99,
     FirstResult,
+    Restart,
+    CommitSize,
     CpuPercent,
     PeakMemory,
     CoresUsed,
 }
 
 impl Metric {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 9] = [
         Self::Throughput,
         Self::P50,
         Self::P99,
         Self::FirstResult,
+        Self::Restart,
+        Self::CommitSize,
         Self::CpuPercent,
         Self::PeakMemory,
         Self::CoresUsed,
@@ -49,6 +55,8 @@ impl Metric {
             Self::P50 => "µs at p50",
             Self::P99 => "µs at p99",
             Self::FirstResult => "ms to first result",
+            Self::Restart => "ms to restart",
+            Self::CommitSize => "bytes a commit",
             Self::CpuPercent => "% of a core",
             Self::PeakMemory => "MiB at peak",
             Self::CoresUsed => "cores",
@@ -61,6 +69,8 @@ impl Metric {
             Self::P50 => sample.p50_us,
             Self::P99 => sample.p99_us,
             Self::FirstResult => sample.first_result_ms,
+            Self::Restart => sample.restart_ms,
+            Self::CommitSize => sample.bytes_per_commit,
             Self::CpuPercent => sample.cpu_percent,
             Self::PeakMemory => Some(sample.peak_mib),
             Self::CoresUsed => Some(sample.cores_used),
