@@ -1,6 +1,6 @@
 //! The time that timeouts, ticks and back-off go by. Tests replace it with one that they move.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 /// Nanoseconds: since the run started, or between two such moments.
@@ -35,6 +35,11 @@ pub(crate) fn from_millis(time: Millis) -> SystemTime {
 pub(crate) struct Clock {
     started: Instant,
     fake: Option<AtomicU64>,
+    /// Units that are scheduled, and other work under way. Only a fake clock needs it counted.
+    busy: AtomicUsize,
+    /// In a simulation there are no threads, and the machine's time is made up too.
+    #[cfg(test)]
+    simulated: Option<AtomicU64>,
 }
 
 /// One reading of the clock.
@@ -51,6 +56,9 @@ impl Clock {
         Self {
             started: Instant::now(),
             fake: None,
+            busy: AtomicUsize::new(0),
+            #[cfg(test)]
+            simulated: None,
         }
     }
 
@@ -61,12 +69,40 @@ impl Clock {
         }
     }
 
+    #[cfg(test)]
+    pub(crate) fn simulated() -> Self {
+        Self {
+            simulated: Some(AtomicU64::new(0)),
+            ..Self::fake()
+        }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn is_simulated(&self) -> bool {
+        self.simulated.is_some()
+    }
+
+    pub(crate) fn count_busy(&self, change: isize) {
+        if self.is_fake() {
+            self.busy.fetch_add(change as usize, Ordering::SeqCst);
+        }
+    }
+
+    /// For a fake clock: whether nothing more will happen until it moves.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.busy.load(Ordering::SeqCst) == 0
+    }
+
     pub(crate) fn is_fake(&self) -> bool {
         self.fake.is_some()
     }
 
     pub(crate) fn read(&self) -> Moment {
         let real = nanos(self.started.elapsed());
+        #[cfg(test)]
+        let real = self.simulated.as_ref().map_or(real, |real| {
+            real.fetch_add(fastrand::u64(..100 * MICROSECOND), Ordering::SeqCst)
+        });
         let fake = self.fake.as_ref().map(|now| now.load(Ordering::SeqCst));
         Moment {
             now: fake.unwrap_or(real),

@@ -15,6 +15,8 @@ mod state;
 
 mod ack;
 
+mod txn;
+
 mod runtime;
 
 mod builder;
@@ -24,13 +26,14 @@ mod operators;
 pub mod testing;
 
 pub use ack::Token;
-pub use builder::{BoltHandle, Grouped, SpoutHandle, Stream, Topology};
-pub use metrics::{ComponentSummary, Counts, Latency, Metrics, Summary};
+pub use builder::{BoltHandle, Grouped, SinkHandle, SpoutHandle, Stream, Topology};
+pub use metrics::{ComponentSummary, Counts, Latency, Metrics, Summary, TransactionSummary};
 pub use operators::Collected;
 #[cfg(feature = "async")]
 pub use operators::{Async, AsyncBolt};
 pub use runtime::bolt::{Anchors, Bolt, Origin, Output, Task, Workload};
-pub use runtime::source::{Records, Source};
+pub use runtime::sink::{Commit, Head, Sink};
+pub use runtime::source::{BatchSource, Batches, Records, Source};
 pub use runtime::spout::{Next, Replay, ReplayPolicy, Spout, SpoutOutput};
 pub use runtime::{Context, Control, DeadLetter, Running};
 pub use state::{GroupedBy, List, Map, NoKey, PerKey, PerTask, State, Transient, Value};
@@ -38,3 +41,4 @@ pub use topology::{
     Backoff, Error, Failure, Guarantee, Role, StreamId, TaskId, TopologyError, catch_panics,
 };
 pub use tuple::{Key, Local, Text, Tuple, key_hash};
+pub use txn::Transaction;

@@ -11,8 +11,8 @@ mod tracker;
 mod window;
 
 pub(crate) use post::{Outbox, Post};
-pub(crate) use token::Holder;
 pub use token::Token;
+pub(crate) use token::{Holder, TransactionHooks};
 pub(crate) use tracker::{Outcome, Tracker};
 
 /// Names one tree: its owner (16 bits), a generation (24 bits), and the owner's slot (24 bits).

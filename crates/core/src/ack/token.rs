@@ -1,5 +1,8 @@
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::task::Waker;
 
 use parking_lot::Mutex;
 
@@ -24,7 +27,7 @@ impl Token {
         self.settle(Event::Release);
     }
 
-    /// Fails every tree that the input belongs to.
+    /// Fails every tree that the input belongs to, or its transaction.
     pub fn fail(mut self) {
         self.holder.metrics.lock().counts.failed += 1;
         self.settle(Event::Fail);
@@ -36,7 +39,7 @@ impl Token {
         self.holder.post.send(Some(Event::Renew), edge.bare());
     }
 
-    /// Whether a spout waits to hear about the input. If none does, failing it loses it.
+    /// Whether the input is in a tuple tree. If it is in no transaction either, failing it loses it.
     pub fn is_tracked(&self) -> bool {
         self.edge.is_some_and(Edge::is_tracked)
     }
@@ -52,12 +55,14 @@ impl Token {
     pub(crate) fn into_edge(mut self) -> Edge {
         let edge = self.edge.take().unwrap_or(Edge::NONE);
         self.holder.post.send(Some(Event::Release), edge.bare());
+        self.holder.settled(false);
         edge
     }
 
     fn settle(&mut self, event: Event) {
         if let Some(edge) = self.edge.take() {
             self.holder.post.send(Some(event), edge);
+            self.holder.settled(event == Event::Fail);
         }
     }
 }
@@ -68,6 +73,7 @@ impl Drop for Token {
         let mut call = self.holder.call.lock();
         if call.number == self.call {
             call.dropped.push(edge);
+            self.holder.settled(false);
         } else {
             drop(call);
             self.holder.metrics.lock().counts.failed += 1;
@@ -87,6 +93,16 @@ pub(crate) struct Holder {
     post: Arc<Post>,
     metrics: Metrics,
     call: Mutex<Call>,
+    transaction: Option<TransactionHooks>,
+    /// How many tokens are out, and whether the task waits for none to be.
+    out: AtomicUsize,
+    is_awaited: AtomicBool,
+}
+
+/// Under exactly once, a token stands for a part of its transaction.
+pub(crate) struct TransactionHooks {
+    pub roll_back: Box<dyn Fn(&str) + Send + Sync>,
+    pub task: Waker,
 }
 
 /// A token that is dropped by the call that took it, as `?` or a panic does, goes back to the
@@ -98,19 +114,53 @@ struct Call {
 }
 
 impl Holder {
-    pub(crate) fn new(post: Arc<Post>, metrics: Metrics) -> Arc<Self> {
+    pub(crate) fn new(
+        post: Arc<Post>,
+        metrics: Metrics,
+        transaction: Option<TransactionHooks>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             post,
             metrics,
             call: Mutex::default(),
+            transaction,
+            out: AtomicUsize::new(0),
+            is_awaited: AtomicBool::new(false),
         })
     }
 
     pub(crate) fn token(self: &Arc<Self>, edge: Edge) -> Token {
+        self.out.fetch_add(1, SeqCst);
         Token {
             edge: Some(edge),
             call: self.call.lock().number,
             holder: self.clone(),
+        }
+    }
+
+    /// Whether no token is out. If one is, the task is woken when that changes.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.is_awaited.store(true, SeqCst);
+        let is_settled = self.out.load(SeqCst) == 0;
+        self.is_awaited.store(!is_settled, SeqCst);
+        is_settled
+    }
+
+    /// Under exactly once, fails the transaction.
+    pub(crate) fn report_failure(&self) {
+        self.transaction
+            .iter()
+            .for_each(|hooks| (hooks.roll_back)("it failed a token, or dropped one"));
+    }
+
+    fn settled(&self, failed: bool) {
+        if failed {
+            self.report_failure();
+        }
+        if self.out.fetch_sub(1, SeqCst) == 1 && self.is_awaited.load(SeqCst) {
+            self.transaction
+                .iter()
+                .for_each(|hooks| hooks.task.wake_by_ref());
         }
     }
 

@@ -2,13 +2,15 @@
 
 use std::any::{Any, TypeId};
 use std::ops::Deref;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::plan::BoltPlan;
 use super::{Grouped, Stream};
 use crate::runtime::bolt::Bolt;
 use crate::runtime::exchange::Grouping;
-use crate::state::GroupedBy;
+use crate::runtime::sink::{Sink, SinkBolt};
+use crate::state::{GroupedBy, State, Upgrades, Value};
 use crate::topology::Subscription;
 
 /// A spout or a source in a topology. It dereferences to its default [`Stream`].
@@ -71,9 +73,40 @@ impl<'t, B: Bolt> BoltHandle<'t, B> {
                 direct: matches!(input.grouping, Grouping::Direct),
             });
         });
-        let plan: &mut dyn Any = &mut *topology.plans.borrow_mut()[self.0.component];
-        let plan: &mut BoltPlan<B> = plan.downcast_mut().expect("the handle was made with it");
-        plan.add_input(from.id.name, input.grouping, input.key);
+        self.change_plan(|plan| plan.add_input(from.id.name, input.grouping, input.key))
+    }
+
+    /// Forgets a key of its [`PerKey`](crate::PerKey) state when its value has not been changed for
+    /// this long, by the calendar.
+    pub fn expire_after(self, life: Duration) -> Self {
+        self.0.configure(|component| component.expiry = Some(life));
+        self
+    }
+
+    /// Converts state that an earlier build stored as `Old`. It runs only on such state, so it can
+    /// stay in the code, and a bolt can have one for each old type.
+    pub fn migrate<Old: Value, New: Value>(
+        self,
+        migrate: impl Fn(Old) -> New + Send + Sync + 'static,
+    ) -> Self {
+        let migrate = Arc::new(migrate);
+        self.upgrade(|upgrades| {
+            upgrades.add_migration::<<B::State as State>::Key, _, _>(move |old| migrate(old))
+        })
+    }
+
+    /// Adds one task's [`PerTask`](crate::PerTask) value to another's, to resume with fewer tasks.
+    pub fn merge_tasks<V: Value>(self, merge: impl Fn(&mut V, V) + Send + Sync + 'static) -> Self {
+        self.upgrade(|upgrades| upgrades.add_merge(merge))
+    }
+
+    fn upgrade(self, add: impl FnOnce(&mut Upgrades)) -> Self {
+        self.change_plan(|plan| add(Arc::get_mut(&mut plan.upgrades).expect("nothing runs yet")))
+    }
+
+    fn change_plan(self, change: impl FnOnce(&mut BoltPlan<B>)) -> Self {
+        let plan: &mut dyn Any = &mut *self.0.topology.plans.borrow_mut()[self.0.component];
+        change(plan.downcast_mut().expect("the handle was made with it"));
         self
     }
 }
@@ -83,5 +116,28 @@ impl<'t, B: Bolt> Deref for BoltHandle<'t, B> {
 
     fn deref(&self) -> &Self::Target {
         &self.0
+    }
+}
+
+/// A sink in a topology.
+pub struct SinkHandle<'t, S: Sink>(pub(super) BoltHandle<'t, SinkBolt<S>>);
+
+impl<'t, S: Sink> SinkHandle<'t, S> {
+    /// Sets its number of writers.
+    pub fn parallelism(self, writers: usize) -> Self {
+        Self(self.0.parallelism(writers))
+    }
+
+    /// Adds an input. A sink can have any number.
+    #[track_caller]
+    pub fn input<K>(self, input: Grouped<'t, S::In, K>) -> Self {
+        Self(self.0.input(input))
+    }
+
+    /// Lets it start on output that this state does not know of, as after the state was lost. New
+    /// output is added to that, so input that was read before counts again.
+    pub fn adopt(self) -> Self {
+        self.0.configure(|component| component.adopts = true);
+        self
     }
 }

@@ -10,17 +10,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use handles::{BoltHandle, SpoutHandle};
-use plan::{BoltPlan, Plan, SpoutPlan};
+pub use handles::{BoltHandle, SinkHandle, SpoutHandle};
+use plan::{BoltPlan, Plan, SourcePlan, SpoutPlan};
 pub use stream::{Grouped, Stream};
 
 use crate::clock::Clock;
 use crate::metrics::Summary;
 use crate::runtime::bolt::{Bolt, Injection};
-use crate::runtime::source::{SharedSource, Source, SourceSpout};
+use crate::runtime::sink::{Sink, SinkBolt};
+use crate::runtime::source::{SharedSource, Source};
 use crate::runtime::spout::Spout;
+use crate::runtime::txn::Opened;
 use crate::runtime::{Run, Running};
-use crate::topology::{Component, Error, Graph, Guarantee, Role, Settings, TopologyError};
+use crate::state::Shape;
+use crate::topology::{
+    Component, Error, Graph, Guarantee, Role, Settings, StatePlace, TopologyError,
+};
+use crate::txn::store::Disk;
 
 const DEFAULT_MAX_PENDING: usize = 100_000;
 
@@ -64,9 +70,9 @@ impl Topology {
 
     /// Adds a source, with a task for each thread.
     pub fn source<S: Source>(&self, name: &str, source: S) -> SpoutHandle<'_, S::Out> {
-        let shared = SharedSource::new(source);
-        let spout = self.spout(name, move || SourceSpout::new(shared.clone()));
-        spout.parallelism(self.thread_count())
+        let stream = self.add(name, Role::Spout, SourcePlan(SharedSource::new(source)));
+        stream.configure(|component| component.resumes = true);
+        SpoutHandle(stream).parallelism(self.thread_count())
     }
 
     /// Adds a bolt, with one task. Give it at least one `input`.
@@ -74,18 +80,62 @@ impl Topology {
         BoltHandle(self.add(name, Role::Bolt, BoltPlan::new(bolt)))
     }
 
-    /// Sets what sources promise. The default is at least once.
-    pub fn guarantee(&self, guarantee: Guarantee) -> &Self {
-        self.configure(|settings| settings.guarantee = guarantee)
+    /// Adds a sink, with one writer. Give it at least one `input`.
+    pub fn sink<S: Sink>(&self, name: &str, sink: S) -> SinkHandle<'_, S> {
+        let sink = Arc::new(sink);
+        let mut plan = BoltPlan::new(SinkBolt(sink.clone()));
+        plan.sink = Some((sink, Shape::of::<S::Prepared>()));
+        SinkHandle(BoltHandle(self.add(name, Role::Bolt, plan)))
     }
 
-    /// Sets how long a tuple tree may take, and a stop may drain. The default is 30 s.
+    /// Sets what sources promise. The default is exactly once.
+    pub fn guarantee(&self, guarantee: Guarantee) -> &Self {
+        self.configure(|settings| settings.guarantee = Some(guarantee))
+    }
+
+    /// Keeps the state in this directory, and resumes from what is there.
+    ///
+    /// Without this, a topology that runs on or has a durable sink uses `rainband-state/PROGRAM`,
+    /// and any other starts afresh.
+    pub fn state(&self, directory: impl Into<PathBuf>) -> &Self {
+        self.configure(|settings| settings.state = StatePlace::Directory(directory.into()))
+    }
+
+    /// Starts afresh, and keeps nothing for a later run.
+    pub fn state_in_memory(&self) -> &Self {
+        self.configure(|settings| settings.state = StatePlace::Memory)
+    }
+
+    /// Drops the stored state of this component if the topology has no place for it, or cannot read
+    /// it. Without this, such a topology is refused.
+    pub fn discard_state(&self, component: &str) -> &Self {
+        self.configure(|settings| settings.discarded.push(component.into()))
+    }
+
+    /// Sets how many transactions may be begun and not yet committed. The default is 4.
+    pub fn transactions_in_flight(&self, transactions: usize) -> &Self {
+        self.configure(|settings| settings.transactions_in_flight = transactions)
+    }
+
+    /// Sets how long a transaction takes input at most. The default is a second.
+    pub fn transaction_length(&self, longest: Duration) -> &Self {
+        self.configure(|settings| settings.transaction_length = longest)
+    }
+
+    /// Sets the bytes by which the process may grow before the run is ended with an error. The
+    /// default is three quarters of what the machine, or the container, has left at the start.
+    pub fn memory_budget(&self, bytes: u64) -> &Self {
+        self.configure(|settings| settings.memory_budget = Some(bytes))
+    }
+
+    /// Sets how long a tuple tree may take, one call may hold up a transaction, and a stop may
+    /// drain. The default is 30 s.
     pub fn timeout(&self, timeout: Duration) -> &Self {
         self.configure(|settings| settings.timeout = timeout)
     }
 
-    /// Sets how many threads share the work. The default is one for each core. Tasks that block
-    /// get others.
+    /// Sets how many threads share the work, and so the default number of tasks of the sources and
+    /// operators that are added after. The default is one for each core. Tasks that block get others.
     pub fn threads(&self, threads: usize) -> &Self {
         self.configure(|settings| settings.threads = threads)
     }
@@ -114,19 +164,43 @@ impl Topology {
 
     /// Starts the topology in the background, and leaves signals alone.
     pub fn start(self) -> Result<Running, Error> {
-        self.launch(Clock::real(), false)
+        self.launch(Clock::real(), None, false)
     }
 
     /// Starts the topology in the background. While you `wait`, signals act as for [`run`](Self::run).
     pub fn start_with_signals(self) -> Result<Running, Error> {
-        self.launch(Clock::real(), true)
+        self.launch(Clock::real(), None, true)
     }
 
-    pub(crate) fn launch(self, clock: Clock, hears_signals: bool) -> Result<Running, Error> {
+    /// `disk` takes the place of the one that the settings choose.
+    pub(crate) fn launch(
+        self,
+        clock: Clock,
+        disk: Option<Arc<dyn Disk>>,
+        hears_signals: bool,
+    ) -> Result<Running, Error> {
         let order = self.order()?;
-        let run = Run::new(self.graph.into_inner(), self.settings.into_inner(), clock);
-        let workers = plan::build(&run, &self.plans.borrow(), &order);
-        Running::start(run, workers, hears_signals)
+        let (graph, plans, settings) = (
+            self.graph.into_inner(),
+            self.plans.into_inner(),
+            self.settings.into_inner(),
+        );
+        let open = || {
+            Opened::open(
+                &graph,
+                &settings,
+                plans.iter().map(|plan| plan.persistence()).collect(),
+                disk,
+            )
+        };
+        let state = settings.is_transactional(&graph)?.then(open).transpose()?;
+        let build = Box::new(move |generation: &_| plan::build(generation, &plans, &order));
+        Running::start(
+            Run::new(graph, settings, clock),
+            build,
+            state,
+            hears_signals,
+        )
     }
 
     /// Returns whether there is such a bolt.
@@ -140,8 +214,10 @@ impl Topology {
     }
 
     fn order(&self) -> Result<Vec<usize>, TopologyError> {
-        self.settings.borrow().validate()?;
-        self.graph.borrow().validate()
+        let (settings, graph) = (self.settings.borrow(), self.graph.borrow());
+        settings.validate()?;
+        let order = graph.validate()?;
+        settings.is_transactional(&graph).map(|_| order)
     }
 
     fn configure(&self, change: impl FnOnce(&mut Settings)) -> &Self {
@@ -159,6 +235,9 @@ impl Topology {
             inputs: Vec::new(),
             tick: None,
             max_pending: DEFAULT_MAX_PENDING,
+            resumes: false,
+            expiry: None,
+            adopts: false,
         });
         self.plans.borrow_mut().push(Box::new(plan));
         Stream::default_of(self, components.len() - 1)

@@ -4,23 +4,30 @@ use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use crate::runtime::bolt::{Bolt, BoltInput, BoltWorker, Injection};
+use crate::runtime::bolt::{Bolt, BoltInput, BoltWorker, Injection, Shared};
 use crate::runtime::exchange::{AnyStream, Channel, Grouping, Inbox, OutStream, Route};
+use crate::runtime::sink::AnySink;
+use crate::runtime::source::{self, SharedSource, Source, SourceSpout, SourceWorker};
 use crate::runtime::spout::{Spout, SpoutFactory, SpoutWorker};
-use crate::runtime::{Context, Rejector, Run, Worker};
-use crate::state::State;
+use crate::runtime::txn::{Persistence, named_parts};
+use crate::runtime::{Context, Generation, Rejector, Worker};
+use crate::state::{Description, Kind, Shape, State, Upgrades};
 use crate::topology::TaskId;
 use crate::tuple::Tuple;
 
-/// How to make the workers of one component.
-pub(super) trait Plan: Any {
+/// How to make the workers of one component, for each generation.
+pub(super) trait Plan: Any + Send {
     /// Takes the component's streams out of `streams`, and puts in those that feed it.
     fn build(
         &self,
-        run: &Arc<Run>,
+        generation: &Arc<Generation>,
         component: usize,
         streams: &mut Streams,
     ) -> Vec<Box<dyn Worker>>;
+
+    fn persistence(&self) -> Persistence {
+        Persistence::default()
+    }
 
     /// Returns whether this kind of component can be made to fail.
     fn inject(&mut self, _injection: Injection) -> bool {
@@ -54,7 +61,7 @@ impl Streams {
 
 /// Returns a worker for each task, in the graph's order. `order` has readers after their senders.
 pub(super) fn build(
-    run: &Arc<Run>,
+    generation: &Arc<Generation>,
     plans: &[Box<dyn Plan>],
     order: &[usize],
 ) -> Vec<Box<dyn Worker>> {
@@ -62,7 +69,7 @@ pub(super) fn build(
     let build = |&component: &usize| {
         (
             component,
-            plans[component].build(run, component, &mut streams),
+            plans[component].build(generation, component, &mut streams),
         )
     };
     let workers: BTreeMap<_, _> = order.iter().rev().map(build).collect();
@@ -74,17 +81,63 @@ pub(super) struct SpoutPlan<S>(pub SpoutFactory<S>);
 impl<S: Spout> Plan for SpoutPlan<S> {
     fn build(
         &self,
-        run: &Arc<Run>,
+        generation: &Arc<Generation>,
         component: usize,
         streams: &mut Streams,
     ) -> Vec<Box<dyn Worker>> {
-        let worker =
-            |task| SpoutWorker::new(self.0.clone(), Context::new(run, task), streams.take(task));
-        run.graph
+        let worker = |task| {
+            let context = Context::new(generation, task);
+            Box::new(SpoutWorker::new(
+                self.0.clone(),
+                context,
+                streams.take(task),
+            )) as _
+        };
+        generation
+            .run
+            .graph
             .tasks_of(component)
             .map(worker)
-            .map(|w| Box::new(w) as _)
             .collect()
+    }
+}
+
+pub(super) struct SourcePlan<S: Source>(pub Arc<SharedSource<S>>);
+
+impl<S: Source> Plan for SourcePlan<S> {
+    fn build(
+        &self,
+        generation: &Arc<Generation>,
+        component: usize,
+        streams: &mut Streams,
+    ) -> Vec<Box<dyn Worker>> {
+        let shared = self.0.clone();
+        if !generation.is_transactional() {
+            let spout = SpoutPlan(Arc::new(move || SourceSpout::new(shared.clone())));
+            return spout.build(generation, component, streams);
+        }
+        let worker = |task| {
+            let context = Context::new(generation, task);
+            Box::new(SourceWorker::new(
+                shared.clone(),
+                context,
+                streams.take(task),
+            )) as _
+        };
+        generation
+            .run
+            .graph
+            .tasks_of(component)
+            .map(worker)
+            .collect()
+    }
+
+    fn persistence(&self) -> Persistence {
+        Persistence {
+            parts: vec![source::describe::<S>()],
+            needs_directory: !self.0.source.is_finite(),
+            ..Persistence::default()
+        }
     }
 }
 
@@ -94,6 +147,9 @@ pub(super) struct BoltPlan<B: Bolt> {
     groupings: Vec<Grouping<B::In>>,
     inputs: Vec<BoltInput<B>>,
     injection: Option<Injection>,
+    pub upgrades: Arc<Upgrades>,
+    /// Set if the bolt feeds a sink, with the type of its stored output.
+    pub sink: Option<(Arc<dyn AnySink>, Shape)>,
 }
 
 impl<B: Bolt> BoltPlan<B> {
@@ -103,6 +159,8 @@ impl<B: Bolt> BoltPlan<B> {
             groupings: Vec::new(),
             inputs: Vec::new(),
             injection: None,
+            upgrades: Arc::default(),
+            sink: None,
         }
     }
 
@@ -125,29 +183,70 @@ impl<B: Bolt> BoltPlan<B> {
 impl<B: Bolt> Plan for BoltPlan<B> {
     fn build(
         &self,
-        run: &Arc<Run>,
+        generation: &Arc<Generation>,
         component: usize,
         streams: &mut Streams,
     ) -> Vec<Box<dyn Worker>> {
-        let inboxes = connect(run, component, &self.groupings, B::State::KEYED, streams);
-        let inputs: Arc<[_]> = self.inputs.iter().map(BoltInput::duplicate).collect();
+        let inboxes = connect(
+            generation,
+            component,
+            &self.groupings,
+            B::State::KEYED,
+            streams,
+        );
+        let shared = Arc::new(Shared {
+            bolt: self.bolt.clone(),
+            inputs: self.inputs.iter().map(BoltInput::duplicate).collect(),
+            injection: self.injection.clone(),
+            upgrades: self.upgrades.clone(),
+        });
         let worker = |(task, inbox)| {
-            let (bolt, context) = (self.bolt.clone(), Context::new(run, task));
-            let (streams, injection) = (streams.take(task), self.injection.clone());
+            let context = Context::new(generation, task);
             Box::new(BoltWorker::new(
-                bolt,
+                shared.clone(),
                 context,
                 inbox,
-                inputs.clone(),
-                streams,
-                injection,
+                streams.take(task),
             )) as _
         };
-        run.graph
+        generation
+            .run
+            .graph
             .tasks_of(component)
             .zip(inboxes)
             .map(worker)
             .collect()
+    }
+
+    fn persistence(&self) -> Persistence {
+        let mut state = B::State::default();
+        let parts = named_parts(&mut state)
+            .into_iter()
+            .map(|(name, part)| (name, part.describe()));
+        let output = self.sink.iter().map(|(_, shape)| {
+            let description = Description {
+                kind: Kind::Output,
+                key: Shape::Unit,
+                value: shape.clone(),
+            };
+            (Kind::Output.name().into(), description)
+        });
+        Persistence {
+            parts: parts.chain(output).collect(),
+            check: Some(|name, stored| {
+                let mut state = B::State::default();
+                let mut parts = named_parts(&mut state).into_iter();
+                parts
+                    .find(|part| part.0 == name)
+                    .map_or(Ok(()), |(_, part)| part.check(stored))
+            }),
+            upgrades: self.upgrades.clone(),
+            sink: self.sink.as_ref().map(|(sink, _)| sink.clone()),
+            needs_directory: self
+                .sink
+                .as_ref()
+                .is_some_and(|(sink, _)| sink.is_durable()),
+        }
     }
 
     fn inject(&mut self, injection: Injection) -> bool {
@@ -159,13 +258,13 @@ impl<B: Bolt> Plan for BoltPlan<B> {
 /// Makes the channels into a bolt's tasks: one for each pair of tasks, whatever the number of
 /// streams between them. The senders' ends go into `streams`.
 fn connect<T: Tuple>(
-    run: &Arc<Run>,
+    generation: &Arc<Generation>,
     component: usize,
     groupings: &[Grouping<T>],
     keyed: bool,
     streams: &mut Streams,
 ) -> Vec<Inbox<T>> {
-    let graph = &run.graph;
+    let graph = &generation.run.graph;
     let (bolt, reader) = (&graph.components[component], |index| TaskId {
         component,
         index,
@@ -192,16 +291,16 @@ fn connect<T: Tuple>(
     for (input, sender, reach) in routes {
         let channel_to = |index: usize| {
             let channel = inboxes[index].entry(sender).or_insert_with(|| {
-                let ends = (run.handle(sender), run.handle(reader(index)));
+                let ends = (generation.handle(sender), generation.handle(reader(index)));
                 let channel = Arc::new(Channel::new(ends.0, ends.1, senders[index]));
-                run.register(channel.clone(), sender, reader(index));
+                generation.register(channel.clone(), sender, reader(index));
                 channel
             });
             channel.clone()
         };
         let (channels, rejector) = (
             reach.map(channel_to).collect(),
-            Rejector::new(run, reader(0)),
+            Rejector::new(generation, reader(0), sender),
         );
         let route = Route::new(&groupings[input], sender, channels, input, keyed, rejector);
         streams.add(sender, bolt.inputs[input].stream, route);

@@ -2,6 +2,7 @@
 
 mod latency;
 mod summary;
+mod transactions;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,6 +14,8 @@ use serde::Serialize;
 pub(crate) use latency::Latencies;
 pub use latency::Latency;
 pub use summary::{ComponentSummary, Summary};
+pub(crate) use transactions::TransactionStats;
+pub use transactions::TransactionSummary;
 
 use crate::clock::nanos;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Counts, Latencies, Latency, Metrics};
+use super::{Counts, Latencies, Latency, Metrics, TransactionSummary};
 use crate::topology::{Component, Role};
 
 /// The metrics of a run, so far or at its end. Index it by a component's name; it prints as a table.
@@ -17,6 +17,8 @@ pub struct Summary {
     pub elapsed: Duration,
     /// The components, in the order in which they were added.
     pub components: Vec<ComponentSummary>,
+    /// Set under exactly once. The components' counts then include what was rolled back.
+    pub transactions: Option<TransactionSummary>,
     /// Where this run's dead letters are, if it has any.
     pub dead_letter_file: Option<PathBuf>,
 }
@@ -100,6 +102,7 @@ impl Summary {
     /// Whether no component is waiting to try something again.
     pub fn is_healthy(&self) -> bool {
         self.components.iter().all(|c| c.trouble.is_none())
+            && self.transactions.iter().all(|t| t.trouble.is_none())
     }
 }
 
@@ -178,6 +181,9 @@ impl fmt::Display for Summary {
             if let Some(trouble) = &c.trouble {
                 writeln!(f, "{} is retrying: {trouble}", c.name)?;
             }
+        }
+        if let Some(transactions) = &self.transactions {
+            writeln!(f, "{transactions}")?;
         }
         write!(
             f,

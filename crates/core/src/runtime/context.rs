@@ -3,8 +3,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::scheduler::Handle;
-use super::{Rejector, Run};
-use crate::clock::{Nanos, after};
+use super::{Generation, Rejector, Run};
+use crate::clock::{NEVER, Nanos, after};
 use crate::metrics::{Counts, Metrics};
 use crate::topology::{Backoff, Component, Error, TaskId};
 
@@ -14,6 +14,7 @@ const WARN_EVERY: Duration = Duration::from_secs(10);
 /// A task's view of itself and of its topology.
 pub struct Context {
     pub(crate) run: Arc<Run>,
+    pub(super) generation: Arc<Generation>,
     pub(super) handle: Handle,
     pub(super) rejector: Rejector,
     /// Not yet added to the metrics.
@@ -24,12 +25,22 @@ pub struct Context {
     quiet_until: Nanos,
 }
 
+/// Its successor has troubles of its own.
+impl Drop for Context {
+    fn drop(&mut self) {
+        if self.generation.is_discarded() && !self.run.is_stopping() {
+            self.recovered();
+        }
+    }
+}
+
 impl Context {
-    pub(crate) fn new(run: &Arc<Run>, task: TaskId) -> Self {
+    pub(crate) fn new(generation: &Arc<Generation>, task: TaskId) -> Self {
         Self {
-            run: run.clone(),
-            handle: run.handle(task),
-            rejector: Rejector::new(run, task),
+            run: generation.run.clone(),
+            generation: generation.clone(),
+            handle: generation.handle(task),
+            rejector: Rejector::new(generation, task, task),
             counts: Counts::default(),
             task,
             failures: 0,
@@ -63,21 +74,30 @@ impl Context {
 
     /// The date and time. Use it in place of the system's, and tests can move it.
     pub fn now(&self) -> SystemTime {
-        self.run.clock().calendar()
+        self.run.clock.calendar()
     }
 
     /// Time since the run started. It never goes back, and tests can move it.
     pub fn uptime(&self) -> Duration {
-        Duration::from_nanos(self.run.clock().now())
+        Duration::from_nanos(self.run.clock.now())
     }
 
     /// Where this task's own counters, gauges and timers go.
     pub fn metrics(&self) -> &Metrics {
-        &self.run.task(self.task).metrics
+        self.run.metrics(self.task)
     }
 
     pub(crate) fn component(&self) -> &Component {
         &self.run.graph.components[self.task.component]
+    }
+
+    /// When a stopped run gives up on an input. A transaction is given up whole, or not at all.
+    pub(super) fn drain_deadline(&self) -> Nanos {
+        if self.generation.is_transactional() {
+            NEVER
+        } else {
+            self.run.deadline()
+        }
     }
 
     /// Shows the task as unhealthy, and returns the time of the next try.
@@ -98,6 +118,10 @@ impl Context {
     }
 
     pub(super) fn fail_run(&self, cause: impl Display) {
+        // A task that has been replaced may come back from its call long after.
+        if self.generation.is_discarded() {
+            return;
+        }
         self.run.fail(Error::Component {
             component: self.name().into(),
             cause: cause.to_string(),

@@ -1,29 +1,45 @@
-//! What all the tasks of one run share, and how a run comes to its end.
+//! What lasts for the whole of a run, and how a run comes to its end.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
 use super::dead_letters::{DeadLetterWriter, DeadLetters};
-use super::exchange::Valve;
-use super::scheduler::{Handle, Scheduler, Unit};
-use super::task::{TaskUnit, Worker};
-use crate::ack::Post;
+use super::memory::MemoryWatch;
+use super::scheduler::{Scheduler, Unit};
+use super::txn::{self, Mailbox, Opened, Suspicion};
+use super::{Build, Generation};
 use crate::clock::{Clock, NEVER, Nanos, after};
-use crate::metrics::{ComponentSummary, Metrics, Summary};
+use crate::metrics::{ComponentSummary, Metrics, Summary, TransactionStats};
 use crate::topology::{Error, Graph, Settings, TaskId};
+
+/// The units that work for the tasks, away from their threads.
+#[derive(Clone, Copy)]
+pub(super) enum Service {
+    DeadLetters,
+    Coordinator,
+    Storing,
+    Applying,
+}
 
 pub(crate) struct Run {
     pub graph: Graph,
     pub settings: Settings,
-    pub scheduler: Arc<Scheduler>,
-    pub(super) post: Arc<Post>,
+    pub clock: Arc<Clock>,
+    pub services: Arc<Scheduler>,
     pub dead_letters: DeadLetters,
-    /// In the order of their units.
-    tasks: Vec<TaskRecord>,
+    pub mailbox: Arc<Mailbox>,
+    pub(super) generation: Mutex<Weak<Generation>>,
+    pub(super) memory: MemoryWatch,
+    /// Set under exactly once.
+    pub(super) transactions: Mutex<Option<TransactionStats>>,
+    /// One for each component.
+    pub(super) suspicions: Vec<Mutex<Suspicion>>,
+    /// In the order of their tasks' units.
+    metrics: Vec<Metrics>,
     /// The unit of each component's first task.
     first_units: Vec<usize>,
     active: AtomicBool,
@@ -34,95 +50,85 @@ pub(crate) struct Run {
     pub(super) ended: Condvar,
 }
 
-pub(super) struct TaskRecord {
-    pub id: TaskId,
-    pub metrics: Metrics,
-    pub flush_wanted: AtomicBool,
-    /// `None` once the task has finished.
-    valves: Mutex<Option<Valves>>,
-}
-
 #[derive(Default)]
-struct Valves {
-    incoming: Vec<Arc<dyn Valve>>,
-    outgoing: Vec<Arc<dyn Valve>>,
-}
-
 pub(super) struct Ending {
-    unfinished: usize,
     pub error: Option<Error>,
     pub at: Option<Nanos>,
 }
 
 impl Run {
     pub(crate) fn new(graph: Graph, settings: Settings, clock: Clock) -> Arc<Self> {
-        let record = |id| TaskRecord {
-            id,
-            metrics: Metrics::default(),
-            flush_wanted: AtomicBool::new(false),
-            valves: Mutex::new(Some(Valves::default())),
-        };
-        let tasks: Vec<_> = graph.tasks().map(record).collect();
-        // Tasks of the same index share a seat. The last unit writes the dead letters.
-        let homes = tasks.iter().map(|task| task.id.index).chain([0]);
-        let scheduler = Scheduler::new(clock, settings.threads, homes);
-        let wakers = (0..tasks.len()).map(|unit| scheduler.handle(unit).waker());
+        let clock = Arc::new(clock);
+        let services = Scheduler::new(
+            clock.clone(),
+            1,
+            (0..=Service::Applying as usize).map(|_| 0),
+        );
+        let units = graph.tasks().enumerate();
         Arc::new(Self {
-            post: Arc::new(Post::new(wakers)),
-            dead_letters: DeadLetters::new(scheduler.handle(tasks.len())),
-            first_units: (0..tasks.len())
-                .filter(|&unit| tasks[unit].id.index == 0)
+            dead_letters: DeadLetters::new(services.handle(Service::DeadLetters as usize)),
+            mailbox: Arc::new(Mailbox::new(services.handle(Service::Coordinator as usize))),
+            generation: Mutex::default(),
+            memory: MemoryWatch::new(settings.memory_budget, graph.components.len()),
+            transactions: Mutex::default(),
+            suspicions: graph.components.iter().map(|_| Mutex::default()).collect(),
+            metrics: graph.tasks().map(|_| Metrics::default()).collect(),
+            first_units: units
+                .filter(|(_, task)| task.index == 0)
+                .map(|(unit, _)| unit)
                 .collect(),
             active: AtomicBool::new(true),
             stopping: AtomicBool::new(false),
             deadline: AtomicU64::new(NEVER),
-            ending: Mutex::new(Ending {
-                unfinished: tasks.len(),
-                error: None,
-                at: None,
-            }),
+            ending: Mutex::default(),
             ended: Condvar::new(),
             graph,
             settings,
-            scheduler,
-            tasks,
+            clock,
+            services,
         })
     }
 
-    /// Starts the workers, which come in the order of the graph's tasks.
-    pub(crate) fn start(self: &Arc<Self>, workers: impl Iterator<Item = Box<dyn Worker>>) {
-        let tasks = workers.zip(&self.tasks);
-        let units = tasks.map(|(worker, task)| TaskUnit::boxed(self.clone(), task.id, worker));
-        let writer: Box<dyn Unit> = Box::new(DeadLetterWriter(self.clone()));
-        self.scheduler.start(units.chain([writer]));
+    /// Starts the tasks: at once, or under exactly once when their state has been recovered.
+    pub(super) fn start(self: &Arc<Self>, build: Build, state: Option<Opened>) {
+        let letters: Box<dyn Unit> = Box::new(DeadLetterWriter(self.clone()));
+        match state {
+            Some(state) => {
+                self.services.install(
+                    [letters]
+                        .into_iter()
+                        .chain(txn::services(self, build, state)),
+                );
+                self.services.start();
+            }
+            None => {
+                self.services.install([letters].into_iter());
+                self.services.start();
+                Generation::start(self, None, &build);
+            }
+        }
     }
 
-    pub(crate) fn clock(&self) -> &Clock {
-        &self.scheduler.clock
+    pub(crate) fn generation(&self) -> Option<Arc<Generation>> {
+        self.generation.lock().upgrade()
+    }
+
+    /// For a fake clock: wakes what is due. Returns whether anything was, and the next alarm.
+    pub(crate) fn ring_alarms(&self) -> (bool, Nanos) {
+        let now = self.clock.now();
+        let (rang, next) = self.services.ring_alarms(now);
+        let of_tasks = self
+            .generation()
+            .map(|tasks| tasks.scheduler.ring_alarms(now));
+        of_tasks.map_or((rang, next), |tasks| (rang || tasks.0, next.min(tasks.1)))
     }
 
     pub(super) fn unit(&self, task: TaskId) -> usize {
         self.first_units[task.component] + task.index
     }
 
-    pub(super) fn task(&self, task: TaskId) -> &TaskRecord {
-        &self.tasks[self.unit(task)]
-    }
-
-    pub(crate) fn handle(&self, task: TaskId) -> Handle {
-        self.scheduler.handle(self.unit(task))
-    }
-
-    pub(crate) fn register(&self, channel: Arc<dyn Valve>, sender: TaskId, reader: TaskId) {
-        let valves = |task| self.task(task).valves.lock();
-        valves(sender)
-            .get_or_insert_default()
-            .outgoing
-            .push(channel.clone());
-        valves(reader)
-            .get_or_insert_default()
-            .incoming
-            .push(channel);
+    pub(super) fn metrics(&self, task: TaskId) -> &Metrics {
+        &self.metrics[self.unit(task)]
     }
 
     pub(super) fn is_active(&self) -> bool {
@@ -145,7 +151,7 @@ impl Run {
     /// Stops the spouts, and gives what is under way `grace` to finish.
     pub(super) fn stop(&self, grace: Duration) {
         self.deadline
-            .fetch_min(after(self.clock().now(), grace), SeqCst);
+            .fetch_min(after(self.clock.now(), grace), SeqCst);
         self.stopping.store(true, SeqCst);
         self.wake_all();
     }
@@ -160,39 +166,42 @@ impl Run {
     }
 
     fn wake_all(&self) {
-        (0..self.tasks.len()).for_each(|unit| self.scheduler.wake(unit));
-    }
-
-    /// Takes a task out of the run, so that no other waits for it. Later calls do nothing.
-    pub(super) fn finish(&self, task: TaskId) {
-        let Some(valves) = self.task(task).valves.lock().take() else {
-            return;
-        };
-        valves.outgoing.iter().for_each(|channel| channel.end());
-        valves.incoming.iter().for_each(|channel| channel.desert());
-        let mut ending = self.ending.lock();
-        ending.unfinished -= 1;
-        if ending.unfinished == 0 {
-            drop(ending);
-            self.dead_letters.close(self);
-            self.scheduler.close();
-            self.ending.lock().at = Some(self.clock().now());
-            self.ended.notify_all();
+        self.services.wake(Service::Coordinator as usize);
+        if let Some(generation) = self.generation() {
+            generation.wake_all();
         }
     }
 
+    pub(super) fn end(&self) {
+        self.dead_letters.close(self);
+        self.services.close();
+        let mut ending = self.ending.lock();
+        if let Some(Error::Memory { component, .. }) = &mut ending.error {
+            *component = self.graph.name(self.memory.heaviest()).into();
+        }
+        ending.at = Some(self.clock.now());
+        self.ended.notify_all();
+    }
+
     pub(super) fn component_summary(&self, component: usize) -> ComponentSummary {
-        let tasks = self.graph.tasks_of(component);
-        let metrics = tasks.map(|task| &self.task(task).metrics);
+        let metrics = self
+            .graph
+            .tasks_of(component)
+            .map(|task| self.metrics(task));
         ComponentSummary::gather(&self.graph.components[component], metrics)
     }
 
     pub(super) fn summary(&self) -> Summary {
-        let elapsed = self.ending.lock().at.unwrap_or_else(|| self.clock().now());
+        let elapsed = self.ending.lock().at.unwrap_or_else(|| self.clock.now());
         let components = 0..self.graph.components.len();
         let mut summary = Summary {
             elapsed: Duration::from_nanos(elapsed),
             components: components.map(|c| self.component_summary(c)).collect(),
+            transactions: self
+                .transactions
+                .lock()
+                .as_ref()
+                .map(TransactionStats::summary),
             dead_letter_file: None,
         };
         if summary.dead_letters() > 0 {

@@ -1,15 +1,14 @@
 //! The handle by which a program steers a run, and waits for it.
 
-use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::signals::Signals;
-use super::{Run, Worker};
-use crate::clock::{Nanos, after};
+use super::txn::Opened;
+use super::{Build, Generation, Run};
 use crate::metrics::Summary;
-use crate::topology::{Error, TaskId};
+use crate::topology::Error;
 
 /// How often the waiting thread looks for a signal or a stuck task.
 const LOOK_EVERY: Duration = Duration::from_millis(50);
@@ -31,7 +30,7 @@ impl Control {
 
     /// Stops the spouts, lets what they have emitted drain, and closes each task.
     ///
-    /// What is still pending after the topology's timeout fails.
+    /// What is still pending after the topology's timeout fails, or is left uncommitted.
     pub fn stop(&self) {
         self.0.stop(self.0.settings.timeout);
     }
@@ -62,12 +61,13 @@ pub struct Running {
 impl Running {
     pub(crate) fn start(
         run: Arc<Run>,
-        workers: Vec<Box<dyn Worker>>,
+        build: Build,
+        state: Option<Opened>,
         hears_signals: bool,
     ) -> Result<Self, Error> {
         let signals = hears_signals.then(Signals::listen).transpose();
         let signals = signals.map_err(Error::Signals)?;
-        run.start(workers.into_iter());
+        run.start(build, state);
         let control = Control(run);
         Ok(Self { control, signals })
     }
@@ -85,7 +85,6 @@ impl Running {
     /// As [`wait`](Self::wait), calling `watch` about 20 times a second, say to show progress.
     pub fn wait_with(mut self, mut watch: impl FnMut(&Control)) -> Result<Summary, Error> {
         let run = self.control.0.clone();
-        let mut turns = HashMap::new();
         loop {
             let mut ending = run.ending.lock();
             run.ended
@@ -97,8 +96,8 @@ impl Running {
             }
             drop(ending);
             self.heed_signal();
-            if run.is_stopping() {
-                leave_stuck_tasks(&run, &mut turns);
+            if let Some(generation) = run.generation().filter(|_| run.is_stopping()) {
+                leave_stuck_tasks(&generation);
             }
             watch(&self.control);
         }
@@ -112,22 +111,13 @@ impl Running {
     }
 }
 
-/// A thread cannot be ended from outside, but the run can end without it. `turns` holds the turn
-/// that each task was last seen in, and since when.
-fn leave_stuck_tasks(run: &Run, turns: &mut HashMap<TaskId, (u64, Nanos)>) {
-    let (now, waited) = (run.clock().now(), run.settings.timeout);
-    for task in run.graph.tasks() {
-        let Some(turn) = run.scheduler.current_turn(run.unit(task)) else {
-            continue;
-        };
-        let seen = turns.entry(task).or_insert((turn, now));
-        if seen.0 != turn {
-            *seen = (turn, now);
-        } else if now >= after(seen.1, waited) {
-            let component = run.graph.name(task.component).into();
-            run.fail(Error::Stuck { component, waited });
-            run.finish(task);
-        }
+/// A thread cannot be ended from outside, but the run can end without it.
+fn leave_stuck_tasks(generation: &Generation) {
+    let (run, waited) = (&generation.run, generation.run.settings.timeout);
+    for task in generation.stuck_tasks(waited) {
+        let component = run.graph.name(task.component).into();
+        run.fail(Error::Stuck { component, waited });
+        generation.finish(task);
     }
 }
 

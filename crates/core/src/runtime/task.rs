@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Run;
+use super::Generation;
 use super::scheduler::{Resume, Turn, Unit};
 use crate::clock::Moment;
 use crate::topology::{Error, Fault, TaskId};
@@ -12,19 +12,32 @@ pub(crate) trait Worker: Send {
     /// Works for about a turn. `moment` is the latest reading of the clock, going in and out.
     fn work(&mut self, moment: &mut Moment) -> Resume;
     fn is_slow(&self) -> bool;
+
+    /// Roughly the memory that its state holds.
+    fn weigh(&mut self) -> usize {
+        0
+    }
 }
 
 /// Sees a worker out of the run, however it ends.
 pub(super) struct TaskUnit {
-    run: Arc<Run>,
+    generation: Arc<Generation>,
     task: TaskId,
     worker: Option<Box<dyn Worker>>,
 }
 
 impl TaskUnit {
-    pub(super) fn boxed(run: Arc<Run>, task: TaskId, worker: Box<dyn Worker>) -> Box<dyn Unit> {
+    pub(super) fn boxed(
+        generation: Arc<Generation>,
+        task: TaskId,
+        worker: Box<dyn Worker>,
+    ) -> Box<dyn Unit> {
         let worker = Some(worker);
-        Box::new(Self { run, task, worker })
+        Box::new(Self {
+            generation,
+            task,
+            worker,
+        })
     }
 
     /// Workers deal with panics in a component's hooks. One that gets here came from somewhere
@@ -32,8 +45,8 @@ impl TaskUnit {
     fn guard<R>(&mut self, call: impl FnOnce(&mut Option<Box<dyn Worker>>) -> R) -> Option<R> {
         let result = Fault::catch(|| Ok(call(&mut self.worker)));
         let fail = |fault: Fault| {
-            self.run.fail(Error::Component {
-                component: self.run.graph.name(self.task.component).into(),
+            self.generation.run.fail(Error::Component {
+                component: self.generation.run.graph.name(self.task.component).into(),
                 cause: fault.to_string(),
             });
         };
@@ -43,13 +56,19 @@ impl TaskUnit {
 
 impl Unit for TaskUnit {
     fn turn(&mut self) -> Turn {
-        let mut moment = self.run.clock().read();
+        let mut moment = self.generation.run.clock.read();
         let started = moment.real;
         let next = self.guard(|worker| worker.as_mut().map(|w| w.work(&mut moment)));
         let next = next.flatten().unwrap_or(Resume::Never);
         if next == Resume::Never {
+            let run = self.generation.run.clone();
+            if run.memory.is_exceeded() {
+                let bytes = self.guard(|worker| worker.as_mut().map_or(0, |w| w.weigh()));
+                run.memory
+                    .add_weight(self.task.component, bytes.unwrap_or(0));
+            }
             self.guard(|worker| drop(worker.take()));
-            self.run.finish(self.task);
+            self.generation.finish(self.task);
         }
         Turn {
             next,

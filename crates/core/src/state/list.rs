@@ -78,6 +78,10 @@ impl<T: Send + Serialize + DeserializeOwned + 'static> Value for List<T> {
         Shape::Patched(Box::new(Shape::of::<Vec<T>>()))
     }
 
+    fn weigh(&self) -> usize {
+        self.items.weigh()
+    }
+
     fn write(&self, out: &mut Vec<u8>) -> Result<(), Problem> {
         encode(&self.items, out)
     }

@@ -96,6 +96,10 @@ where
         Shape::Patched(Box::new(Shape::of::<BTreeMap<K, V>>()))
     }
 
+    fn weigh(&self) -> usize {
+        self.entries.weigh()
+    }
+
     fn write(&self, out: &mut Vec<u8>) -> Result<(), Problem> {
         encode(&self.entries, out)
     }

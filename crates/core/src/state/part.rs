@@ -11,6 +11,8 @@ use crate::tuple::Key;
 
 /// One separately stored piece of a task's state.
 pub trait Part {
+    fn kind(&self) -> Kind;
+
     fn describe(&self) -> Description;
 
     fn configure(&mut self, mode: Mode);
@@ -48,6 +50,20 @@ pub enum Kind {
     Timers,
     Task,
     Positions,
+    /// Of a sink.
+    Output,
+}
+
+impl Kind {
+    pub(crate) const fn name(self) -> &'static str {
+        match self {
+            Self::Keyed => "keyed",
+            Self::Timers => "timers",
+            Self::Task => "task",
+            Self::Positions => "positions",
+            Self::Output => "output",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]

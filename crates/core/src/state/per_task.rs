@@ -67,9 +67,13 @@ impl<V: Value + Default> State for PerTask<V> {
 }
 
 impl<V: Value> Part for PerTask<V> {
+    fn kind(&self) -> Kind {
+        Kind::Task
+    }
+
     fn describe(&self) -> Description {
         Description {
-            kind: Kind::Task,
+            kind: self.kind(),
             key: Shape::Unit,
             value: V::shape(),
         }
@@ -137,8 +141,6 @@ impl<V: Value> Part for PerTask<V> {
     }
 
     fn weigh(&self) -> usize {
-        let mut bytes = Vec::new();
-        let _ = self.value.write(&mut bytes);
-        bytes.len()
+        self.value.weigh()
     }
 }

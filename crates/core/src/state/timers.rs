@@ -79,9 +79,13 @@ impl<K: Key> Timers<K> {
 }
 
 impl<K: Key> Part for Timers<K> {
+    fn kind(&self) -> Kind {
+        Kind::Timers
+    }
+
     fn describe(&self) -> Description {
         Description {
-            kind: Kind::Timers,
+            kind: self.kind(),
             ..self.by_key.describe()
         }
     }

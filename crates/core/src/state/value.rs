@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Shape;
+use crate::tuple::Scale;
 
 /// Why state could not be written or read.
 pub(crate) type Problem = String;
@@ -20,6 +21,10 @@ pub trait Value: Send + Sized + 'static {
 
     #[doc(hidden)]
     fn shape() -> Shape;
+
+    /// Roughly the memory that it holds.
+    #[doc(hidden)]
+    fn weigh(&self) -> usize;
 
     #[doc(hidden)]
     fn write(&self, out: &mut Vec<u8>) -> Result<(), Problem>;
@@ -46,6 +51,10 @@ impl<V: Send + Serialize + DeserializeOwned + 'static> Value for V {
 
     fn shape() -> Shape {
         Shape::of::<V>()
+    }
+
+    fn weigh(&self) -> usize {
+        Scale::weigh(self)
     }
 
     #[inline(always)]

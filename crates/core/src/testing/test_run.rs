@@ -2,6 +2,7 @@ use std::ops::Deref;
 use std::time::{Duration, Instant};
 
 use crate::clock::{Clock, NEVER, Nanos, after};
+use crate::topology::StatePlace;
 use crate::{Control, DeadLetter, Error, Running, Summary, Topology};
 
 /// The real time after which a topology that is still at work is taken to be stuck.
@@ -9,7 +10,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// The fake time that `finish` allows.
 const LONGEST_FINISH: Duration = Duration::from_secs(3600);
 
-/// A topology that runs on a fake clock, and keeps its dead letters in memory.
+/// A topology that runs on a fake clock. It keeps its dead letters in memory, and its state too
+/// unless it names a directory.
 ///
 /// The clock starts at the Unix epoch, and governs ticks, timeouts, back-off and `Context::now`.
 /// It dereferences to the run's [`Control`].
@@ -21,8 +23,13 @@ pub struct TestRun {
 impl TestRun {
     /// Starts the topology, and lets it settle.
     pub fn start(topology: Topology) -> Result<Self, Error> {
-        topology.threads(1).settings.borrow_mut().dead_letters = None;
-        let running = topology.launch(Clock::fake(), false)?;
+        let mut settings = topology.threads(1).settings.borrow_mut();
+        settings.dead_letters = None;
+        if settings.state == StatePlace::Unset {
+            settings.state = StatePlace::Memory;
+        }
+        drop(settings);
+        let running = topology.launch(Clock::fake(), None, false)?;
         let run = Self {
             control: running.control(),
             running: Some(running),
@@ -42,7 +49,7 @@ impl TestRun {
 
     /// Moves the clock forward, stopping to settle at each tick, timeout and retry on the way.
     pub fn advance(&self, time: Duration) {
-        let clock = self.control.0.clock();
+        let clock = &self.control.0.clock;
         let until = after(clock.now(), time);
         self.run_until(until);
         clock.advance_to(until);
@@ -56,7 +63,7 @@ impl TestRun {
     /// If it has not ended in an hour of fake time, or on a second call.
     #[track_caller]
     pub fn finish(&mut self) -> Result<Summary, Error> {
-        self.run_until(after(self.control.0.clock().now(), LONGEST_FINISH));
+        self.run_until(after(self.control.0.clock.now(), LONGEST_FINISH));
         assert!(
             self.is_finished(),
             "the topology does not end; has its input?\n{}",
@@ -73,9 +80,7 @@ impl TestRun {
     fn run_until(&self, until: Nanos) {
         loop {
             match self.settle_for_alarm() {
-                alarm if alarm <= until && alarm != NEVER => {
-                    self.control.0.clock().advance_to(alarm)
-                }
+                alarm if alarm <= until && alarm != NEVER => self.control.0.clock.advance_to(alarm),
                 _ => return,
             }
         }
@@ -83,10 +88,10 @@ impl TestRun {
 
     /// Settles, and returns the time of the next alarm.
     fn settle_for_alarm(&self) -> Nanos {
-        let (scheduler, started) = (&self.control.0.scheduler, Instant::now());
+        let (run, started) = (&self.control.0, Instant::now());
         while !self.is_finished() {
-            let was_settled = scheduler.is_settled();
-            let (rang, alarm) = scheduler.ring_alarms(scheduler.clock.now());
+            let was_settled = run.clock.is_settled();
+            let (rang, alarm) = run.ring_alarms();
             if was_settled && !rang {
                 return alarm;
             }

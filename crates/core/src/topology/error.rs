@@ -1,4 +1,5 @@
-use std::path::PathBuf;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::tuple::KEY_GROUPS;
@@ -56,6 +57,26 @@ pub enum Error {
         path: PathBuf,
         cause: std::io::Error,
     },
+    #[error("the state in {place}: {cause}")]
+    State { place: String, cause: String },
+    #[error("the run stopped before its last transaction was committed: {cause}")]
+    Uncommitted { cause: String },
+    #[error(
+        "the run has outgrown its memory budget of {} MiB, and `{component}` has the most state; \
+         give its keys an expiry, or raise `memory_budget`",
+        budget >> 20
+    )]
+    Memory { component: String, budget: u64 },
     #[error("cannot handle signals: {0}")]
     Signals(std::io::Error),
+}
+
+impl Error {
+    pub(crate) fn state(directory: Option<&Path>, cause: impl Display) -> Self {
+        let place = directory.map_or("memory".into(), |path| path.display().to_string());
+        Self::State {
+            place,
+            cause: cause.to_string(),
+        }
+    }
 }

@@ -12,8 +12,8 @@ pub(crate) const PANIC_LIMIT: u32 = 3;
 pub enum Failure {
     /// It may work later, as when a database is down.
     ///
-    /// A tracked input fails, so that its spout can replay it. Anything else is tried again in
-    /// place, with back-off, for as long as it takes. The task shows as unhealthy meanwhile.
+    /// An input in a tuple tree fails, so that its spout can replay it. Anything else is tried
+    /// again in place, with back-off, for as long as it takes. The task shows as unhealthy meanwhile.
     #[error("{0}")]
     Retry(Box<str>),
     /// This input can never work. It goes to the dead letters, and the stream moves on.

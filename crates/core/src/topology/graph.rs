@@ -31,6 +31,11 @@ pub(crate) struct Component {
     pub inputs: Vec<Subscription>,
     pub tick: Option<Duration>,
     pub max_pending: usize,
+    /// Whether it is a source, which can resume from a position.
+    pub resumes: bool,
+    pub expiry: Option<Duration>,
+    /// For a sink: whether it may hold what other state has put there.
+    pub adopts: bool,
 }
 
 /// One input of a bolt.
@@ -128,6 +133,9 @@ impl Graph {
         let component = &self.components[id];
         if component.tick.is_some_and(|period| period.is_zero()) {
             return Some("its tick period must be longer than zero".into());
+        }
+        if component.expiry.is_some_and(|life| life.as_millis() == 0) {
+            return Some("its expiry must be a millisecond or more".into());
         }
         if !(1..=MOST_PENDING).contains(&component.max_pending) {
             return Some(format!(

@@ -15,4 +15,4 @@ pub use graph::Role;
 pub(crate) use graph::{Component, Graph, Subscription};
 pub use ids::{StreamId, TaskId};
 pub use settings::Guarantee;
-pub(crate) use settings::Settings;
+pub(crate) use settings::{Settings, StatePlace};

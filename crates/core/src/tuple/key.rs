@@ -4,6 +4,7 @@
 use std::any::Any;
 use std::hash::Hash;
 
+use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Tuple;
@@ -28,6 +29,11 @@ pub fn key_hash<K: Key>(key: &K) -> u64 {
         return xxh3_64_with_seed(&block.bytes(), 0);
     }
     walk::<Chain, K>(key).0
+}
+
+/// Tells one value from another, with the same hash as for a key.
+pub(crate) fn fingerprint<T: Serialize + ?Sized>(value: &T) -> u64 {
+    walk::<Chain, T>(value).0
 }
 
 #[inline(always)]

@@ -9,7 +9,7 @@ mod weight;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use key::{KEY_GROUPS, key_group, owner_of_group};
+pub(crate) use key::{KEY_GROUPS, fingerprint, key_group, owner_of_group};
 pub use key::{Key, key_hash};
 pub use local::Local;
 pub use text::Text;

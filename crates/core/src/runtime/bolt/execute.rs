@@ -1,17 +1,21 @@
 //! The hot loop: a bolt's `execute` over part of a batch, and what becomes of an input that fails.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::{Bolt, Task, Workload};
+use super::{Bolt, Shared, Task, Workload};
 use crate::ack::{Edge, Event};
-use crate::clock::Nanos;
+use crate::clock::{Nanos, after};
 use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::{Batch, KeyFn};
 use crate::state::State;
-use crate::topology::{Failure, Fault, PANIC_LIMIT, TaskId};
+use crate::topology::{Backoff, Failure, Fault, PANIC_LIMIT, TaskId};
+use crate::tuple::fingerprint;
 
-/// How many tuples ahead a key's slot is fetched: enough to cover a trip to memory.
+/// How many tuples ahead a key's entry is fetched: enough to cover a trip to memory.
 const PREFETCH_DISTANCE: usize = 16;
+/// A whole transaction waits for an input that is tried again, so its first waits are short.
+const FIRST_WAIT_IN_TRANSACTION: Duration = Duration::from_micros(100);
 
 /// A test's failure, to be met in place of `execute`.
 pub(crate) type Injection = Arc<dyn Fn() -> Result<(), Failure> + Send + Sync>;
@@ -38,8 +42,10 @@ pub(super) struct InHand<T> {
     pub sender: TaskId,
     /// The next input.
     pub at: usize,
-    /// The place of the input that panicked last, and how often it has.
-    panics: (usize, u32),
+    /// The place of the input that failed last, and its panics and retries so far.
+    failing: usize,
+    panics: u32,
+    retries: u32,
 }
 
 /// What the task must do before its next input.
@@ -55,28 +61,34 @@ impl<T: crate::Tuple> InHand<T> {
             batch,
             sender,
             at: 0,
-            panics: (0, 0),
+            failing: 0,
+            panics: 0,
+            retries: 0,
         }
     }
 
     /// Runs up to `calls` inputs, or until a lot has been emitted.
     pub(super) fn execute<B: Bolt<In = T>>(
         &mut self,
-        bolt: &B,
+        shared: &Shared<B>,
         task: &mut Task<B>,
-        input: &BoltInput<B>,
         hints: &mut Vec<u32>,
         calls: usize,
-        injection: Option<&Injection>,
     ) -> Option<Setback> {
-        let start = self.at;
-        let end = self
-            .batch
-            .len()
-            .min(start + if injection.is_some() { 1 } else { calls });
+        let (start, input) = (self.at, &shared.inputs[self.batch.input]);
+        let has_culprits = task
+            .out
+            .participant()
+            .is_some_and(|p| p.is_careful && p.suspicion().has_culprits());
+        let calls = if shared.injection.is_some() || has_culprits {
+            1
+        } else {
+            calls
+        };
+        let end = self.batch.len().min(start + calls);
         let (mut setback, mut unacked, mut counted) = (None, 0, start);
         task.out.origin = Some((self.sender, input.stream));
-        task.out.held = 0;
+        (task.out.held, task.out.has_spilled) = (0, false);
         if B::State::KEYED && start == 0 {
             hints.clear();
             task.state.hint(&self.batch.hashes, hints);
@@ -87,16 +99,34 @@ impl<T: crate::Tuple> InHand<T> {
         }
         while self.at < end && setback.is_none() {
             task.out.begin();
+            task.state.begin_call();
             task.out.set_input(self.batch.edge(self.at));
             let result = Fault::catch(|| {
-                injection.map_or(Ok(()), |inject| inject())?;
-                run(bolt, task, input, &self.batch, hints, &mut self.at, end)
+                if let Some(participant) = task.out.participant().filter(|_| has_culprits) {
+                    let verdict = participant
+                        .suspicion()
+                        .verdict(fingerprint(&self.batch.tuples[self.at]));
+                    verdict.map_or(Ok(()), |cause| Err(Failure::reject(cause)))?;
+                }
+                shared
+                    .injection
+                    .as_ref()
+                    .map_or(Ok(()), |inject| inject())?;
+                run(
+                    &*shared.bolt,
+                    task,
+                    input,
+                    &self.batch,
+                    hints,
+                    &mut self.at,
+                    end,
+                )
             });
-            let Err(fault) = result else {
-                task.out.context.recovered();
-                break;
-            };
             let at = self.at;
+            if result.is_ok() || at > counted && !self.batch.is_tracked() {
+                task.out.context.recovered();
+            }
+            let Err(fault) = result else { break };
             // A rejection is judged at once, against the inputs that have been counted by then.
             task.out.metrics().lock().counts.executed += (at - counted) as u64;
             counted = at;
@@ -119,8 +149,26 @@ impl<T: crate::Tuple> InHand<T> {
         if let Some(kept) = self.batch.edges.get_mut(self.at) {
             *kept = edge;
         }
+        if std::mem::replace(&mut self.failing, self.at) != self.at {
+            (self.panics, self.retries) = (0, 0);
+        }
+        let (tuple, is_panic) = (
+            &self.batch.tuples[self.at],
+            matches!(fault, Fault::Panicked(_)),
+        );
+        task.out.context.counts.panics += u64::from(is_panic);
+        if let Fault::Failed(Failure::Stop(cause)) = &fault {
+            task.out.context.fail_run(cause);
+            task.out.outputs.outbox.report(Event::Fail, edge);
+            return Some(Setback::End);
+        }
+        if !task.take_back(&fault, &fault, is_panic && B::State::HAS_TRANSIENT, || {
+            fingerprint(tuple)
+        }) {
+            return Some(Setback::End);
+        }
         let context = &mut task.out.context;
-        let now = context.run.clock().now();
+        let now = context.run.clock.now();
         let (cause, setback) = match &fault {
             Fault::Failed(Failure::Retry(cause)) => {
                 let again = context.troubled(cause, now);
@@ -129,35 +177,33 @@ impl<T: crate::Tuple> InHand<T> {
                     task.out.outputs.outbox.report(Event::Fail, edge);
                     self.at += 1;
                     return None;
-                } else if now < context.run.deadline() {
+                } else if now < context.drain_deadline() {
                     context.counts.retried += 1;
-                    return Some(Setback::WaitUntil(again));
+                    self.retries = self.retries.saturating_add(1);
+                    let backoff = Backoff {
+                        first: FIRST_WAIT_IN_TRANSACTION,
+                        ..Backoff::default()
+                    };
+                    return match self.retries {
+                        _ if !context.generation.is_transactional() => {
+                            Some(Setback::WaitUntil(again))
+                        }
+                        1 => None,
+                        retries => Some(Setback::WaitUntil(after(now, backoff.after(retries - 1)))),
+                    };
                 }
                 (format!("still failing when the run stopped: {cause}"), None)
             }
-            Fault::Failed(Failure::Reject(cause)) => (cause.to_string(), None),
-            Fault::Failed(Failure::Stop(cause)) => {
-                context.fail_run(cause);
-                task.out.outputs.outbox.report(Event::Fail, edge);
-                return Some(Setback::End);
-            }
+            Fault::Failed(_) => (fault.to_string(), None),
             Fault::Panicked(_) => {
-                context.counts.panics += 1;
-                let before = if self.panics.0 == self.at {
-                    self.panics.1
-                } else {
-                    0
-                };
-                self.panics = (self.at, before + 1);
-                if self.panics.1 < PANIC_LIMIT {
+                self.panics += 1;
+                if self.panics < PANIC_LIMIT {
                     return Some(Setback::Rebuild);
                 }
                 (fault.to_string(), Some(Setback::Rebuild))
             }
         };
-        context
-            .rejector
-            .reject(to_json(&self.batch.tuples[self.at]), &cause, edge);
+        context.rejector.reject(to_json(tuple), &cause, edge);
         self.at += 1;
         setback
     }

@@ -6,10 +6,11 @@ mod worker;
 
 use std::ops::{Deref, DerefMut};
 use std::task::Waker;
+use std::time::SystemTime;
 
 pub(crate) use execute::{BoltInput, Injection};
 pub use output::{Anchors, Origin, Output};
-pub(crate) use worker::BoltWorker;
+pub(crate) use worker::{BoltWorker, Shared};
 
 use crate::state::State;
 use crate::topology::Failure;
@@ -48,12 +49,13 @@ pub trait Bolt: Send + Sync + Sized + 'static {
 
     /// Handles one input. Emits are anchored to it, and `Ok` acks it.
     ///
-    /// On `Err` or a panic this call's emits are discarded, but changes to state stay, so do
-    /// what can fail first. After a panic the input is tried again; the third rejects it.
+    /// On `Err` or a panic this call's emits are discarded. Under exactly once so are its changes
+    /// to stored state; otherwise they stay, so do what can fail first. After a panic the input is
+    /// tried again; the third rejects it.
     fn execute(&self, input: &Self::In, task: &mut Task<Self>) -> Result<(), Failure>;
 
-    /// Runs before the first input, and again after a panic. `Retry` waits and runs it again; any
-    /// other failure ends the run.
+    /// Runs before the first input, and again after a panic or a rollback. `Retry` waits and runs
+    /// it again; any other failure ends the run.
     fn open(&self, _task: &mut Task<Self>) -> Result<(), Failure> {
         Ok(())
     }
@@ -63,13 +65,22 @@ pub trait Bolt: Send + Sync + Sized + 'static {
         Ok(())
     }
 
-    /// Asks the bolt to settle the tokens that it holds: when a spout can get no further without
-    /// them, and at the end of input.
+    /// Runs when a timer that was set with `PerKey::set_timer` is due, with its key as the current
+    /// one. Failures mean what they do in `execute`.
+    fn timer(&self, _time: SystemTime, _task: &mut Task<Self>) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Asks the bolt to empty its buffers and settle its tokens: at the end of each transaction,
+    /// when a spout can get no further without them, and at the end of input.
     fn flush(&self, _task: &mut Task<Self>) -> Result<(), Failure> {
         Ok(())
     }
 
-    /// Runs once, last. It may emit, as for final results. A failure becomes the run's error.
+    /// Runs last. It may emit, as for final results. A failure becomes the run's error.
+    ///
+    /// Under exactly once it is part of the last transaction: it runs again if that is replayed,
+    /// and not at all if the run fails.
     fn close(&self, _task: &mut Task<Self>) -> Result<(), Failure> {
         Ok(())
     }

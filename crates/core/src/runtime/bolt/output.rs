@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::ack::{Edge, Event, Holder, Token};
+use crate::ack::{Edge, Event, Holder, Token, TransactionHooks};
 use crate::clock::Nanos;
 use crate::runtime::Context;
 use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::{AnyStream, Extra, Mark, Outputs, Room};
+use crate::runtime::txn::Participant;
 use crate::topology::{StreamId, TaskId};
 use crate::tuple::Tuple;
+use crate::txn::Transaction;
 
 /// Where a bolt's task emits. It dereferences to the task's [`Context`].
 pub struct Output<T> {
@@ -23,7 +25,10 @@ pub struct Output<T> {
     pub(super) held: u64,
     pub(super) wants_flush: bool,
     pub(super) origin: Option<(TaskId, &'static str)>,
-    holder: Arc<Holder>,
+    pub(super) holder: Arc<Holder>,
+    /// Whether the latest call has let go of emits, which can then not be taken back.
+    pub(super) has_spilled: bool,
+    participant: Option<Participant>,
     pub(super) context: Context,
 }
 
@@ -113,6 +118,12 @@ impl<T: Tuple> Output<T> {
     /// Starts the timeout of the input in hand again, for a call that takes long.
     pub fn renew(&self) {
         self.outputs.outbox.renew(self.input);
+        self.context.handle.show_progress();
+    }
+
+    /// The transaction that the task is in, under exactly once.
+    pub fn transaction(&self) -> Option<Transaction> {
+        self.participant.as_ref().map(Participant::transaction)
     }
 
     /// Where the input in hand came from. Only `execute` has one.
@@ -128,10 +139,7 @@ impl<T: Tuple> Output<T> {
     #[cfg(feature = "async")]
     pub(crate) fn set_trouble(&mut self, cause: Option<&str>) {
         match cause {
-            Some(cause) => drop(
-                self.context
-                    .troubled(&cause, self.context.run.clock().now()),
-            ),
+            Some(cause) => drop(self.context.troubled(&cause, self.context.run.clock.now())),
             None => self.context.recovered(),
         }
     }
@@ -174,22 +182,32 @@ impl<T: Tuple> Output<T> {
     #[cold]
     #[inline(never)]
     fn spill(&mut self) {
+        if self.participant.as_ref().is_some_and(|p| p.is_careful) {
+            return;
+        }
         self.anchor_to_input();
         let (handle, run) = (self.context.handle.clone(), self.context.run.clone());
-        handle.wait_until(|| match self.outputs.room(run.clock().now()) {
+        handle.wait_until(|| match self.outputs.room(run.clock.now()) {
             Room::For(_) => None,
             Room::NoneUntil(time) => Some(time),
         });
-        self.release(run.clock().now());
-        self.outputs.send(run.clock().now());
+        self.release(run.clock.now());
+        self.outputs.send(run.clock.now());
         self.context.publish(0, 0);
-        self.mark = Mark::default();
+        // With no capacity, the run of inputs ends with this one, and the flag is its own.
+        self.outputs.stage.set_capacity(0);
+        (self.mark, self.has_spilled) = (Mark::default(), true);
     }
 }
 
 /// The engine's side: the bracket around each call to the bolt.
 impl<T: Tuple> Output<T> {
     pub(super) fn new(context: Context, streams: Vec<Box<dyn AnyStream>>) -> Self {
+        let participant = Participant::new(&context.generation, context.task_id());
+        let hooks = participant.as_ref().map(|participant| TransactionHooks {
+            roll_back: Box::new(participant.rollback_for()),
+            task: context.handle.waker(),
+        });
         Self {
             outputs: Outputs::new(streams, &context),
             input: Edge::NONE,
@@ -198,9 +216,19 @@ impl<T: Tuple> Output<T> {
             held: 0,
             wants_flush: false,
             origin: None,
-            holder: Holder::new(context.run.post.clone(), context.metrics().clone()),
+            holder: Holder::new(
+                context.generation.post.clone(),
+                context.metrics().clone(),
+                hooks,
+            ),
+            has_spilled: false,
+            participant,
             context,
         }
+    }
+
+    pub(in crate::runtime) fn participant(&mut self) -> Option<&mut Participant> {
+        self.participant.as_mut()
     }
 
     #[inline(always)]
@@ -231,6 +259,7 @@ impl<T: Tuple> Output<T> {
         self.held += 1;
         for edge in self.holder.end_call() {
             self.context.counts.failed += 1;
+            self.holder.report_failure();
             self.outputs.outbox.report(Event::Fail, edge);
         }
     }

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::Batch;
 use crate::clock::{MILLISECOND, Nanos};
 use crate::runtime::scheduler::Handle;
+use crate::txn::Marker;
 
 /// The limits of one reader, which its senders share; and the least that a sender gets.
 const READER_TUPLES: usize = 8192;
@@ -36,7 +37,7 @@ pub(crate) struct Channel<T> {
 }
 
 struct Queue<T> {
-    batches: VecDeque<Batch<T>>,
+    items: VecDeque<Received<T>>,
     /// Batches on their way home, so that the thread that allocated a tuple frees it.
     spent: Vec<Batch<T>>,
     /// These count the batch that the reader is working on, too.
@@ -63,6 +64,7 @@ pub(super) struct Level {
 
 pub(super) enum Received<T> {
     Batch(Batch<T>),
+    Marker(Marker),
     Nothing,
     End,
 }
@@ -72,7 +74,7 @@ impl<T> Channel<T> {
     pub(crate) fn new(sender: Handle, reader: Handle, senders: usize) -> Self {
         Self {
             queue: Mutex::new(Queue {
-                batches: VecDeque::new(),
+                items: VecDeque::new(),
                 spent: Vec::new(),
                 tuples: 0,
                 bytes: 0,
@@ -129,14 +131,18 @@ impl<T> Channel<T> {
         if !queue.reader_gone && !queue.ended {
             queue.tuples += batch.len();
             queue.bytes += batch.bytes;
-            match queue.batches.back_mut() {
-                Some(last) if last.input == input && last.len().max(batch.len()) <= SMALL_BATCH => {
+            match queue.items.back_mut() {
+                Some(Received::Batch(last))
+                    if last.input == input && last.len().max(batch.len()) <= SMALL_BATCH =>
+                {
                     last.append(batch);
                     last.seal();
                 }
                 _ => {
                     let spent = queue.spent.pop().unwrap_or_default();
-                    queue.batches.push_back(std::mem::replace(batch, spent));
+                    queue
+                        .items
+                        .push_back(Received::Batch(std::mem::replace(batch, spent)));
                 }
             }
             self.has_news.store(true, Ordering::Release);
@@ -154,11 +160,11 @@ impl<T> Channel<T> {
             return Received::Nothing;
         }
         let mut queue = self.queue.lock();
-        let batch = queue.batches.pop_front();
-        let more = !queue.batches.is_empty() || queue.ended && batch.is_some();
+        let item = queue.items.pop_front();
+        let more = !queue.items.is_empty() || queue.ended && item.is_some();
         self.has_news.store(more, Ordering::Release);
-        match batch {
-            Some(batch) => Received::Batch(batch),
+        match item {
+            Some(item) => item,
             None if queue.ended => Received::End,
             None => Received::Nothing,
         }
@@ -189,8 +195,10 @@ impl<T> Channel<T> {
     }
 }
 
-/// Shuts either end of a channel of any type.
+/// Marks or shuts a channel of any type.
 pub(crate) trait Valve: Send + Sync {
+    /// Ends a transaction, after all that was sent. It needs no room.
+    fn mark(&self, marker: Marker);
     /// Nothing more will be sent. The reader hears this after all that was.
     fn end(&self);
     /// Nothing more will be read. The sender never waits again.
@@ -198,6 +206,12 @@ pub(crate) trait Valve: Send + Sync {
 }
 
 impl<T: Send> Valve for Channel<T> {
+    fn mark(&self, marker: Marker) {
+        self.queue.lock().items.push_back(Received::Marker(marker));
+        self.has_news.store(true, Ordering::Release);
+        self.reader.wake_up();
+    }
+
     fn end(&self) {
         let mut queue = self.queue.lock();
         if !std::mem::replace(&mut queue.ended, true) {
@@ -211,7 +225,7 @@ impl<T: Send> Valve for Channel<T> {
         let mut queue = self.queue.lock();
         queue.reader_gone = true;
         let unread = (
-            std::mem::take(&mut queue.batches),
+            std::mem::take(&mut queue.items),
             std::mem::take(&mut queue.spent),
         );
         drop(queue);

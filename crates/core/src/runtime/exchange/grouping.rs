@@ -18,7 +18,7 @@ pub(crate) enum Grouping<T> {
     Fields(HashKeys<T>),
     PartialKey(HashKeys<T>),
     /// Makes one sender's chooser, from the number of tasks.
-    Custom(Box<dyn Fn(usize) -> Choose<T>>),
+    Custom(Box<dyn Fn(usize) -> Choose<T> + Send>),
 }
 
 /// Finds the key of a tuple.

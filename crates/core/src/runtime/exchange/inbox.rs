@@ -4,46 +4,66 @@ use super::channel::Received;
 use super::{Batch, Channel};
 use crate::clock::Nanos;
 use crate::topology::TaskId;
+use crate::txn::Marker;
 
 /// A task's incoming channels, which it reads in turn.
 pub(crate) struct Inbox<T> {
     /// Those that have not ended.
     channels: Vec<(TaskId, Arc<Channel<T>>)>,
+    /// Those that have delivered the current marker. They are left unread until all have.
+    aligned: Vec<(TaskId, Arc<Channel<T>>)>,
     /// The channel that was read last.
     current: usize,
+}
+
+pub(crate) enum Arrival<T> {
+    /// With its sender. It must go to `finish` before another is taken.
+    Batch(TaskId, Batch<T>),
+    /// From every channel.
+    Marker(Marker),
+    Nothing,
+    End,
 }
 
 impl<T> Inbox<T> {
     pub(crate) fn new(channels: Vec<(TaskId, Arc<Channel<T>>)>) -> Self {
         Self {
             channels,
+            aligned: Vec::new(),
             current: 0,
         }
     }
 
-    /// The next batch and its sender. It must go to `finish` before another is taken.
-    pub(crate) fn next(&mut self) -> Option<(TaskId, Batch<T>)> {
+    pub(crate) fn next(&mut self) -> Arrival<T> {
         let mut untried = self.channels.len();
         while untried > 0 {
             self.current = (self.current + 1) % self.channels.len();
             let (sender, channel) = &self.channels[self.current];
             match channel.receive() {
-                Received::Batch(batch) => return Some((*sender, batch)),
+                Received::Batch(batch) => return Arrival::Batch(*sender, batch),
                 Received::Nothing => untried -= 1,
+                Received::Marker(marker) => {
+                    self.aligned.push(self.channels.swap_remove(self.current));
+                    untried = self.channels.len();
+                    if untried == 0 {
+                        std::mem::swap(&mut self.channels, &mut self.aligned);
+                        return Arrival::Marker(marker);
+                    }
+                }
                 Received::End => {
                     self.channels.swap_remove(self.current);
                     untried = self.channels.len();
                 }
             }
         }
-        None
+        if self.channels.is_empty() {
+            Arrival::End
+        } else {
+            Arrival::Nothing
+        }
     }
 
     pub(crate) fn finish(&mut self, batch: Batch<T>, now: Nanos) {
         self.channels[self.current].1.finish(batch, now);
-    }
-
-    pub(crate) fn has_ended(&self) -> bool {
-        self.channels.is_empty()
     }
 }

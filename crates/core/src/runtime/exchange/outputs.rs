@@ -150,7 +150,7 @@ impl<T: Tuple> Outputs<T> {
         streams.insert(0, main);
         Self {
             stage: Stage::new(),
-            outbox: Outbox::new(context.run.post.clone()),
+            outbox: Outbox::new(context.generation.post.clone()),
             streams,
             merged: context
                 .run

@@ -154,6 +154,13 @@ impl<T: Tuple> Stage<T> {
         self.check_size()
     }
 
+    /// Takes all of `tuples`, untracked, into an empty stage.
+    pub(crate) fn adopt(&mut self, tuples: &mut Vec<T>, bytes: usize) {
+        debug_assert!(self.is_empty());
+        std::mem::swap(&mut self.main.tuples, tuples);
+        self.scale.add(bytes);
+    }
+
     #[inline(never)]
     fn sample(&mut self) -> bool {
         self.scale

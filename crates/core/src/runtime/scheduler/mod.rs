@@ -5,19 +5,21 @@
 //! thread is stuck in one unit, the [`monitor`] gives the seat to a spare thread. A unit that is
 //! known to be slow runs on a spare thread from the start.
 
+mod idle;
 mod monitor;
 mod pace;
 mod seat;
 mod spares;
 
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::task::{Wake, Waker};
 
 use crossbeam_utils::CachePadded;
 use parking_lot::{Condvar, Mutex};
 
+pub(crate) use idle::{Idleness, Nudge};
 use monitor::Monitor;
 pub(crate) use pace::Pace;
 use seat::Seat;
@@ -37,6 +39,17 @@ pub(crate) struct Turn {
     pub took: Nanos,
     /// Whether the next turn should have a thread of its own.
     pub slow: bool,
+}
+
+impl Turn {
+    /// Of a unit that blocks as a rule.
+    pub(crate) fn aside(next: Resume) -> Self {
+        Self {
+            next,
+            took: 0,
+            slow: true,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,20 +86,18 @@ struct Cell {
 }
 
 pub(crate) struct Scheduler {
-    pub clock: Clock,
+    clock: Arc<Clock>,
     cells: Vec<CachePadded<Cell>>,
     seats: Vec<CachePadded<Seat>>,
     spares: Spares,
     monitor: Monitor,
-    /// Units that are scheduled, and [`Busy`] guards. Only a fake clock needs it counted.
-    busy: AtomicUsize,
     closed: AtomicBool,
 }
 
 impl Scheduler {
     /// `homes` gives each unit's usual seat, modulo `threads`.
     pub(crate) fn new(
-        clock: Clock,
+        clock: Arc<Clock>,
         threads: usize,
         homes: impl Iterator<Item = usize>,
     ) -> Arc<Self> {
@@ -101,7 +112,6 @@ impl Scheduler {
             seats: (0..threads).map(|_| Default::default()).collect(),
             spares: Spares::default(),
             monitor: Monitor::default(),
-            busy: AtomicUsize::new(0),
             closed: AtomicBool::new(false),
         })
     }
@@ -113,12 +123,20 @@ impl Scheduler {
         }
     }
 
-    /// Takes the units, in the order of their ids, and gives each a first turn.
-    pub(crate) fn start(self: &Arc<Self>, units: impl Iterator<Item = Box<dyn Unit>>) {
+    /// Takes the units, in the order of their ids.
+    pub(crate) fn install(&self, units: impl Iterator<Item = Box<dyn Unit>>) {
         for (cell, unit) in self.cells.iter().zip(units) {
             *cell.unit.lock() = Some(unit);
         }
+    }
+
+    /// Gives each unit a first turn.
+    pub(crate) fn start(self: &Arc<Self>) {
         (0..self.cells.len()).for_each(|id| self.wake(id));
+        #[cfg(test)]
+        if self.clock.is_simulated() {
+            return;
+        }
         (0..self.seats.len()).for_each(|seat| self.delegate(Job::Seat(seat)));
         self.start_monitor();
     }
@@ -143,7 +161,7 @@ impl Scheduler {
     pub(crate) fn wake(self: &Arc<Self>, id: usize) {
         let cell = &self.cells[id];
         // Counted first, so that the count is never zero while a wake-up is on its way.
-        self.count_busy(1);
+        self.clock.count_busy(1);
         let before = cell.state.fetch_or(SCHEDULED | WOKEN, SeqCst);
         if before & SCHEDULED == 0 {
             return self.enqueue(id);
@@ -152,12 +170,17 @@ impl Scheduler {
             let _registered = cell.waiting.0.lock();
             cell.waiting.1.notify_one();
         } else {
-            self.count_busy(-1);
+            self.clock.count_busy(-1);
         }
     }
 
     fn enqueue(self: &Arc<Self>, id: usize) {
         let cell = &self.cells[id];
+        #[cfg(test)]
+        if self.clock.is_simulated() {
+            self.seats[0].push(id);
+            return;
+        }
         if cell.slow.load(SeqCst) {
             self.delegate(Job::Unit(id));
         } else if self.seats[cell.home].push(id) {
@@ -175,7 +198,7 @@ impl Scheduler {
         cell.pulse.fetch_add(1, SeqCst);
         let Some(turn) = turn.filter(|turn| turn.next != Resume::Never && !self.is_closed()) else {
             *unit = None;
-            self.count_busy(-1);
+            self.clock.count_busy(-1);
             return (0, false);
         };
         drop(unit);
@@ -186,20 +209,9 @@ impl Scheduler {
         self.set_alarm(id, time);
         let rests = cell.state.compare_exchange(SCHEDULED, 0, SeqCst, SeqCst);
         if rests.is_ok() {
-            self.count_busy(-1);
+            self.clock.count_busy(-1);
         }
         (turn.took, rests.is_err())
-    }
-
-    fn count_busy(&self, change: isize) {
-        if self.clock.is_fake() {
-            self.busy.fetch_add(change as usize, SeqCst);
-        }
-    }
-
-    /// Under a fake clock: whether nothing more will happen until it moves.
-    pub(crate) fn is_settled(&self) -> bool {
-        self.busy.load(SeqCst) == 0
     }
 
     /// Names the turn that a unit is in, if it is in one.
@@ -224,13 +236,18 @@ impl Handle {
         Arc::new(self.clone()).into()
     }
 
+    /// From inside the unit's turn: shows that it is not stuck, however long the turn is.
+    pub(crate) fn show_progress(&self) {
+        self.scheduler.cells[self.id].pulse.fetch_add(2, SeqCst);
+    }
+
     pub(crate) fn set_rescue(&self, rescue: Rescue) {
         let _ = self.scheduler.cells[self.id].rescue.set(rescue);
     }
 
     /// Marks work that goes on outside any turn, so that a test waits for it.
     pub(crate) fn busy(&self) -> Busy {
-        self.scheduler.count_busy(1);
+        self.scheduler.clock.count_busy(1);
         Busy(self.scheduler.clone())
     }
 
@@ -249,7 +266,7 @@ impl Handle {
             cell.pulse.fetch_add(1, SeqCst);
             let mut registered = cell.waiting.0.lock();
             if cell.state.fetch_or(WAITING, SeqCst) & WOKEN == 0 {
-                scheduler.count_busy(-1);
+                scheduler.clock.count_busy(-1);
                 while cell.state.load(SeqCst) & WOKEN == 0 {
                     cell.waiting.1.wait(&mut registered);
                 }
@@ -277,6 +294,6 @@ pub(crate) struct Busy(Arc<Scheduler>);
 
 impl Drop for Busy {
     fn drop(&mut self) {
-        self.0.count_busy(-1);
+        self.0.clock.count_busy(-1);
     }
 }

@@ -137,6 +137,17 @@ impl Scheduler {
         None
     }
 
+    /// For a simulation: gives a turn to any unit that waits for one. Returns whether one did.
+    #[cfg(test)]
+    pub(crate) fn run_any(self: &Arc<Self>) -> bool {
+        let mut queue = self.seats[0].queue.lock();
+        let at = fastrand::usize(..queue.len().max(1));
+        let id = queue.remove(at).filter(|_| !self.is_closed());
+        drop(queue);
+        id.inspect(|&id| self.run(id).1.then(|| self.enqueue(id)).unwrap_or(()))
+            .is_some()
+    }
+
     /// Gives a seat to a spare thread, if `occupant` is still in it.
     pub(super) fn evict(self: &Arc<Self>, index: usize, occupant: u64) {
         self.monitor.step_aside();

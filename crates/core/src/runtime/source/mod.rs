@@ -1,24 +1,29 @@
 //! Sources: input that can be read again from a position.
 
 mod adapter;
+mod batches;
+mod partitions;
+mod positions;
+mod records;
+mod replay;
+mod worker;
 
-use std::fmt::Display;
-use std::task::Waker;
+pub(crate) use adapter::SourceSpout;
+pub use batches::{BatchSource, Batches};
+pub(crate) use partitions::SharedSource;
+pub(crate) use positions::describe;
+pub use records::Records;
+pub(crate) use worker::SourceWorker;
 
-use serde::Serialize;
-
-pub(crate) use adapter::{SharedSource, SourceSpout};
-
-use super::dead_letters::to_json;
-use super::exchange::push;
 use super::spout::Next;
 use crate::topology::Failure;
 use crate::tuple::Tuple;
+use crate::txn::Transaction;
 
 /// Input in partitions, each of which can be opened at a position. The engine shares the
-/// partitions among the tasks, tracks the records, replays those that fail, and says what is done.
+/// partitions among the tasks, stores their positions, replays what fails, and says what is done.
 ///
-/// Any method may block. On `Retry` the reader is dropped with the records of that call, and
+/// Any method may block, though a transaction cannot end while `read` does. On `Retry` the reader is dropped with the records of that call, and
 /// after a back-off it is opened again at its last position. A panic does the same, twice; the
 /// third in a row, or any other failure, ends the run.
 ///
@@ -58,9 +63,10 @@ use crate::tuple::Tuple;
 pub trait Source: Send + Sync + 'static {
     /// Its records.
     type Out: Tuple;
-    /// Names a part of the input that is read in order, by one task.
+    /// Names a part of the input that is read in order, by one task. Its position is stored under
+    /// its JSON form.
     type Partition: Tuple + Sync;
-    /// A place in a partition.
+    /// A place in a partition, with whatever else is to pass from one transaction to the next.
     type Position: Tuple;
     /// An open partition.
     type Reader: Send + 'static;
@@ -86,48 +92,32 @@ pub trait Source: Send + Sync + 'static {
     /// The place after the last record read.
     fn position(&self, reader: &Self::Reader) -> Self::Position;
 
-    /// Every record of the partition up to this position is done with.
+    /// Every record of the partition up to this position is done with, and can be deleted. Under
+    /// exactly once, each run that resumes says so again.
     fn committed(&self, _partition: &Self::Partition, _position: Self::Position) {}
 
-    /// Whether every partition ends. If so, a task reads them one after another, and not all at once.
+    /// Whether a task may start to read for this transaction. Until it may, it asks at intervals of
+    /// up to 20 ms.
+    fn is_ready(&self, _transaction: Transaction) -> bool {
+        true
+    }
+
+    /// Whether reading again from a position gives the same records. If so, a replay reads as many
+    /// from each partition as before (transactional); if not, it just resumes (opaque).
+    fn replays_exactly(&self) -> bool {
+        true
+    }
+
+    /// A transaction with records from this source is decided, and will not be replayed.
+    fn commit(&self, _transaction: u64) {}
+
+    /// That transaction and all before it have reached their sinks. It follows `committed`, and
+    /// each run that resumes says it again of the latest.
+    fn success(&self, _transaction: u64) {}
+
+    /// Whether every partition ends. If so, a task reads them one after another, and not all at
+    /// once. If not, the topology keeps its state on disk.
     fn is_finite(&self) -> bool {
         false
-    }
-}
-
-/// What one call to [`Source::read`] gives.
-pub struct Records<T> {
-    tuples: Vec<T>,
-    rejected: Vec<(serde_json::Value, String)>,
-    wanted: usize,
-    waker: Waker,
-}
-
-impl<T> Records<T> {
-    /// Adds a record.
-    #[inline(always)]
-    pub fn push(&mut self, tuple: T) {
-        push(&mut self.tuples, tuple);
-    }
-
-    /// Sends a record that cannot be understood to the dead letters.
-    pub fn reject(&mut self, content: &impl Serialize, cause: impl Display) {
-        self.rejected.push((to_json(content), format!("{cause:#}")));
-    }
-
-    /// Whether this is as much as the topology has room for. More is taken, but has to wait.
-    #[inline(always)]
-    pub fn is_full(&self) -> bool {
-        self.len() >= self.wanted
-    }
-
-    /// Makes `read` run soon, from any thread, as when input has arrived.
-    pub fn waker(&self) -> &Waker {
-        &self.waker
-    }
-
-    #[inline(always)]
-    fn len(&self) -> usize {
-        self.tuples.len() + self.rejected.len()
     }
 }

@@ -193,7 +193,7 @@ impl<T: Tuple, Id> Outlet<T, Id> {
 
     /// Works and sends from outside the task's own loop. Returns whether any emit left the ring.
     pub(super) fn rescue(&mut self) -> bool {
-        let (before, now) = (self.ring.slots(), self.context.run.clock().now());
+        let (before, now) = (self.ring.slots(), self.context.run.clock.now());
         self.work(now);
         self.send(now);
         self.ring.slots() < before
@@ -201,7 +201,7 @@ impl<T: Tuple, Id> Outlet<T, Id> {
 
     /// As `rescue`; unless that empties the ring, returns when to try again.
     pub(super) fn drain_ring(&mut self) -> Option<Nanos> {
-        let now = self.context.run.clock().now();
+        let now = self.context.run.clock.now();
         self.work(now);
         self.send(now);
         self.has_emits().then(|| self.next_alarm(now))
@@ -236,7 +236,7 @@ impl<T: Tuple, Id> Outlet<T, Id> {
             ..
         } = self;
         context
-            .run
+            .generation
             .post
             .collect(context.run.unit(context.task_id()), notices);
         let parked = ledger.parked.len();
@@ -363,10 +363,10 @@ impl<T: Tuple, Id> Outlet<T, Id> {
     }
 
     fn ask_for_flush(&self) {
-        let run = &self.context.run;
+        let generation = &self.context.generation;
         for &task in &self.downstream {
-            run.task(task).flush_wanted.store(true, SeqCst);
-            run.scheduler.wake(run.unit(task));
+            generation.member(task).flush_wanted.store(true, SeqCst);
+            generation.handle(task).wake_up();
         }
     }
 }

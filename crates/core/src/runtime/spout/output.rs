@@ -2,8 +2,7 @@ use std::fmt::Display;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::{Wake, Waker};
+use std::task::Waker;
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -12,7 +11,7 @@ use super::outlet::{Emit, Outlet, Payload, Quota};
 use crate::runtime::Context;
 use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::{AnyStream, Extra};
-use crate::runtime::scheduler::Handle;
+use crate::runtime::scheduler::Nudge;
 use crate::topology::StreamId;
 use crate::tuple::{Scale, Tuple};
 
@@ -32,19 +31,6 @@ pub struct SpoutOutput<T, Id> {
     pub(super) outlet: Arc<Mutex<Outlet<T, Id>>>,
     pub(super) nudge: Arc<Nudge>,
     pub(crate) context: Context,
-}
-
-/// A wake-up that came from the spout's own waker, and so ends a `Next::After`.
-pub(super) struct Nudge {
-    pub given: AtomicBool,
-    handle: Handle,
-}
-
-impl Wake for Nudge {
-    fn wake(self: Arc<Self>) {
-        self.given.store(true, Ordering::SeqCst);
-        self.handle.wake_up();
-    }
 }
 
 impl<T: Tuple, Id: Send + 'static> SpoutOutput<T, Id> {
@@ -90,7 +76,7 @@ impl<T: Tuple, Id: Send + 'static> SpoutOutput<T, Id> {
 
     pub(super) fn new(context: Context, streams: Vec<Box<dyn AnyStream>>) -> Self {
         let (ring, consumer) = rtrb::RingBuffer::new(RING_TUPLES);
-        let own_context = Context::new(&context.run, context.task_id());
+        let own_context = Context::new(&context.generation, context.task_id());
         let outlet = Arc::new(Mutex::new(Outlet::new(consumer, own_context, streams)));
         let stranded = Arc::downgrade(&outlet);
         context.handle.set_rescue(Box::new(move || {
@@ -103,10 +89,7 @@ impl<T: Tuple, Id: Send + 'static> SpoutOutput<T, Id> {
             quota: Quota::default(),
             eager: false,
             outlet,
-            nudge: Arc::new(Nudge {
-                given: AtomicBool::new(false),
-                handle: context.handle.clone(),
-            }),
+            nudge: Nudge::new(context.handle.clone()),
             context,
         }
     }

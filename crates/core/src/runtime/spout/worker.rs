@@ -3,20 +3,15 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 
 use super::outlet::Quota;
 use super::{Next, Spout, SpoutOutput};
-use crate::clock::{MICROSECOND, MILLISECOND, Moment, NEVER, Nanos, after};
+use crate::clock::{MILLISECOND, Moment, NEVER, Nanos, after};
 use crate::runtime::exchange::AnyStream;
-use crate::runtime::scheduler::{Pace, Resume};
+use crate::runtime::scheduler::{Idleness, Pace, Resume};
 use crate::runtime::{Context, Worker};
 use crate::topology::{Failure, Fault, PANIC_LIMIT};
 
-/// An idle spout is asked without a pause for this long, as a timer would take longer to ring.
-const SPIN_FOR: Nanos = 50 * MICROSECOND;
-const SHORTEST_PAUSE: Nanos = 50 * MICROSECOND;
-const LONGEST_PAUSE: Nanos = 20 * MILLISECOND;
 const PANIC_MEMORY: Nanos = 60_000 * MILLISECOND;
 
 pub(crate) type SpoutFactory<S> = Arc<dyn Fn() -> S + Send + Sync>;
@@ -34,7 +29,7 @@ pub(crate) struct SpoutWorker<S: Spout> {
     resting_until: Nanos,
     /// Back-off after a `Retry`.
     paused_until: Nanos,
-    idle_since: Option<Nanos>,
+    idleness: Idleness,
     recent_panics: Vec<Nanos>,
 }
 
@@ -58,7 +53,7 @@ impl<S: Spout> SpoutWorker<S> {
             is_done: false,
             resting_until: 0,
             paused_until: 0,
-            idle_since: None,
+            idleness: Idleness::default(),
             recent_panics: Vec::new(),
         }
     }
@@ -98,14 +93,14 @@ impl<S: Spout> SpoutWorker<S> {
             if overdue {
                 return Break(Resume::Never);
             } else if self.out.quota.tuples != quota.tuples || !self.is_open {
-                *moment = self.out.run.clock().read();
+                *moment = self.out.run.clock.read();
                 return Continue(());
             }
         }
         if drained && (self.is_done || stopping) {
             return Break(Resume::Never);
         }
-        if self.out.nudge.given.load(SeqCst) && self.out.nudge.given.swap(false, SeqCst) {
+        if self.out.nudge.take() {
             self.resting_until = 0;
         }
         let ready_at = self.resting_until.max(self.paused_until);
@@ -173,7 +168,7 @@ impl<S: Spout> SpoutWorker<S> {
         let next = self.call(moment.now, |spout, out, _| {
             ask(spout, out, most, &mut calls)
         })?;
-        let before = std::mem::replace(moment, self.out.run.clock().read());
+        let before = std::mem::replace(moment, self.out.run.clock.read());
         let (emitted, took) = (
             (quota.tuples - self.out.quota.tuples) as usize,
             moment.real - before.real,
@@ -186,23 +181,20 @@ impl<S: Spout> SpoutWorker<S> {
         self.out.context.recovered();
         match next {
             Next::Idle if emitted == 0 => {
-                let idle = moment.now - *self.idle_since.get_or_insert(moment.now);
-                if idle < SPIN_FOR && !self.out.run.clock().is_fake() {
-                    return Break(Resume::Soon);
-                }
-                return Continue(Some(
-                    moment.now + (idle / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE),
-                ));
+                let pause = self
+                    .idleness
+                    .pause(moment.now, !self.out.run.clock.is_fake());
+                return pause.map_or(Break(Resume::Soon), |time| Continue(Some(time)));
             }
             Next::Idle => {
-                self.idle_since = None;
+                self.idleness.end();
                 return Break(Resume::Soon);
             }
             Next::More => {}
             Next::After(wait) => self.resting_until = after(moment.now, wait),
             Next::Done => self.is_done = true,
         }
-        self.idle_since = None;
+        self.idleness.end();
         Continue(None)
     }
 
@@ -230,7 +222,7 @@ impl<S: Spout> SpoutWorker<S> {
             Ok(value) => return Continue(Some(value)),
             Err(Fault::Failed(Failure::Retry(cause))) => {
                 context.counts.retried += 1;
-                self.paused_until = context.troubled(&cause, context.run.clock().now());
+                self.paused_until = context.troubled(&cause, context.run.clock.now());
             }
             Err(Fault::Failed(Failure::Reject(cause))) => self.out.reject(&(), cause, None),
             Err(Fault::Failed(Failure::Stop(cause))) => {

@@ -168,11 +168,9 @@ impl<K: Key, V: Value> Keyed<K, V> {
     }
 
     pub(super) fn weigh(&self) -> usize {
-        let mut bytes = Vec::new();
         let outside = self.table.entries.iter().map(|entry| {
-            bytes.clear();
-            let _ = entry.value.write(&mut bytes);
-            Scale::weigh(&entry.key) - size_of::<K>() + bytes.len().saturating_sub(size_of::<V>())
+            let size = Scale::weigh(&entry.key) + entry.value.weigh();
+            size.saturating_sub(size_of::<Entry<K, V>>())
         });
         self.table.size() + outside.sum::<usize>()
     }

@@ -6,9 +6,13 @@ use crate::state::{
 use crate::tuple::Key;
 
 impl<K: Key, V: Value> Part for Keyed<K, V> {
+    fn kind(&self) -> Kind {
+        Kind::Keyed
+    }
+
     fn describe(&self) -> Description {
         Description {
-            kind: Kind::Keyed,
+            kind: self.kind(),
             key: Shape::of::<K>(),
             value: V::shape(),
         }

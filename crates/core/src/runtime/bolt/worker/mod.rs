@@ -1,49 +1,61 @@
-//! The life of one bolt task: open, input and ticks, flush, close.
+//! The life of one bolt task: open, input, ticks and timers, flush, close.
+
+mod hooks;
+mod transaction;
 
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::task::Waker;
 
+use hooks::Hook;
+
 use super::execute::{InHand, Setback};
 use super::{Bolt, BoltInput, Injection, Output, Task, Workload};
-use crate::ack::Edge;
-use crate::clock::{Moment, NEVER, Nanos, nanos};
-use crate::runtime::exchange::{AnyStream, Inbox, Room};
+use crate::clock::{MILLISECOND, Millis, Moment, NEVER, Nanos, millis, nanos};
+use crate::runtime::exchange::{AnyStream, Arrival, Inbox, Room};
 use crate::runtime::scheduler::{Busy, Pace, Resume};
 use crate::runtime::{Context, Worker};
-use crate::state::State;
-use crate::topology::{Failure, Fault, PANIC_LIMIT};
+use crate::state::{State, Upgrades, parts_of};
+use crate::txn::Marker;
+
+/// After this many timers in a row, input has its turn.
+const MOST_TIMERS_IN_A_ROW: u32 = 256;
+
+/// What all the tasks of one bolt share.
+pub(crate) struct Shared<B: Bolt> {
+    pub bolt: Arc<B>,
+    pub inputs: Vec<BoltInput<B>>,
+    pub injection: Option<Injection>,
+    pub upgrades: Arc<Upgrades>,
+}
 
 pub(crate) struct BoltWorker<B: Bolt> {
-    bolt: Arc<B>,
+    shared: Arc<Shared<B>>,
     task: Task<B>,
     inbox: Inbox<B::In>,
-    inputs: Arc<[BoltInput<B>]>,
-    injection: Option<Injection>,
     in_hand: Option<InHand<B::In>>,
+    /// For the keys of the batch in hand.
     hints: Vec<u32>,
     pace: Pace,
     waker: Waker,
+    is_restored: bool,
     is_open: bool,
     flush_due: bool,
     input_ended: bool,
+    /// The marker that every channel has delivered, and when the last did.
+    marker: Option<(Marker, Nanos)>,
     next_tick: Nanos,
     tick_failed: bool,
+    timers_in_a_row: u32,
+    next_expiry: Option<Millis>,
+    /// When the next timer or expiry is due.
+    next_date: Nanos,
     /// Back-off: only ticks run before this time.
     paused_until: Nanos,
-    /// Panics in a row, of `open` and of `flush`.
-    panics: [u32; 2],
+    /// Panics in a row, of `open`, of `flush` and of `timer`.
+    panics: [u32; 3],
     background: Option<Busy>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Hook {
-    Open,
-    Flush,
-    Tick,
-    Poll,
-    Close,
 }
 
 /// `Break` ends the turn.
@@ -51,29 +63,31 @@ type Step<T = ()> = ControlFlow<Resume, T>;
 
 impl<B: Bolt> BoltWorker<B> {
     pub(crate) fn new(
-        bolt: Arc<B>,
+        shared: Arc<Shared<B>>,
         context: Context,
         inbox: Inbox<B::In>,
-        inputs: Arc<[BoltInput<B>]>,
         streams: Vec<Box<dyn AnyStream>>,
-        injection: Option<Injection>,
     ) -> Self {
+        let period = context.component().tick.map_or(NEVER, nanos);
         Self {
-            bolt,
+            shared,
             inbox,
-            inputs,
-            injection,
             in_hand: None,
             hints: Vec::new(),
             pace: Pace::new(),
             waker: context.handle.waker(),
+            is_restored: false,
             is_open: false,
             flush_due: false,
             input_ended: false,
-            next_tick: context.component().tick.map_or(NEVER, nanos),
+            marker: None,
+            next_tick: period.saturating_mul(context.run.clock.now() / period + 1),
             tick_failed: false,
+            timers_in_a_row: 0,
+            next_expiry: context.component().expiry.map(|_| 0),
+            next_date: NEVER,
             paused_until: 0,
-            panics: [0; 2],
+            panics: [0; 3],
             background: None,
             task: Task {
                 state: B::State::default(),
@@ -84,8 +98,11 @@ impl<B: Bolt> BoltWorker<B> {
 
     /// Does the most urgent thing that there is to do.
     fn step(&mut self, moment: &mut Moment) -> Step {
+        self.enter_transaction(moment)?;
         let now = moment.now;
-        let deadline = self.task.run.deadline();
+        let deadline = self.task.drain_deadline();
+        self.next_date = NEVER;
+        let date = self.read_calendar();
         if self.is_open && now >= self.next_tick {
             self.tick(moment)?;
         }
@@ -103,8 +120,13 @@ impl<B: Bolt> BoltWorker<B> {
             self.is_open = self.call(Hook::Open, moment)?;
             return Continue(());
         }
-        let record = self.task.run.task(self.task.task_id());
-        if record.flush_wanted.load(SeqCst) && record.flush_wanted.swap(false, SeqCst) {
+        if let Some(date) = date
+            && self.keep_dates(date, moment)?
+        {
+            return Continue(());
+        }
+        let member = self.task.generation.member(self.task.task_id());
+        if member.flush_wanted.load(SeqCst) && member.flush_wanted.swap(false, SeqCst) {
             self.flush_due |= std::mem::take(&mut self.task.out.wants_flush);
         }
         if self.flush_due {
@@ -113,12 +135,12 @@ impl<B: Bolt> BoltWorker<B> {
         }
         if self.workload() != Workload::Idle {
             self.call(Hook::Poll, moment)?;
-            if !self.task.out.outputs.stage.is_empty() || !self.is_open {
+            if !self.task.out.outputs.stage.is_empty() || !self.is_open || self.paused_until > now {
                 return Continue(());
             }
         }
-        match (self.input_ended, self.workload()) {
-            (true, Workload::Idle) => Break(Resume::Never),
+        match (self.input_ended || self.marker.is_some(), self.workload()) {
+            (true, Workload::Idle) => self.end_transaction(moment),
             (_, Workload::Full) | (true, _) if now < deadline => self.rest_until(deadline),
             (_, Workload::Full) | (true, _) => {
                 self.task
@@ -130,12 +152,12 @@ impl<B: Bolt> BoltWorker<B> {
     }
 
     fn workload(&self) -> Workload {
-        self.bolt.workload(&self.task.state)
+        self.shared.bolt.workload(&self.task.state)
     }
 
     fn rest_until(&self, time: Nanos) -> Step {
         let tick = if self.is_open { self.next_tick } else { NEVER };
-        Break(Resume::WhenWokenOr(time.min(tick)))
+        Break(Resume::WhenWokenOr(time.min(tick).min(self.next_date)))
     }
 
     fn tick(&mut self, moment: &mut Moment) -> Step {
@@ -152,29 +174,68 @@ impl<B: Bolt> BoltWorker<B> {
         Continue(())
     }
 
-    fn take_input(&mut self, moment: &mut Moment) -> Step {
-        if self.in_hand.is_none() {
-            self.in_hand = self
-                .inbox
-                .next()
-                .map(|(sender, batch)| InHand::new(sender, batch));
+    /// The date, if the state has a use for it.
+    fn read_calendar(&mut self) -> Option<Millis> {
+        if self.next_expiry.is_none() && self.task.state.first_timer().is_none() {
+            return None;
         }
-        let Some(in_hand) = &mut self.in_hand else {
-            if !self.inbox.has_ended() {
-                return self.rest_until(NEVER);
-            }
-            (self.input_ended, self.flush_due) = (true, true);
-            return Continue(());
+        let date = millis(self.task.now());
+        self.task.state.set_time(date);
+        Some(date)
+    }
+
+    /// Frees expired keys, and calls `timer` if one is due. Returns whether it did that.
+    fn keep_dates(&mut self, date: Millis, moment: &mut Moment) -> Step<bool> {
+        let is_closing = self.input_ended || self.marker.is_some_and(|(marker, _)| marker.is_last);
+        // What they do after the flush would not be flushed.
+        if (self.input_ended || self.marker.is_some()) && !(is_closing && self.flush_due) {
+            return Continue(false);
+        }
+        if self.next_expiry.is_some_and(|time| time <= date) {
+            self.next_expiry = self.task.state.expire();
+        }
+        let timer = self.task.state.first_timer().map(|(time, _)| time);
+        let next = timer
+            .into_iter()
+            .chain(self.next_expiry)
+            .min()
+            .unwrap_or(Millis::MAX);
+        self.next_date = moment
+            .now
+            .saturating_add(next.saturating_sub(date).saturating_mul(MILLISECOND));
+        if timer.is_none_or(|time| time > date)
+            || self.timers_in_a_row >= MOST_TIMERS_IN_A_ROW && !is_closing
+        {
+            self.timers_in_a_row = 0;
+            return Continue(false);
+        }
+        self.timers_in_a_row = self.timers_in_a_row.saturating_add(1);
+        self.fire_timer(moment)?;
+        Continue(true)
+    }
+
+    fn take_input(&mut self, moment: &mut Moment) -> Step {
+        let in_hand = match &mut self.in_hand {
+            Some(in_hand) => in_hand,
+            empty => match self.inbox.next() {
+                Arrival::Batch(sender, batch) => empty.insert(InHand::new(sender, batch)),
+                Arrival::Nothing => return self.rest_until(NEVER),
+                Arrival::Marker(marker) => {
+                    (self.marker, self.flush_due) = (Some((marker, moment.now)), true);
+                    return Continue(());
+                }
+                Arrival::End => {
+                    (self.input_ended, self.flush_due) = (true, true);
+                    return Continue(());
+                }
+            },
         };
-        let (input, before) = (&self.inputs[in_hand.batch.input], in_hand.at);
-        let (calls, injection) = (self.pace.calls(), self.injection.as_ref());
+        let before = in_hand.at;
         let setback = in_hand.execute(
-            &*self.bolt,
+            &self.shared,
             &mut self.task,
-            input,
             &mut self.hints,
-            calls,
-            injection,
+            self.pace.calls(),
         );
         let (executed, finished) = (in_hand.at - before, in_hand.at == in_hand.batch.len());
         let emitted = self.task.out.outputs.stage.len();
@@ -184,6 +245,9 @@ impl<B: Bolt> BoltWorker<B> {
         self.task.out.context.publish(executed, took);
         if let Some(done) = self.in_hand.take_if(|_| finished) {
             self.inbox.finish(done.batch, moment.now);
+        }
+        if let Err(error) = self.task.run.memory.check(moment.real) {
+            self.task.run.fail(error);
         }
         self.lap(moment);
         match setback {
@@ -197,82 +261,13 @@ impl<B: Bolt> BoltWorker<B> {
 
     /// Reads the clock, and returns the real time since the last reading.
     fn lap(&self, moment: &mut Moment) -> Nanos {
-        let before = std::mem::replace(moment, self.task.run.clock().read());
+        let before = std::mem::replace(moment, self.task.run.clock.read());
         moment.real - before.real
     }
 
     fn rebuild(&mut self) {
         self.task.state.drop_transient();
         self.is_open = false;
-    }
-
-    /// Calls a hook, and returns whether that is over with, or is to be tried again.
-    fn call(&mut self, hook: Hook, moment: &mut Moment) -> Step<bool> {
-        let (bolt, task) = (&*self.bolt, &mut self.task);
-        task.out.begin();
-        let result = Fault::catch(|| match hook {
-            Hook::Open => bolt.open(task),
-            Hook::Flush => bolt.flush(task),
-            Hook::Tick => bolt.tick(task),
-            Hook::Poll => bolt.poll(task, &self.waker),
-            Hook::Close => bolt.close(task),
-        });
-        let took = self.lap(moment);
-        let step = match result {
-            Ok(()) => {
-                self.task.out.succeed(false);
-                if matches!(hook, Hook::Open | Hook::Flush) {
-                    self.panics[hook as usize] = 0;
-                    self.task.out.context.recovered();
-                }
-                Continue(true)
-            }
-            Err(fault) => self.recover(hook, &fault, moment.now),
-        };
-        self.task.out.context.publish(0, took);
-        step
-    }
-
-    #[cold]
-    fn recover(&mut self, hook: Hook, fault: &Fault, now: Nanos) -> Step<bool> {
-        self.task.out.discard();
-        let cause = format!("in {}: {fault}", format!("{hook:?}").to_lowercase());
-        let context = &mut self.task.out.context;
-        let repeats = matches!(hook, Hook::Open | Hook::Flush);
-        let fatal = match fault {
-            _ if hook == Hook::Close => true,
-            Fault::Failed(Failure::Stop(_)) => true,
-            Fault::Failed(Failure::Retry(_)) if !repeats || now < context.run.deadline() => {
-                let again = context.troubled(&cause, now);
-                context.counts.retried += 1;
-                if hook != Hook::Tick {
-                    self.paused_until = again;
-                }
-                return Continue(false);
-            }
-            Fault::Failed(Failure::Retry(_)) => true,
-            Fault::Failed(Failure::Reject(_)) => hook == Hook::Open,
-            Fault::Panicked(_) => {
-                context.counts.panics += 1;
-                self.rebuild();
-                if repeats {
-                    self.panics[hook as usize] += 1;
-                    if self.panics[hook as usize] < PANIC_LIMIT {
-                        return Continue(false);
-                    }
-                }
-                repeats
-            }
-        };
-        let context = &self.task.out.context;
-        if fatal {
-            context.fail_run(cause);
-            return Break(Resume::Never);
-        }
-        context
-            .rejector
-            .reject(serde_json::Value::Null, &cause, Edge::NONE);
-        Continue(true)
     }
 }
 
@@ -286,7 +281,9 @@ impl<B: Bolt> Worker for BoltWorker<B> {
                 Continue(()) => {}
             }
         };
-        if resume == Resume::Never {
+        if let Some(participant) = self.task.out.participant() {
+            participant.review_letters();
+        } else if resume == Resume::Never {
             if self.is_open {
                 let _ = self.call(Hook::Close, moment);
             }
@@ -298,6 +295,8 @@ impl<B: Bolt> Worker for BoltWorker<B> {
         }
         self.background = match self.workload() {
             Workload::Idle => None,
+            // Work that waits for its next try waits for the clock.
+            _ if self.paused_until > moment.now => None,
             _ => self
                 .background
                 .take()
@@ -308,5 +307,12 @@ impl<B: Bolt> Worker for BoltWorker<B> {
 
     fn is_slow(&self) -> bool {
         self.pace.is_slow()
+    }
+
+    fn weigh(&mut self) -> usize {
+        parts_of(&mut self.task.state)
+            .iter()
+            .map(|part| part.weigh())
+            .sum()
     }
 }

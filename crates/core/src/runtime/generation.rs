@@ -1,0 +1,163 @@
+//! One set of tasks with their channels and threads. A rollback discards it, and builds another.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use parking_lot::Mutex;
+
+use super::exchange::Valve;
+use super::scheduler::{Handle, Scheduler};
+use super::task::{TaskUnit, Worker};
+use super::txn::Gate;
+use super::{DeadLetter, Run};
+use crate::ack::Post;
+use crate::clock::{Nanos, after};
+use crate::topology::TaskId;
+use crate::txn::Marker;
+
+pub(crate) struct Generation {
+    pub run: Arc<Run>,
+    pub scheduler: Arc<Scheduler>,
+    pub(super) post: Arc<Post>,
+    /// Set under exactly once.
+    pub(super) gate: Option<Arc<Gate>>,
+    /// In the order of their units.
+    tasks: Vec<Member>,
+    unfinished: AtomicUsize,
+    discarded: AtomicBool,
+}
+
+pub(super) struct Member {
+    pub flush_wanted: AtomicBool,
+    /// What it has rejected in its current transaction.
+    pub letters: Mutex<Vec<DeadLetter>>,
+    /// `None` once the task has finished.
+    valves: Mutex<Option<Valves>>,
+    /// The turn that it was last seen in, and since when.
+    seen: Mutex<(u64, Nanos)>,
+}
+
+#[derive(Default)]
+struct Valves {
+    incoming: Vec<Arc<dyn Valve>>,
+    outgoing: Vec<Arc<dyn Valve>>,
+}
+
+impl Generation {
+    /// `build` gives the workers, in the order of the graph's tasks.
+    pub(super) fn start(run: &Arc<Run>, gate: Option<Arc<Gate>>, build: &Build) -> Arc<Self> {
+        let member = |_| Member {
+            flush_wanted: AtomicBool::new(false),
+            letters: Mutex::default(),
+            valves: Mutex::new(Some(Valves::default())),
+            seen: Mutex::default(),
+        };
+        let tasks: Vec<_> = run.graph.tasks().map(member).collect();
+        // Tasks of the same index share a seat.
+        let homes = run.graph.tasks().map(|task| task.index);
+        let scheduler = Scheduler::new(run.clock.clone(), run.settings.threads, homes);
+        let wakers = (0..tasks.len()).map(|unit| scheduler.handle(unit).waker());
+        let generation = Arc::new(Self {
+            run: run.clone(),
+            post: Arc::new(Post::new(wakers)),
+            unfinished: AtomicUsize::new(tasks.len()),
+            discarded: AtomicBool::new(false),
+            scheduler,
+            gate,
+            tasks,
+        });
+        let workers = build(&generation).into_iter().zip(run.graph.tasks());
+        let units = workers.map(|(worker, task)| TaskUnit::boxed(generation.clone(), task, worker));
+        generation.scheduler.install(units);
+        *run.generation.lock() = Arc::downgrade(&generation);
+        generation.scheduler.start();
+        generation
+    }
+
+    pub(super) fn member(&self, task: TaskId) -> &Member {
+        &self.tasks[self.run.unit(task)]
+    }
+
+    pub(crate) fn handle(&self, task: TaskId) -> Handle {
+        self.scheduler.handle(self.run.unit(task))
+    }
+
+    pub(crate) fn is_transactional(&self) -> bool {
+        self.gate.is_some()
+    }
+
+    pub(crate) fn register(&self, channel: Arc<dyn Valve>, sender: TaskId, reader: TaskId) {
+        let valves = |task| self.member(task).valves.lock();
+        valves(sender)
+            .get_or_insert_default()
+            .outgoing
+            .push(channel.clone());
+        valves(reader)
+            .get_or_insert_default()
+            .incoming
+            .push(channel);
+    }
+
+    pub(super) fn send_marker(&self, sender: TaskId, marker: Marker) {
+        if let Some(valves) = &*self.member(sender).valves.lock() {
+            valves
+                .outgoing
+                .iter()
+                .for_each(|channel| channel.mark(marker));
+        }
+    }
+
+    pub(super) fn wake_all(&self) {
+        (0..self.tasks.len()).for_each(|unit| self.scheduler.wake(unit));
+    }
+
+    /// Has each task end at its next turn, without closing.
+    pub(super) fn discard(&self) {
+        self.discarded.store(true, SeqCst);
+        self.wake_all();
+    }
+
+    pub(super) fn is_discarded(&self) -> bool {
+        self.discarded.load(SeqCst)
+    }
+
+    /// The tasks that have been in one call for `patience`, as far as earlier looks can tell.
+    pub(super) fn stuck_tasks(&self, patience: std::time::Duration) -> Vec<TaskId> {
+        let now = self.run.clock.now();
+        let is_stuck = |&task: &TaskId| {
+            let member = self.member(task);
+            let Some(turn) = self.scheduler.current_turn(self.run.unit(task)) else {
+                return false;
+            };
+            let mut seen = member.seen.lock();
+            if seen.0 != turn {
+                *seen = (turn, now);
+            }
+            now >= after(seen.1, patience) && member.valves.lock().is_some()
+        };
+        self.run.graph.tasks().filter(is_stuck).collect()
+    }
+
+    /// Takes a task out, so that no other waits for it. Later calls do nothing.
+    pub(super) fn finish(&self, task: TaskId) {
+        let Some(valves) = self.member(task).valves.lock().take() else {
+            return;
+        };
+        // A transaction ends with its marker. A task that leaves without one has failed.
+        if !self.is_transactional() {
+            valves.outgoing.iter().for_each(|channel| channel.end());
+        }
+        valves.incoming.iter().for_each(|channel| channel.desert());
+        if self.unfinished.fetch_sub(1, SeqCst) == 1 {
+            self.scheduler.close();
+            match &self.gate {
+                Some(gate) => gate.report_gone(),
+                None => self.run.end(),
+            }
+        }
+    }
+}
+
+/// Makes a generation's workers.
+pub(crate) type Build = Box<dyn Fn(&Arc<Generation>) -> Vec<Box<dyn Worker>> + Send>;

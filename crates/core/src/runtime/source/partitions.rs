@@ -1,0 +1,159 @@
+//! The partitions of one task, and the order in which it reads them.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::replay::Recollection;
+use super::{Records, Source};
+use crate::runtime::spout::Next;
+use crate::topology::{Failure, Fault, PANIC_LIMIT};
+
+/// What all the tasks of one source share, in every generation.
+pub(crate) struct SharedSource<S: Source> {
+    pub source: S,
+    partitions: Mutex<Option<Arc<[S::Partition]>>>,
+    /// Set once it has ended a transaction by itself.
+    pub(super) sets_boundaries: AtomicBool,
+    /// By task.
+    pub(super) recollections: Mutex<Vec<Recollection>>,
+}
+
+impl<S: Source> SharedSource<S> {
+    pub(crate) fn new(source: S) -> Arc<Self> {
+        Arc::new(Self {
+            source,
+            partitions: Mutex::new(None),
+            sets_boundaries: AtomicBool::new(false),
+            recollections: Mutex::default(),
+        })
+    }
+
+    pub(super) fn list(&self) -> Result<Arc<[S::Partition]>, Failure> {
+        let mut listed = self.partitions.lock();
+        match &mut *listed {
+            Some(all) => Ok(all.clone()),
+            unlisted => Ok(unlisted.insert(self.source.partitions()?.into()).clone()),
+        }
+    }
+}
+
+pub(super) struct Partition<S: Source> {
+    pub name: S::Partition,
+    pub position: Option<S::Position>,
+    reader: Option<S::Reader>,
+    panics: u32,
+}
+
+impl<S: Source> Partition<S> {
+    /// Fills `records`, and moves the position past them.
+    pub(super) fn read(
+        &mut self,
+        source: &S,
+        records: &mut Records<S::Out>,
+    ) -> Result<Next, Failure> {
+        let result = Fault::catch(|| {
+            let reader = match &mut self.reader {
+                Some(reader) => reader,
+                closed => closed.insert(source.open(&self.name, self.position.clone())?),
+            };
+            Ok((source.read(reader, records)?, source.position(reader)))
+        });
+        let fault = match result {
+            Ok((next, position)) => {
+                (self.position, self.panics) = (Some(position), 0);
+                self.reader.take_if(|_| next == Next::Done);
+                return Ok(next);
+            }
+            Err(fault) => fault,
+        };
+        self.reader = None;
+        records.clear();
+        self.panics += u32::from(matches!(fault, Fault::Panicked(_)));
+        Err(match fault {
+            Fault::Failed(Failure::Retry(_)) => Failure::retry(fault),
+            Fault::Panicked(_) if self.panics < PANIC_LIMIT => Failure::retry(fault),
+            _ => Failure::stop(fault),
+        })
+    }
+}
+
+pub(super) struct Partitions<S: Source> {
+    pub all: Vec<Partition<S>>,
+    /// How many of them have been started.
+    started: usize,
+    /// Those that are started and not done, the next to be read first.
+    reading: VecDeque<usize>,
+}
+
+impl<S: Source> Partitions<S> {
+    pub(super) fn none() -> Self {
+        Self {
+            all: Vec::new(),
+            started: 0,
+            reading: VecDeque::new(),
+        }
+    }
+
+    pub(super) fn of(shared: &SharedSource<S>, task: usize, tasks: usize) -> Result<Self, Failure> {
+        let partition = |name: &S::Partition| Partition {
+            name: name.clone(),
+            position: None,
+            reader: None,
+            panics: 0,
+        };
+        let all: Vec<_> = shared
+            .list()?
+            .iter()
+            .skip(task)
+            .step_by(tasks)
+            .map(partition)
+            .collect();
+        let started = if shared.source.is_finite() {
+            0
+        } else {
+            all.len()
+        };
+        Ok(Self {
+            all,
+            started,
+            reading: (0..started).collect(),
+        })
+    }
+
+    /// Reads the partitions in turn, until one has given something. `read` gets a partition with
+    /// its index, and returns `More` if it did.
+    pub(super) fn poll(
+        &mut self,
+        mut read: impl FnMut(usize, &mut Partition<S>) -> Result<Next, Failure>,
+    ) -> Result<Next, Failure> {
+        let (mut wait, mut idle) = (Duration::MAX, false);
+        for _ in 0..self.reading.len() {
+            let index = self.reading[0];
+            self.reading.rotate_left(1);
+            match read(index, &mut self.all[index])? {
+                Next::After(time) => wait = wait.min(time),
+                Next::Idle => idle = true,
+                Next::More => return Ok(Next::More),
+                Next::Done => {
+                    self.reading.pop_back();
+                    return Ok(Next::More);
+                }
+            }
+        }
+        Ok(if self.started < self.all.len() {
+            self.reading.push_front(self.started);
+            self.started += 1;
+            Next::More
+        } else if self.reading.is_empty() {
+            Next::Done
+        } else if idle {
+            Next::Idle
+        } else {
+            Next::After(wait)
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! A source's positions as state, and the notices that follow when they are committed.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::partitions::Partitions;
+use super::{SharedSource, Source};
+use crate::runtime::txn::Participant;
+use crate::state::{Description, Keyed, Kind, Mode, Problem, Shape, Sweep, Upgrades, encode};
+use crate::topology::{Error, TaskId};
+use crate::tuple::Text;
+use crate::txn::Notice;
+
+pub(crate) fn describe<S: Source>() -> (String, Description) {
+    let (key, value) = (Shape::of::<S::Partition>(), Shape::of::<S::Position>());
+    (
+        Kind::Positions.name().into(),
+        Description {
+            kind: Kind::Positions,
+            key,
+            value,
+        },
+    )
+}
+
+pub(super) struct Positions<S: Source> {
+    /// By the partition's JSON form.
+    stored: Keyed<Text, S::Position>,
+    /// The partitions that have been read in this transaction.
+    pub read: BTreeSet<usize>,
+}
+
+fn key_of<S: Source>(partition: &S::Partition) -> Result<Text, Problem> {
+    let json = serde_json::to_string(partition);
+    json.map(Text::from)
+        .map_err(|error| format!("a partition has no JSON form: {error}"))
+}
+
+impl<S: Source> Positions<S> {
+    pub(super) fn new() -> Self {
+        let mut stored = Keyed::new();
+        stored.set_mode(Mode {
+            durable: true,
+            ..Mode::default()
+        });
+        Self {
+            stored,
+            read: BTreeSet::new(),
+        }
+    }
+
+    /// Loads the task's positions. The first task also keeps those of partitions that are not
+    /// listed now, in case that they are again.
+    pub(super) fn restore(
+        &mut self,
+        participant: &Participant,
+        listed: &[S::Partition],
+        partitions: &mut Partitions<S>,
+    ) -> Result<(), Error> {
+        participant.restore(
+            Kind::Positions.name(),
+            &Upgrades::default(),
+            |stored, history| {
+                let keys = listed
+                    .iter()
+                    .map(key_of::<S>)
+                    .collect::<Result<Vec<_>, _>>()?;
+                let owners: HashMap<_, _> = keys.iter().zip((0..stored.tasks).cycle()).collect();
+                let is_mine = |_, key: &Text| owners.get(key).copied().unwrap_or(0) == stored.task;
+                history.replay(&|_| true, &mut |saving| {
+                    self.stored.load_saving(&saving, is_mine)
+                })?;
+                let mine = keys.iter().skip(stored.task).step_by(stored.tasks);
+                for (partition, key) in partitions.all.iter_mut().zip(mine) {
+                    partition.position = self.stored.get(key).cloned();
+                }
+                Ok(())
+            },
+        )
+    }
+
+    /// Step 2, for the positions that have moved.
+    pub(super) fn save(
+        &mut self,
+        participant: &mut Participant,
+        sweep: Sweep,
+        (shared, task): (&Arc<SharedSource<S>>, TaskId),
+        partitions: &Partitions<S>,
+    ) -> Result<(), Problem> {
+        let bytes = |position: &S::Position| {
+            let mut bytes = Vec::new();
+            encode(position, &mut bytes).map(|()| bytes)
+        };
+        let mut moved = Vec::new();
+        for partition in std::mem::take(&mut self.read)
+            .into_iter()
+            .map(|at| &partitions.all[at])
+        {
+            let (key, position) = (
+                key_of::<S>(&partition.name)?,
+                partition.position.as_ref().expect("it was read"),
+            );
+            if self.stored.get(&key).map(bytes).transpose()? != Some(bytes(position)?) {
+                self.stored.set(&key, position.clone());
+                moved.push((partition.name.clone(), position.clone()));
+            }
+        }
+        if !moved.is_empty() {
+            let (shared, moved) = (shared.clone(), Mutex::new(moved));
+            let had_records = participant.prepared.was_active;
+            participant.prepared.notice = Some(Box::new(Moved {
+                shared,
+                source: task.component,
+                had_records,
+                moved,
+            }));
+        }
+        participant.save(Kind::Positions.name(), &mut self.stored, sweep)
+    }
+}
+
+/// A source that lists one partition twice would have two positions under one name.
+pub(super) fn check_distinct<S: Source>(listed: &[S::Partition]) -> Result<(), Problem> {
+    let mut seen = BTreeSet::new();
+    listed
+        .iter()
+        .try_for_each(|partition| match seen.replace(key_of::<S>(partition)?) {
+            Some(twice) => Err(format!("it lists the partition {twice} twice")),
+            None => Ok(()),
+        })
+}
+
+struct Moved<S: Source> {
+    shared: Arc<SharedSource<S>>,
+    source: usize,
+    had_records: bool,
+    moved: Mutex<Vec<(S::Partition, S::Position)>>,
+}
+
+impl<S: Source> Notice for Moved<S> {
+    fn source(&self) -> usize {
+        self.source
+    }
+
+    fn had_records(&self) -> bool {
+        self.had_records
+    }
+
+    fn commit(&self, id: u64) {
+        self.shared.source.commit(id);
+    }
+
+    fn committed(&self) {
+        for (partition, position) in self.moved.lock().drain(..) {
+            self.shared.source.committed(&partition, position);
+        }
+    }
+
+    fn success(&self, id: u64) {
+        self.shared.source.success(id);
+    }
+}

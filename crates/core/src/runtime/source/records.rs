@@ -1,0 +1,106 @@
+use std::fmt::Display;
+use std::task::Waker;
+
+use serde::Serialize;
+
+use crate::runtime::dead_letters::to_json;
+use crate::runtime::exchange::push;
+use crate::tuple::Scale;
+use crate::txn::Transaction;
+
+/// One read is full at about this size, however few its records.
+const MOST_BYTES: usize = 1 << 20;
+
+/// What one call to [`Source::read`](super::Source::read) gives. It all goes into one transaction.
+pub struct Records<T> {
+    pub(super) tuples: Vec<T>,
+    pub(super) rejected: Vec<(serde_json::Value, String)>,
+    pub(super) scale: Scale,
+    pub(super) ends_transaction: bool,
+    pub(super) withdrawn: i64,
+    /// How many tuples make it full.
+    wanted: usize,
+    transaction: Option<Transaction>,
+    waker: Waker,
+}
+
+impl<T: Serialize> Records<T> {
+    /// Adds a record.
+    #[inline(always)]
+    pub fn push(&mut self, tuple: T) {
+        push(&mut self.tuples, tuple);
+        if self.scale.count() {
+            self.sample();
+        }
+    }
+
+    /// Sends a record that cannot be understood to the dead letters.
+    pub fn reject(&mut self, content: &impl Serialize, cause: impl Display) {
+        self.rejected.push((to_json(content), format!("{cause:#}")));
+        self.wanted = self.wanted.saturating_sub(1);
+    }
+
+    /// Takes one off the count of rejections that is kept with the state, for a record that an
+    /// earlier run rejected because it was not yet all there. Its dead letter stays.
+    pub fn withdraw_rejection(&mut self) {
+        self.withdrawn += 1;
+    }
+
+    /// Whether this is as much as the topology has room for. More is taken, but has to wait.
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.tuples.len() >= self.wanted
+    }
+
+    /// The transaction that these records are for, under exactly once.
+    pub fn transaction(&self) -> Option<Transaction> {
+        self.transaction
+    }
+
+    /// Makes these the last records of this partition in their transaction, which then ends.
+    pub fn end_transaction(&mut self) {
+        self.ends_transaction = true;
+    }
+
+    /// Makes `read` run soon, from any thread, as when input has arrived.
+    pub fn waker(&self) -> &Waker {
+        &self.waker
+    }
+
+    pub(super) fn new(waker: Waker) -> Self {
+        Self {
+            tuples: Vec::new(),
+            rejected: Vec::new(),
+            scale: Scale::new(),
+            ends_transaction: false,
+            withdrawn: 0,
+            wanted: 0,
+            transaction: None,
+            waker,
+        }
+    }
+
+    pub(super) fn begin(&mut self, wanted: usize, transaction: Option<Transaction>) {
+        self.clear();
+        (self.wanted, self.transaction) = (wanted, transaction);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.tuples.clear();
+        self.rejected.clear();
+        self.scale.take();
+        (self.ends_transaction, self.withdrawn) = (false, 0);
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.tuples.len() + self.rejected.len()
+    }
+
+    #[inline(never)]
+    fn sample(&mut self) {
+        self.scale.sample(self.tuples.last().expect("just pushed"));
+        if self.scale.bytes() >= MOST_BYTES {
+            self.wanted = 0;
+        }
+    }
+}

@@ -1,0 +1,351 @@
+//! Gives the protocol its events and the time, and carries out its actions.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::applier::Applier;
+use super::{Gate, Opened};
+use crate::clock::{MILLISECOND, NEVER, Nanos, after, nanos};
+use crate::metrics::TransactionStats;
+use crate::runtime::run::Service;
+use crate::runtime::scheduler::{Resume, Turn, Unit};
+use crate::runtime::{Build, Generation, Run};
+use crate::topology::{Error, Failure, Role, TaskId};
+use crate::txn::store::{Disk, Layout, Store};
+use crate::txn::{Action, Event, Limits, Protocol, Restart, Signal, Work};
+
+/// With little to do, transactions are this far apart, which leaves the disk to others.
+const SHORTEST: Nanos = 10 * MILLISECOND;
+/// A job that keeps failing says so in the log this often.
+const WARN_EVERY: Duration = Duration::from_secs(10);
+
+type Job = Arc<Mutex<Option<(u64, Work)>>>;
+
+struct Coordinator {
+    run: Arc<Run>,
+    protocol: Protocol,
+    build: Build,
+    generation: Option<Arc<Generation>>,
+    store: Arc<Mutex<Store>>,
+    disk: Arc<dyn Disk>,
+    /// What tasks may load, until a transaction of this run is decided.
+    kept: (u64, Layout),
+    reapplied: Arc<Mutex<BTreeSet<String>>>,
+    storing: Job,
+    applying: Job,
+    /// How long one call may take. It doubles each time that one is given up on.
+    patience: Duration,
+}
+
+/// The units of `Service`, from the coordinator on.
+pub(in crate::runtime) fn services(
+    run: &Arc<Run>,
+    build: Build,
+    opened: Opened,
+) -> [Box<dyn Unit>; 3] {
+    let Opened {
+        store,
+        layout,
+        kept,
+        sinks,
+    } = opened;
+    let is_source = |task: &TaskId| run.graph.components[task.component].role == Role::Spout;
+    let limits = Limits {
+        tasks: run.graph.tasks().count(),
+        sources: run
+            .graph
+            .tasks()
+            .filter(is_source)
+            .map(|task| run.unit(task))
+            .collect(),
+        in_flight: run.settings.transactions_in_flight as u64,
+        // A test should not have to move its clock to see a commit.
+        shortest: if run.clock.is_fake() { 0 } else { SHORTEST },
+        longest: nanos(run.settings.transaction_length),
+        least_sweep_bytes: run.settings.least_sweep_bytes,
+    };
+    let manifest = &store.manifest;
+    *run.transactions.lock() = Some(TransactionStats::new(
+        store.disk.path(),
+        manifest.decided,
+        manifest.rejected,
+    ));
+    let mut applier = Applier::new(run.clone(), sinks, store.clone(), kept.clone());
+    let coordinator = Coordinator {
+        run: run.clone(),
+        protocol: Protocol::new(limits, manifest, manifest.layout != layout),
+        build,
+        generation: None,
+        disk: store.disk.clone(),
+        kept: (manifest.decided, kept),
+        reapplied: applier.reapplied.clone(),
+        store: Arc::new(Mutex::new(store)),
+        storing: Job::default(),
+        applying: Job::default(),
+        patience: run.settings.timeout,
+    };
+    let (store, for_store) = (coordinator.store.clone(), run.clone());
+    let storing = Lane::boxed(run, Service::Storing, &coordinator.storing, move |work| {
+        write(&for_store, &mut store.lock(), &layout, work).map(|()| 0)
+    });
+    let applying = Lane::boxed(run, Service::Applying, &coordinator.applying, move |work| {
+        applier.run(work)
+    });
+    [Box::new(coordinator), storing, applying]
+}
+
+/// Why a job did not succeed.
+pub(super) enum Setback {
+    Retry(String),
+    Fatal(Error),
+}
+
+impl Setback {
+    pub(super) fn of(component: &str, failure: Failure) -> Self {
+        match failure {
+            Failure::Retry(cause) => Self::Retry(format!("`{component}`: {cause}")),
+            other => Self::Fatal(Error::Component {
+                component: component.into(),
+                cause: other.to_string(),
+            }),
+        }
+    }
+}
+
+fn write(run: &Run, store: &mut Store, layout: &Layout, work: &Work) -> Result<(), Setback> {
+    let started = run.clock.read().real;
+    let written = match work {
+        Work::Decide(complete, applied) => store.decide(complete, *applied, layout).map(Some),
+        Work::Settle(applied) => store.settle(*applied).map(|()| None),
+        Work::Recover | Work::Apply(_) => unreachable!("they are for the other lane"),
+    };
+    match written {
+        Ok(None) => Ok(()),
+        Ok(Some(bytes)) => {
+            let (manifest, took) = (&store.manifest, run.clock.read().real - started);
+            run.note(|stats| stats.decided(manifest.decided, manifest.rejected, bytes, took));
+            Ok(())
+        }
+        Err(error) => {
+            let named = Error::state(store.disk.path(), &error);
+            Err(if error.may_pass() {
+                Setback::Retry(named.to_string())
+            } else {
+                Setback::Fatal(named)
+            })
+        }
+    }
+}
+
+/// Reports that a task has failed its transaction.
+pub(super) fn roll_back(generation: &Generation, task: TaskId, id: u64, cause: &str) {
+    let run = &generation.run;
+    let Some(gate) = generation
+        .gate
+        .as_ref()
+        .filter(|_| !generation.is_discarded())
+    else {
+        return;
+    };
+    let cause = format!("`{}`: {cause}", run.graph.name(task.component));
+    log::warn!("rolling back to replay: {cause}");
+    run.note(|stats| stats.rolled_back(cause));
+    // The tasks stop here and now, so that this is said once.
+    generation.discard();
+    gate.signal(run.unit(task), id, Signal::Failed);
+}
+
+impl Run {
+    fn note(&self, change: impl FnOnce(&mut TransactionStats)) {
+        if let Some(stats) = &mut *self.transactions.lock() {
+            change(stats);
+        }
+    }
+}
+
+impl Coordinator {
+    fn act(&mut self, action: Action) -> bool {
+        let generation = self.generation.as_ref();
+        let gate = generation.and_then(|generation| generation.gate.as_ref());
+        match action {
+            Action::Start(restart) => {
+                self.start(restart);
+                return false;
+            }
+            Action::Admit(id) => gate.into_iter().for_each(|gate| gate.admit(id)),
+            Action::Close(marker) => {
+                let in_flight = self.run.settings.transactions_in_flight as u64;
+                gate.into_iter()
+                    .for_each(|gate| gate.close(marker, in_flight));
+            }
+            Action::Discard => generation.into_iter().for_each(|g| g.discard()),
+            Action::Run { serial, work } => {
+                let (job, service) = match work {
+                    Work::Decide(..) | Work::Settle(_) => (&self.storing, Service::Storing),
+                    Work::Recover | Work::Apply(_) => (&self.applying, Service::Applying),
+                };
+                *job.lock() = Some((serial, work));
+                self.run.services.wake(service as usize);
+                return false;
+            }
+            Action::End { is_committed } => {
+                self.end(is_committed);
+                return true;
+            }
+        }
+        generation.into_iter().for_each(|g| g.wake_all());
+        false
+    }
+
+    fn start(&mut self, restart: Restart) {
+        let mut store = self.store.lock().clone();
+        if store.manifest.decided == self.kept.0 {
+            store.manifest.layout = self.kept.1.clone();
+        }
+        let gate = Gate::new(
+            restart,
+            store,
+            self.reapplied.lock().clone(),
+            self.run.mailbox.clone(),
+        );
+        self.generation = Some(Generation::start(
+            &self.run,
+            Some(Arc::new(gate)),
+            &self.build,
+        ));
+    }
+
+    fn end(&mut self, is_committed: bool) {
+        if !is_committed {
+            let summary = self.run.summary();
+            let of_tasks = summary
+                .components
+                .iter()
+                .find_map(|c| Some(format!("`{}`: {}", c.name, c.trouble.as_ref()?)));
+            let cause = summary.transactions.and_then(|t| t.trouble).or(of_tasks);
+            self.run.fail(Error::Uncommitted {
+                cause: cause.unwrap_or_else(|| "it ran out of time".into()),
+            });
+        }
+        // What the user's components hold is let go of before the run is seen to end.
+        self.build = Box::new(|_| Vec::new());
+        self.disk.release();
+        self.run.end();
+    }
+
+    /// Gives up on tasks that hang. Returns when to look again.
+    fn watch(&mut self, now: Nanos) -> Nanos {
+        let Some(generation) = self
+            .generation
+            .as_ref()
+            .filter(|_| self.protocol.waits_for_tasks())
+        else {
+            return NEVER;
+        };
+        let stuck = generation.stuck_tasks(self.patience);
+        for &task in &stuck {
+            roll_back(
+                generation,
+                task,
+                0,
+                &format!("one call has not returned in {:?}", self.patience),
+            );
+            generation.finish(task);
+        }
+        if !stuck.is_empty() {
+            self.patience = self.patience.saturating_mul(2);
+        }
+        after(now, self.patience / 8)
+    }
+}
+
+impl Unit for Coordinator {
+    fn turn(&mut self) -> Turn {
+        let (now, deadline) = (self.run.clock.now(), self.run.deadline());
+        let orders = [
+            (self.run.is_stopping(), Event::Stop),
+            (now >= deadline, Event::Abort),
+        ];
+        let orders = orders
+            .into_iter()
+            .filter_map(|(given, order)| given.then_some(order));
+        let mut actions = Vec::new();
+        // An abort comes first, so that a run that has failed starts and closes nothing more.
+        for event in orders.rev().chain(self.run.mailbox.take()) {
+            self.protocol.handle(event, now, &mut actions);
+        }
+        let due = self.protocol.advance(now, &mut actions);
+        // A sink or a disk that hangs cannot be waited for to the end of time.
+        let last_moment = after(deadline, self.run.settings.timeout);
+        if now >= last_moment {
+            actions.push(Action::End {
+                is_committed: false,
+            });
+        }
+        if actions.into_iter().any(|action| self.act(action)) {
+            return Turn::aside(Resume::Never);
+        }
+        let limit = if now < deadline {
+            deadline
+        } else {
+            last_moment
+        };
+        let next = Resume::WhenWokenOr(due.min(self.watch(now)).min(limit));
+        Turn {
+            next,
+            took: 0,
+            slow: false,
+        }
+    }
+}
+
+/// Runs the jobs of one of the protocol's lanes.
+struct Lane<F> {
+    run: Arc<Run>,
+    service: Service,
+    job: Job,
+    perform: F,
+    quiet_until: Nanos,
+}
+
+impl<F: FnMut(&Work) -> Result<u64, Setback> + Send + 'static> Lane<F> {
+    fn boxed(run: &Arc<Run>, service: Service, job: &Job, perform: F) -> Box<dyn Unit> {
+        Box::new(Self {
+            run: run.clone(),
+            service,
+            job: job.clone(),
+            perform,
+            quiet_until: 0,
+        })
+    }
+}
+
+impl<F: FnMut(&Work) -> Result<u64, Setback> + Send> Unit for Lane<F> {
+    fn turn(&mut self) -> Turn {
+        let job = self.job.lock().take();
+        if let Some((serial, work)) = job {
+            let (event, trouble) = match (self.perform)(&work) {
+                Ok(taken) => (Event::Done { serial, taken }, None),
+                Err(Setback::Retry(cause)) => {
+                    let now = self.run.clock.now();
+                    if now >= self.quiet_until {
+                        log::warn!("a commit will be tried again: {cause}");
+                        self.quiet_until = after(now, WARN_EVERY);
+                    }
+                    (Event::Retry { serial }, Some(cause))
+                }
+                Err(Setback::Fatal(error)) => {
+                    self.run.fail(error);
+                    (Event::Retry { serial }, None)
+                }
+            };
+            let lane = matches!(self.service, Service::Applying).into();
+            self.run.note(|stats| stats.set_trouble(lane, trouble));
+            self.run.mailbox.post(event);
+        }
+        Turn::aside(Resume::WhenWokenOr(NEVER))
+    }
+}

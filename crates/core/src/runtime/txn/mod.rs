@@ -1,0 +1,15 @@
+//! Runs the transaction protocol: the services that carry out its actions, and each task's part.
+
+mod applier;
+mod coordinator;
+mod gate;
+mod opening;
+mod participant;
+mod suspicion;
+
+pub(super) use coordinator::services;
+pub(super) use gate::Gate;
+pub(crate) use gate::Mailbox;
+pub(crate) use opening::{Opened, Persistence, named_parts};
+pub(super) use participant::Participant;
+pub(super) use suspicion::Suspicion;

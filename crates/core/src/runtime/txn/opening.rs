@@ -1,0 +1,184 @@
+//! Opens the state of a run, and checks that this topology can go on from it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::runtime::sink::AnySink;
+use crate::state::{Description, Kind, Part, Problem, State, Stored, Upgrades, parts_of};
+use crate::topology::{Component, Error, Graph, Settings, StatePlace, TopologyError};
+use crate::txn::OUTPUT;
+use crate::txn::store::{Directory, Disk, Layout, Memory, Store, StoredComponent};
+
+const DEFAULT_DIRECTORY: &str = "rainband-state";
+
+/// What the opening needs to know of one component.
+#[derive(Default)]
+pub(crate) struct Persistence {
+    pub check: Option<Check>,
+    pub parts: Vec<(String, Description)>,
+    pub upgrades: Arc<Upgrades>,
+    pub sink: Option<Arc<dyn AnySink>>,
+    /// Whether it runs on, or writes what outlives the process.
+    pub needs_directory: bool,
+}
+
+/// Checks that a part, by its name, can read what was stored.
+type Check = fn(&str, &Stored<'_>) -> Result<(), Problem>;
+
+/// Parts are named by their kind, so that one of another kind can be added beside them.
+pub(crate) fn named_parts(state: &mut impl State) -> Vec<(String, &mut dyn Part)> {
+    let mut kinds = Vec::new();
+    let name = |part: &dyn Part| {
+        let kind = part.kind();
+        kinds.push(kind);
+        match kinds.iter().filter(|&&other| other == kind).count() {
+            1 => kind.name().to_string(),
+            nth => format!("{}{nth}", kind.name()),
+        }
+    };
+    let parts = parts_of(state);
+    let names: Vec<_> = parts.iter().map(|part| &**part).map(name).collect();
+    names.into_iter().zip(parts).collect()
+}
+
+pub(crate) struct Opened {
+    pub(super) store: Store,
+    /// This topology's, and the parts of the stored one that it takes over.
+    pub(super) layout: Layout,
+    pub(super) kept: Layout,
+    /// For each component.
+    pub(super) sinks: Vec<Option<Arc<dyn AnySink>>>,
+}
+
+impl Opened {
+    /// `disk` takes the place of the one that the settings choose.
+    pub(crate) fn open(
+        graph: &Graph,
+        settings: &Settings,
+        components: Vec<Persistence>,
+        disk: Option<Arc<dyn Disk>>,
+    ) -> Result<Self, Error> {
+        let layout = layout_of(graph, &components)?;
+        let directory = match &settings.state {
+            StatePlace::Directory(path) => Some(path.clone()),
+            StatePlace::Unset if components.iter().any(|c| c.needs_directory) => {
+                Some(default_directory())
+            }
+            StatePlace::Unset | StatePlace::Memory => None,
+        };
+        let refuse = |cause: &dyn std::fmt::Display| Error::state(directory.as_deref(), cause);
+        let disk: Arc<dyn Disk> = match (disk, &directory) {
+            (Some(disk), _) => disk,
+            (None, Some(path)) => Arc::new(Directory::open(path).map_err(|error| refuse(&error))?),
+            (None, None) => Arc::new(Memory::default()),
+        };
+        let mut store = Store::open(disk).map_err(|error| refuse(&error))?;
+        let has_output = store.manifest.applied < store.manifest.decided;
+        let mut kept = store.manifest.layout.clone();
+        for (name, stored) in &mut kept {
+            let now = graph
+                .find(name)
+                .map(|at| (&graph.components[at], &components[at]));
+            let (tasks_then, mut verdict) = (stored.tasks, Ok(()));
+            stored.parts.retain(|part, description| {
+                let checked = check_part(now, part, description, tasks_then);
+                let may_go = settings.discarded.contains(name)
+                    || description.kind == Kind::Output && !has_output;
+                let is_kept = checked.is_ok();
+                if !is_kept && !may_go && verdict.is_ok() {
+                    verdict = checked;
+                }
+                is_kept
+            });
+            verdict.map_err(|problem| {
+                refuse(&format_args!("cannot resume `{name}`: {problem}. To drop its state, call `discard_state({name:?})`"))
+            })?;
+        }
+        store.take_over().map_err(|error| refuse(&error))?;
+        if let Some(path) = &directory {
+            announce(path, store.manifest.decided);
+        }
+        let sinks = components
+            .into_iter()
+            .map(|component| component.sink)
+            .collect();
+        Ok(Self {
+            store,
+            layout,
+            kept,
+            sinks,
+        })
+    }
+}
+
+fn layout_of(graph: &Graph, components: &[Persistence]) -> Result<Layout, TopologyError> {
+    let mut layout = Layout::new();
+    for (component, Persistence { parts, .. }) in graph.components.iter().zip(components) {
+        if let Some(flaw) = parts
+            .iter()
+            .find_map(|(_, part)| part.key.flaw().or_else(|| part.value.flaw()))
+        {
+            let problem = format!("what it stores could not be read back: {flaw}");
+            return Err(TopologyError::Component {
+                component: component.name.clone(),
+                problem,
+            });
+        }
+        if !parts.is_empty() {
+            let stored = StoredComponent {
+                tasks: component.parallelism,
+                parts: parts.iter().cloned().collect(),
+            };
+            layout.insert(component.name.clone(), stored);
+        }
+    }
+    Ok(layout)
+}
+
+fn check_part(
+    now: Option<(&Component, &Persistence)>,
+    part: &str,
+    description: &Description,
+    tasks_then: usize,
+) -> Result<(), Problem> {
+    let (component, persistence) = now.ok_or("the topology has no component of that name")?;
+    let mut parts = persistence.parts.iter();
+    let (_, now) = parts
+        .find(|(name, _)| name == part)
+        .ok_or_else(|| format!("it no longer has its {part} state"))?;
+    let stored = Stored {
+        description,
+        tasks_then,
+        tasks: component.parallelism,
+        task: 0,
+        upgrades: &persistence.upgrades,
+    };
+    match &persistence.check {
+        Some(check) if part != OUTPUT => check(part, &stored),
+        _ if now.key != description.key => Err(format!(
+            "its partitions were {} and are now {}",
+            description.key, now.key
+        )),
+        _ => now
+            .value
+            .reads(&description.value)
+            .map_err(|difference| format!("in its {part}, {difference}")),
+    }
+}
+
+/// Under the current directory, and named for the program, so that two do not meet.
+fn default_directory() -> PathBuf {
+    let program = std::env::current_exe().ok();
+    let name = program.as_deref().and_then(Path::file_stem);
+    Path::new(DEFAULT_DIRECTORY).join(name.unwrap_or("topology".as_ref()))
+}
+
+fn announce(path: &Path, decided: u64) {
+    match decided {
+        0 => log::info!("starting afresh, with state in {}", path.display()),
+        _ => log::info!(
+            "resuming after transaction {decided}, from the state in {}",
+            path.display()
+        ),
+    }
+}

@@ -1,0 +1,208 @@
+//! Where transactions are kept: a file for each, and a manifest that says which of them count.
+
+mod disk;
+mod frame;
+mod manifest;
+mod object;
+
+use std::collections::{HashSet, VecDeque};
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+
+pub(crate) use disk::{Directory, Disk, Memory, sync_directory};
+pub(crate) use manifest::{Layout, Manifest, StoredComponent};
+use object::{Name, Object};
+
+use super::Complete;
+
+const MANIFEST: &str = "manifest";
+const NEXT_MANIFEST: &str = "manifest.next";
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StoreError {
+    #[error("`{file}`: {error}")]
+    Io { file: String, error: io::Error },
+    #[error(
+        "`{file}` is damaged: {what}; restore the directory from a copy, or delete it to start afresh"
+    )]
+    Damaged { file: String, what: String },
+    #[error(
+        "`{file}` has format version {version}, and this build reads {}",
+        frame::VERSION
+    )]
+    Version { file: String, version: u64 },
+    #[error("another process has taken it over")]
+    TakenOver,
+}
+
+impl StoreError {
+    fn damaged(file: &str, what: &str) -> Self {
+        Self::Damaged {
+            file: file.into(),
+            what: what.into(),
+        }
+    }
+
+    /// For reading a file that has to be there.
+    fn at(file: &str) -> impl Fn(io::Error) -> Self {
+        move |error| match error.kind() {
+            ErrorKind::NotFound => Self::damaged(file, "it is missing"),
+            _ => Self::Io {
+                file: file.into(),
+                error,
+            },
+        }
+    }
+
+    pub(crate) fn may_pass(&self) -> bool {
+        matches!(self, Self::Io { error, .. } if may_pass(error))
+    }
+}
+
+/// Whether a write is worth trying again, as on a full disk, and not a wrong set-up.
+pub(crate) fn may_pass(error: &io::Error) -> bool {
+    use ErrorKind::{
+        AlreadyExists, InvalidFilename, IsADirectory, NotADirectory, NotFound, PermissionDenied,
+    };
+    !matches!(
+        error.kind(),
+        AlreadyExists
+            | InvalidFilename
+            | IsADirectory
+            | NotADirectory
+            | NotFound
+            | PermissionDenied
+    )
+}
+
+/// All that is decided. A clone stays as it was.
+#[derive(Clone)]
+pub(crate) struct Store {
+    pub disk: Arc<dyn Disk>,
+    pub manifest: Manifest,
+    /// The oldest first.
+    pub objects: VecDeque<Arc<Object>>,
+}
+
+impl Store {
+    /// Reads and checks what is there, and changes nothing.
+    pub(crate) fn open(disk: Arc<dyn Disk>) -> Result<Self, StoreError> {
+        let files = disk.list().map_err(StoreError::at("."))?;
+        // A manifest is written before the first transaction, so none of those can be without one.
+        let manifest = match files
+            .iter()
+            .any(|file| file == MANIFEST || Name::parse(file).is_some())
+        {
+            true => read_manifest(&*disk)?,
+            false => Manifest {
+                identity: fastrand::u64(1..1 << 53),
+                ..Manifest::default()
+            },
+        };
+        let open = |name| Object::open(&*disk, manifest.identity, name).map(Arc::new);
+        let objects = manifest.names().map(open).collect::<Result<_, _>>()?;
+        Ok(Self {
+            disk,
+            manifest,
+            objects,
+        })
+    }
+
+    /// Shuts out every earlier process, and removes what those stored and never decided.
+    pub(crate) fn take_over(&mut self) -> Result<(), StoreError> {
+        self.replace_manifest(Manifest {
+            epoch: self.manifest.epoch + 1,
+            ..self.manifest.clone()
+        })?;
+        let decided: HashSet<_> = self.manifest.names().map(Name::file).collect();
+        for file in self.disk.list().unwrap_or_default() {
+            if Name::parse(&file).is_some_and(|name| name.epoch < self.manifest.epoch)
+                && !decided.contains(&file)
+            {
+                let _ = self.disk.remove(&file);
+            }
+        }
+        Ok(())
+    }
+
+    /// Stores a transaction and decides it, and returns the bytes stored. After an error the outcome
+    /// is unknown, and the caller tries the same again.
+    pub(crate) fn decide(
+        &mut self,
+        complete: &Complete,
+        applied: u64,
+        layout: &Layout,
+    ) -> Result<u64, StoreError> {
+        let name = Name {
+            id: complete.id,
+            epoch: self.manifest.epoch,
+        };
+        // A manifest on the disk may name it by now, so it is never written twice.
+        if self.objects.back().is_none_or(|object| object.name != name) {
+            let sections = complete.sections().filter(|section| section.is_stored);
+            let object = Object::write(&*self.disk, self.manifest.identity, name, sections)?;
+            self.disk.sync_names().map_err(|error| StoreError::Io {
+                file: name.file(),
+                error,
+            })?;
+            self.objects.push_back(Arc::new(object));
+        }
+        let size = self.objects.back().map_or(0, |object| object.size());
+        let rejected = complete
+            .parts
+            .iter()
+            .map(|part| part.rejected)
+            .filter(|_| !complete.is_repeat);
+        let mut manifest = Manifest {
+            decided: complete.id,
+            applied,
+            is_closed: complete.is_closed,
+            rejected: self.manifest.rejected.saturating_add_signed(rejected.sum()),
+            compaction: complete.compaction,
+            files: self.manifest.files.clone(),
+            layout: layout.clone(),
+            ..self.manifest
+        };
+        manifest.add_file(complete.id);
+        self.replace_manifest(manifest).map(|()| size)
+    }
+
+    pub(crate) fn settle(&mut self, applied: u64) -> Result<(), StoreError> {
+        self.replace_manifest(Manifest {
+            applied,
+            ..self.manifest.clone()
+        })
+    }
+
+    /// The compare-and-set: it fails if the epoch on the disk is no longer this process's.
+    fn replace_manifest(&mut self, mut next: Manifest) -> Result<(), StoreError> {
+        let disk = &*self.disk;
+        if self.manifest.epoch > 0 {
+            let current = read_manifest(disk)?;
+            if (current.identity, current.epoch) != (self.manifest.identity, self.manifest.epoch) {
+                return Err(StoreError::TakenOver);
+            }
+        }
+        let first_kept = next.forget_old_files();
+        let replace = || {
+            disk.write(NEXT_MANIFEST, &[&frame::encode(MANIFEST, &next)])?;
+            disk.sync(NEXT_MANIFEST)?;
+            disk.rename(NEXT_MANIFEST, MANIFEST)?;
+            disk.sync_names()
+        };
+        replace().map_err(|error| StoreError::Io {
+            file: MANIFEST.into(),
+            error,
+        })?;
+        self.manifest = next;
+        while let Some(old) = self.objects.pop_front_if(|object| object.id() < first_kept) {
+            // What stays behind goes at the next start.
+            let _ = disk.remove(&old.name.file());
+        }
+        Ok(())
+    }
+}
+
+fn read_manifest(disk: &dyn Disk) -> Result<Manifest, StoreError> {
+    frame::read(disk, MANIFEST, MANIFEST).map(|(manifest, ..)| manifest)
+}
