@@ -148,6 +148,6 @@ fn a_tick_sees_every_key_but_has_no_current_one() {
     }
     test.advance(2 * SECOND);
     assert_eq!(sorted(test.emitted()), [('a', 2), ('b', 2)]);
-    let cause = "in tick: panicked: keyed state has a current key only in `execute`";
+    let cause = "in tick: panicked: keyed state has a current key only in `execute` and `timer`";
     assert_eq!(causes(&test), [cause]);
 }
