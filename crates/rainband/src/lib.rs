@@ -23,6 +23,7 @@
 //! asynchronous bolts.
 #![warn(missing_docs)]
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -32,16 +33,40 @@ pub use rainband_files as files;
 
 /// A whole program: builds a topology, [runs](Topology::run) it, and writes its log and then its
 /// summary or error to standard error.
+///
+/// The option `--state DIR` sets the [`state`](Topology::state) directory. [`args`] has the rest.
 pub fn main(build: impl FnOnce(&Topology)) -> ExitCode {
     log_to_stderr();
-    let topology = Topology::new();
-    build(&topology);
-    let (report, code) = match topology.run() {
+    let run = || -> Result<Summary, Box<dyn std::error::Error>> {
+        let (topology, state) = (Topology::new(), command_line().0?);
+        build(&topology);
+        if let Some(directory) = state {
+            topology.state(directory);
+        }
+        Ok(topology.run()?)
+    };
+    let (report, code) = match run() {
         Ok(summary) => (summary.to_string(), ExitCode::SUCCESS),
         Err(error) => (format!("error: {error}"), ExitCode::FAILURE),
     };
     let _ = writeln!(std::io::stderr(), "{report}");
     code
+}
+
+/// The program's arguments, without its name and the options that [`main`] takes.
+pub fn args() -> Vec<OsString> {
+    command_line().1.finish()
+}
+
+fn command_line() -> (
+    Result<Option<OsString>, pico_args::Error>,
+    pico_args::Arguments,
+) {
+    let mut arguments = pico_args::Arguments::from_env();
+    let state = arguments.opt_value_from_os_str("--state", |text| Ok::<_, &str>(text.into()));
+    // Only text can take the form `--state=DIR`.
+    let state = state.and_then(|state| Ok(state.or(arguments.opt_value_from_str("--state")?)));
+    (state, arguments)
 }
 
 /// Sends the `log` crate's messages to standard error, unless the program has a logger already.

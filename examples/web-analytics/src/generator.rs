@@ -1,8 +1,9 @@
-//! A spout of made-up visits, for when there is no log to hand.
+//! A source of made-up visits, for when there is no log to hand.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rainband::{Failure, Next, Spout, SpoutOutput, Text};
+use fastrand::Rng;
+use rainband::{Failure, Next, Records, Source, Text};
 
 use crate::visit::Visit;
 
@@ -12,7 +13,7 @@ const SECTIONS: [&str; 5] = ["news", "shop", "blog", "docs", "help"];
 pub struct Generator {
     pages: Vec<Text>,
     users: Vec<Text>,
-    rng: fastrand::Rng,
+    started: Instant,
 }
 
 impl Generator {
@@ -29,30 +30,48 @@ impl Generator {
         Self {
             pages: (0..500).map(page).map(Text::from).collect(),
             users: (0..10_000).map(user).map(Text::from).collect(),
-            rng: fastrand::Rng::new(),
+            started: Instant::now(),
         }
     }
 }
 
 /// Favours the first items, as real traffic does.
-fn pick(items: &[Text], rng: &mut fastrand::Rng) -> Text {
+fn pick(items: &[Text], rng: &mut Rng) -> Text {
     items[(rng.f64().powi(3) * items.len() as f64) as usize].clone()
 }
 
-impl Spout for Generator {
+/// Each partition is a series of random numbers, and its position is the generator's seed.
+impl Source for Generator {
     type Out = Visit;
-    type Id = ();
+    type Partition = u64;
+    type Position = u64;
+    type Reader = Rng;
 
-    fn next(&mut self, out: &mut SpoutOutput<Visit, ()>) -> Result<Next, Failure> {
-        for _ in 0..out.room() {
-            let user = pick(&self.users, &mut self.rng);
-            let page = pick(&self.pages, &mut self.rng);
-            out.emit_with_id(Visit { user, page }, ());
+    fn partitions(&self) -> Result<Vec<u64>, Failure> {
+        Ok(vec![1, 2])
+    }
+
+    fn open(&self, &first_seed: &u64, from: Option<u64>) -> Result<Rng, Failure> {
+        Ok(Rng::with_seed(from.unwrap_or(first_seed)))
+    }
+
+    fn read(&self, rng: &mut Rng, records: &mut Records<Visit>) -> Result<Next, Failure> {
+        while !records.is_full() {
+            let (user, page) = (pick(&self.users, rng), pick(&self.pages, rng));
+            records.push(Visit { user, page });
         }
-        Ok(if out.uptime() < RUNS_FOR {
+        Ok(if self.started.elapsed() < RUNS_FOR {
             Next::More
         } else {
             Next::Done
         })
+    }
+
+    fn position(&self, rng: &Rng) -> u64 {
+        rng.get_seed()
+    }
+
+    fn is_finite(&self) -> bool {
+        true
     }
 }

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use rainband::files::{self, Progress};
-use rainband::{Replay, Running, Summary, Topology};
+use rainband::{Guarantee, Running, Summary, Topology};
 
 use generator::Generator;
 use report::Report;
@@ -31,6 +31,12 @@ struct Options {
     /// Print every count, as JSON
     #[arg(long)]
     json: bool,
+    /// Keep the counts in this directory. Another run resumes from them, and adds only new lines
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// Track each visit with a tuple tree, in place of transactions
+    #[arg(long, conflicts_with = "state")]
+    at_least_once: bool,
     /// Fail this share of the tuples in the per-user bolt, to show replays
     #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share)]
     fail_rate: f64,
@@ -56,9 +62,15 @@ fn main() -> ExitCode {
 fn run(options: Options) -> Result<(), Box<dyn Error>> {
     let t = Topology::new();
     t.dead_letters(options.dead_letters);
+    if let Some(directory) = options.state {
+        t.state(directory);
+    }
+    if options.at_least_once {
+        t.guarantee(Guarantee::AtLeastOnce);
+    }
     let (visits, progress) = if options.logs.is_empty() {
         eprintln!("No log was named, so visits are generated for three seconds.");
-        (t.spout("visits", || Replay::new(Generator::new())), None)
+        (t.source("visits", Generator::new()), None)
     } else {
         let log = files::lines(options.logs).parse(|line| Visit::parse(line.bytes()));
         let progress = log.progress();
@@ -73,7 +85,11 @@ fn run(options: Options) -> Result<(), Box<dyn Error>> {
         None => running.wait()?,
     };
 
-    let report = Report::new(&results, summary.dead_letters());
+    let rejected = summary
+        .transactions
+        .as_ref()
+        .map(|all| all.rejected_in_all_runs);
+    let report = Report::new(&results, rejected.unwrap_or_else(|| summary.dead_letters()));
     let mut out = BufWriter::new(io::stdout().lock());
     let written = if options.json {
         report.write_json(&mut out)

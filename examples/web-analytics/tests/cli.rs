@@ -224,15 +224,15 @@ fn input_that_cannot_be_counted_gives_an_error_and_no_report() {
 }
 
 #[test]
-fn failures_leave_the_counts_per_user_exact() {
+fn failures_leave_every_count_exact() {
     let counts = Program::on(LOG.repeat(300), &["--json", "--fail-rate", "0.1"]).json();
-    assert_eq!(counts["users"], report(300, 0)["users"]);
-    assert_eq!(counts["rejected"], 0);
+    assert_eq!(counts, report(300, 0));
 }
 
 #[test]
 fn at_least_once_counts_each_replay_again_in_the_other_branch() {
-    let mut program = Program::on(LOG.repeat(300), &["--json", "--fail-rate", "0.1"]);
+    let options = ["--json", "--at-least-once", "--fail-rate", "0.1"];
+    let mut program = Program::on(LOG.repeat(300), &options);
     let (counts, summary) = (program.json(), program.read("stderr"));
     let row = |name| {
         let row = summary.lines().find(|row| row.starts_with(name)).unwrap();
@@ -245,6 +245,7 @@ fn at_least_once_counts_each_replay_again_in_the_other_branch() {
     };
     let replayed = of_spout("replayed");
     assert!(replayed > 0);
+    assert_eq!(counts["users"], report(300, 0)["users"]);
     assert_eq!((of_spout("failed"), of_spout("acked")), (replayed, 900));
     assert_eq!(counts["visits"], 900 + replayed);
     let pages = counts["pages"].as_object().unwrap().values();

@@ -4,7 +4,7 @@ use rainband::{Text, files};
 
 fn main() -> std::process::ExitCode {
     rainband::main(|t| {
-        t.source("lines", files::lines(std::env::args_os().skip(1)))
+        t.source("lines", files::lines(rainband::args()))
             .flat_map("split", |line, out| {
                 line.split_whitespace()
                     .for_each(|w| out.emit(Text::from(w)))

@@ -11,10 +11,14 @@
 
 mod input;
 mod lines;
+mod parse;
 mod piece;
 mod pipe;
 mod progress;
+mod reader;
 mod splitter;
+mod stamp;
 
-pub use lines::{Line, Lines, Parse, lines};
+pub use lines::{Lines, lines};
+pub use parse::{Line, Parse};
 pub use progress::Progress;

@@ -4,142 +4,249 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
-use std::task::Waker;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Progress;
 use crate::input::{self, Input};
 use crate::pipe::Pipe;
-use crate::splitter::{Position, Splitter};
+use crate::splitter::{Place, Splitter};
+use crate::stamp::Stamp;
 
 pub(crate) const PIECE_BYTES: u64 = 8 << 20;
 const STANDARD_INPUT: &str = "-";
 
-/// A part of a file that one task reads.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// A part of a file that one task reads. Its serde form is what a later run knows it by.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Piece {
-    pub(crate) path: PathBuf,
-    pub(crate) extent: Extent,
+    /// The full path, without links.
+    pub(crate) path: String,
+    /// How often the file was named before.
+    pub(crate) repeat: usize,
+    index: usize,
+    #[serde(skip)]
+    file: Arc<Listed>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Extent {
-    Bytes {
-        start: u64,
-        end: u64,
-    },
-    /// A file that has to be decoded from its start.
+/// A file as it was when the run began.
+#[derive(Default)]
+struct Listed {
+    name: PathBuf,
+    kind: Kind,
+    stamp: Stamp,
+    progress: Progress,
+    /// For each piece: how many of its bytes have been read, and its lines once they are known.
+    pieces: Vec<(Arc<AtomicU64>, OnceLock<u64>)>,
+}
+
+#[derive(Default)]
+enum Kind {
+    /// With the size of its pieces.
+    Plain(u64),
+    /// It has to be decoded from its start.
+    #[default]
     Whole,
-    Pipe,
+    Pipe(Arc<Pipe>),
 }
 
-/// A file's pieces, and its size if it has one.
-pub(crate) fn list(path: &Path, piece_bytes: u64) -> io::Result<(Vec<Piece>, Option<u64>)> {
-    let piece = |extent| Piece {
-        path: path.into(),
-        extent,
-    };
-    let metadata = (path != STANDARD_INPUT)
-        .then(|| fs::metadata(path))
-        .transpose()?;
-    let size = match metadata {
+/// How far a piece has been read.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Position {
+    place: Place,
+    stamp: Stamp,
+    /// Zero unless the file is plain.
+    piece_bytes: u64,
+    /// Whether that was all that the file had.
+    is_end: bool,
+}
+
+/// A file's pieces, of which there is at least one.
+pub(crate) fn list(name: &Path, piece_bytes: u64, progress: &Progress) -> io::Result<Vec<Piece>> {
+    let metadata = (name != STANDARD_INPUT).then(|| fs::metadata(name));
+    let (path, kind, stamp) = match metadata.transpose()? {
         Some(metadata) if metadata.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
-        Some(metadata) if metadata.is_file() => metadata.len(),
-        _ => return Ok((vec![piece(Extent::Pipe)], None)),
+        Some(metadata) if metadata.is_file() => {
+            let mut file = File::open(name)?;
+            let (head, size) = (input::head(&mut file)?, file.metadata()?.len());
+            // Files such as those in /proc have content but no size.
+            let is_plain = input::is_plain(&head) && size >= head.len() as u64;
+            let kind = if is_plain {
+                Kind::Plain(piece_bytes)
+            } else {
+                Kind::Whole
+            };
+            (fs::canonicalize(name)?, kind, Stamp::of(&mut file, size)?)
+        }
+        // No other run's position in a pipe has this stamp.
+        _ => (
+            name.into(),
+            Kind::Pipe(Arc::default()),
+            Stamp {
+                size: 0,
+                checksum: fastrand::u64(..),
+            },
+        ),
     };
-    // Files such as those in /proc have content but no size.
-    if size == 0 || !input::is_plain(&input::head(&mut File::open(path)?)?) {
-        return Ok((vec![piece(Extent::Whole)], Some(size)));
-    }
-    let starts = (0..size.div_ceil(piece_bytes)).map(|index| index * piece_bytes);
-    let pieces = starts.map(|start| {
-        piece(Extent::Bytes {
-            start,
-            end: start + piece_bytes,
-        })
+    let count = match kind {
+        Kind::Plain(bytes) => stamp.size.div_ceil(bytes).max(1) as usize,
+        Kind::Whole | Kind::Pipe(_) => 1,
+    };
+    let pieces = (0..count).map(|_| Default::default()).collect();
+    let file = Arc::new(Listed {
+        name: name.into(),
+        kind,
+        stamp,
+        progress: progress.clone(),
+        pieces,
     });
-    Ok((pieces.collect(), Some(size)))
+    let escaped = || {
+        path.as_os_str()
+            .as_encoded_bytes()
+            .escape_ascii()
+            .to_string()
+    };
+    let path = path.to_str().map_or_else(escaped, String::from);
+    let piece = |index| Piece {
+        path: path.clone(),
+        repeat: 0,
+        index,
+        file: file.clone(),
+    };
+    Ok((0..count).map(piece).collect())
 }
 
-pub(crate) fn display(path: &Path) -> String {
-    match path == STANDARD_INPUT {
+pub(crate) fn display(name: &Path) -> String {
+    match name == STANDARD_INPUT {
         true => "standard input".into(),
-        false => path.display().to_string(),
+        false => name.display().to_string(),
     }
 }
 
 impl Piece {
-    /// The pieces of the same file that come before this one.
-    pub(crate) fn predecessors(&self) -> impl Iterator<Item = Self> {
-        let (count, size) = match self.extent {
-            Extent::Bytes { start, end } => (start / (end - start), end - start),
-            Extent::Whole | Extent::Pipe => (0, 0),
-        };
-        (0..count).map(move |index| Self {
-            path: self.path.clone(),
-            extent: Extent::Bytes {
-                start: index * size,
-                end: (index + 1) * size,
-            },
-        })
+    /// The file, as the user named it.
+    pub(crate) fn name(&self) -> &Path {
+        &self.file.name
     }
 
-    pub(crate) fn open(
-        &self,
-        from: Option<Position>,
-        progress: &Progress,
-        waker: &Arc<OnceLock<Waker>>,
-    ) -> io::Result<Splitter> {
-        let position = from.unwrap_or_default();
-        let input = match self.extent {
-            Extent::Bytes { start, end } => return self.open_bytes(start, end, from, progress),
-            Extent::Whole => {
-                let mut input = input::decode(progress.meter(File::open(&self.path)?, u64::MAX))?;
-                io::copy(&mut (&mut input).take(position.offset), &mut io::sink())?;
+    pub(crate) fn file_size(&self) -> Option<u64> {
+        self.pipe().is_none().then_some(self.file.stamp.size)
+    }
+
+    pub(crate) fn pipe(&self) -> Option<&Pipe> {
+        match &self.file.kind {
+            Kind::Pipe(pipe) => Some(pipe),
+            Kind::Plain(_) | Kind::Whole => None,
+        }
+    }
+
+    pub(crate) fn position(&self, splitter: &Splitter) -> Position {
+        let (stamp, piece_bytes) = (self.file.stamp, self.piece_bytes());
+        Position {
+            place: splitter.place,
+            stamp,
+            piece_bytes,
+            is_end: splitter.is_at_end(),
+        }
+    }
+
+    /// Lets a pipe forget what lies before this position.
+    pub(crate) fn release(&self, position: &Position) {
+        if let Some(pipe) = self.pipe().filter(|_| position.stamp == self.file.stamp) {
+            pipe.release(position.place.offset);
+        }
+    }
+
+    pub(crate) fn note_line_count(&self, lines: u64) {
+        let _ = self.file.pieces[self.index].1.set(lines);
+    }
+
+    /// Of the pieces before this one. It reads those that no task has finished yet.
+    pub(crate) fn lines_before(&self) -> io::Result<u64> {
+        let count = |index: usize| {
+            let known = &self.file.pieces[index].1;
+            if let Some(&lines) = known.get() {
+                return Ok(lines);
+            }
+            let mut splitter = Self {
+                index,
+                ..self.clone()
+            }
+            .open(None)?;
+            while splitter.skip_line()? {}
+            Ok(*known.get_or_init(|| splitter.place.line_number()))
+        };
+        (0..self.index).map(count).sum()
+    }
+
+    /// Checks that a position from an earlier run still means the same.
+    pub(crate) fn check(&self, stored: &Position) -> io::Result<()> {
+        if self.pipe().is_none() && stored.stamp != self.file.stamp {
+            stored.stamp.check(&mut File::open(self.name())?)?;
+        }
+        match (stored.piece_bytes, self.piece_bytes()) {
+            (then @ 1.., now @ 1..) if then != now => Err(io::Error::other(format!(
+                "it was first read in pieces of {then} bytes, and can be resumed only with those"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn open(&self, from: Option<Position>) -> io::Result<Splitter> {
+        let (
+            Listed {
+                name,
+                kind,
+                stamp,
+                progress,
+                ..
+            },
+            reached,
+        ) = (&*self.file, &self.file.pieces[self.index].0);
+        let from = from.filter(|from| self.pipe().is_none() || from.stamp == *stamp);
+        let place = from.map(|from| from.place).unwrap_or_default();
+        let open = || File::open(name).and_then(|mut file| stamp.check(&mut file).map(|()| file));
+        let input: Input = match kind {
+            &Kind::Plain(bytes) => {
+                let (mut file, start) = (open()?, self.index as u64 * bytes);
+                let place = from.map_or(Place::start_of_piece(start), |from| from.place);
+                file.seek(SeekFrom::Start(place.offset))?;
+                let end = start.saturating_add(bytes);
+                let input = progress.meter(file, reached, place.offset, start..end.min(stamp.size));
+                return Ok(Splitter::new(
+                    Box::new(input),
+                    place,
+                    end,
+                    stamp.size.saturating_sub(place.offset),
+                ));
+            }
+            Kind::Whole if from.is_some_and(|from| from.is_end && from.stamp == *stamp) => {
+                Box::new(progress.meter(io::empty(), reached, stamp.size, 0..stamp.size))
+            }
+            Kind::Whole => {
+                let mut input = input::decode(progress.meter(open()?, reached, 0, 0..stamp.size))?;
+                io::copy(&mut (&mut input).take(place.offset), &mut io::sink())?;
                 input
             }
-            Extent::Pipe if from.is_some() => {
-                return Err(io::Error::other("a pipe cannot be read again"));
-            }
-            Extent::Pipe => {
-                let (path, progress) = (self.path.clone(), progress.clone());
-                let open = move || {
-                    let raw: Input = match path == Path::new(STANDARD_INPUT) {
+            Kind::Pipe(pipe) => {
+                let (name, progress, reached) = (name.clone(), progress.clone(), reached.clone());
+                Box::new(pipe.read_from(place.offset, move || {
+                    let raw: Input = match name == Path::new(STANDARD_INPUT) {
                         true => Box::new(io::stdin()),
-                        false => Box::new(File::open(path)?),
+                        false => Box::new(File::open(name)?),
                     };
-                    input::decode(progress.meter(raw, u64::MAX))
-                };
-                Box::new(Pipe::spawn(open, waker.clone())?)
+                    input::decode(progress.meter(raw, &reached, 0, 0..u64::MAX))
+                })?)
             }
         };
-        Ok(Splitter::new(input, position, u64::MAX, u64::MAX))
+        Ok(Splitter::new(input, place, u64::MAX, u64::MAX))
     }
 
-    fn open_bytes(
-        &self,
-        start: u64,
-        end: u64,
-        from: Option<Position>,
-        progress: &Progress,
-    ) -> io::Result<Splitter> {
-        // Only the byte before a piece tells whether a line starts with it.
-        let offset = start.saturating_sub(1);
-        let position = from.unwrap_or(Position {
-            offset,
-            ..Position::default()
-        });
-        let mut file = File::open(&self.path)?;
-        let left = file.metadata()?.len().saturating_sub(position.offset);
-        file.seek(SeekFrom::Start(position.offset))?;
-        let own = (end.min(position.offset + left)).saturating_sub(position.offset.max(start));
-        let input = Box::new(progress.meter(file, own));
-        let mut splitter = Splitter::new(input, position, end, left);
-        if from.is_none() && start > 0 {
-            splitter.skip_to_first_line()?;
+    fn piece_bytes(&self) -> u64 {
+        match self.file.kind {
+            Kind::Plain(bytes) => bytes,
+            Kind::Whole | Kind::Pipe(_) => 0,
         }
-        Ok(splitter)
     }
 }

@@ -1,4 +1,5 @@
 use std::io::{self, Read};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -29,29 +30,49 @@ impl Progress {
         self.0.total.store(total.unwrap_or(0), Relaxed);
     }
 
-    /// Counts the first `most` bytes that are read from `inner`.
-    pub(crate) fn meter<R: Read>(&self, inner: R, most: u64) -> impl Read + use<R> {
-        let progress = self.clone();
-        Metered {
+    /// Counts the bytes of `own` that `inner`, which is at `offset`, has got past. `reached` keeps
+    /// those that are read again from counting twice.
+    pub(crate) fn meter<R: Read>(
+        &self,
+        inner: R,
+        reached: &Arc<AtomicU64>,
+        offset: u64,
+        own: Range<u64>,
+    ) -> impl Read + use<R> {
+        let mut metered = Metered {
             inner,
-            most,
-            progress,
-        }
+            offset,
+            own,
+            reached: reached.clone(),
+            progress: self.clone(),
+        };
+        metered.advance(0);
+        metered
     }
 }
 
 struct Metered<R> {
     inner: R,
-    most: u64,
+    offset: u64,
+    own: Range<u64>,
+    reached: Arc<AtomicU64>,
     progress: Progress,
+}
+
+impl<R> Metered<R> {
+    fn advance(&mut self, bytes: usize) {
+        self.offset += bytes as u64;
+        let reached = self.offset.min(self.own.end).saturating_sub(self.own.start);
+        let before = self.reached.fetch_max(reached, Relaxed);
+        self.progress
+            .0
+            .read
+            .fetch_add(reached.saturating_sub(before), Relaxed);
+    }
 }
 
 impl<R: Read> Read for Metered<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.inner.read(buffer)?;
-        let counted = self.most.min(read as u64);
-        self.most -= counted;
-        self.progress.0.read.fetch_add(counted, Relaxed);
-        Ok(read)
+        self.inner.read(buffer).inspect(|&read| self.advance(read))
     }
 }

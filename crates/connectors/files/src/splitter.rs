@@ -13,19 +13,41 @@ const EXCERPT_BYTES: usize = 200;
 /// Files that were joined with `cat` have one at the start of a line further in.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// A place between two lines.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Position {
+/// Where the next line starts.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Place {
     /// In the bytes as decoded, from the start of the file.
-    pub(crate) offset: u64,
+    pub offset: u64,
     /// Lines since the start of the piece.
-    pub(crate) lines: u64,
+    lines: u64,
     /// The line before ended in CR, so an LF here belongs to it.
-    pub(crate) after_cr: bool,
+    after_cr: bool,
+    /// This is inside a line that is too long or another piece's, and the next starts after that.
+    skips: bool,
+    /// How much of the next line has been given out, as the file ended there.
+    seen: usize,
+}
+
+impl Place {
+    /// Only the byte before a piece tells whether a line starts with it.
+    pub(crate) fn start_of_piece(start: u64) -> Self {
+        Self {
+            offset: start.saturating_sub(1),
+            skips: start > 0,
+            ..Self::default()
+        }
+    }
+
+    /// Of the latest line, within its piece.
+    pub(crate) fn line_number(&self) -> u64 {
+        self.lines + u64::from(self.seen > 0)
+    }
 }
 
 pub(crate) enum Cut<'a> {
     Line(&'a [u8]),
+    /// A line, of which so many bytes were once given out as the last.
+    Grown(&'a [u8], usize),
     /// The start of a line that is longer than `LONGEST_LINE`.
     TooLong(&'a [u8]),
     /// The buffer has no whole line. Call `fill`.
@@ -40,78 +62,102 @@ pub(crate) struct Splitter {
     start: usize,
     scanned: usize,
     filled: usize,
-    /// Bytes of the line in hand that were thrown away, as it is too long.
-    dropped: u64,
     exhausted: bool,
     /// A line that starts here or later belongs to the next piece.
     end: u64,
-    pub position: Position,
+    pub place: Place,
 }
 
 impl Splitter {
-    /// `input` is at `position`, and has about `size` bytes left.
-    pub(crate) fn new(input: Input, position: Position, end: u64, size: u64) -> Self {
+    /// `input` is at `place`, and has about `size` bytes left.
+    pub(crate) fn new(input: Input, place: Place, end: u64, size: u64) -> Self {
         Self {
             input,
             buffer: vec![0; size.saturating_add(1).clamp(512, BUFFER_BYTES as u64) as usize],
             start: 0,
             scanned: 0,
             filled: 0,
-            dropped: 0,
             exhausted: false,
             end,
-            position,
+            place,
         }
     }
 
     #[inline(always)]
     pub(crate) fn cut(&mut self) -> Cut<'_> {
-        if self.position.after_cr && self.start < self.filled {
-            self.position.after_cr = false;
-            if self.buffer[self.start] == b'\n' {
-                (self.start, self.scanned) = (self.start + 1, self.start + 1);
-                self.position.offset += 1;
+        loop {
+            if self.place.after_cr && self.start < self.filled {
+                self.place.after_cr = false;
+                self.pass(self.start + usize::from(self.buffer[self.start] == b'\n'));
             }
-        }
-        if self.position.offset >= self.end {
-            return Cut::End;
-        }
-        let unscanned = &self.buffer[self.scanned..self.filled];
-        let (stop, next) = match memchr::memchr2(b'\n', b'\r', unscanned) {
-            Some(at) => (self.scanned + at, self.scanned + at + 1),
-            None if !self.exhausted => {
-                self.scanned = self.filled;
-                return Cut::Hungry;
-            }
-            None if matches!(&self.buffer[self.start..self.filled], [] | BYTE_ORDER_MARK) => {
+            if self.place.offset >= self.end {
                 return Cut::End;
             }
-            None => (self.filled, self.filled),
-        };
-        let (line, dropped) = (
-            &self.buffer[self.start..stop],
-            std::mem::take(&mut self.dropped),
-        );
-        self.position = Position {
-            offset: self.position.offset + dropped + (next - self.start) as u64,
-            lines: self.position.lines + 1,
-            after_cr: self.buffer[next - 1] == b'\r',
-        };
-        (self.start, self.scanned) = (next, next);
-        if dropped > 0 || line.len() > LONGEST_LINE {
-            return Cut::TooLong(&line[..EXCERPT_BYTES]);
+            let Some(at) = memchr::memchr2(b'\n', b'\r', &self.buffer[self.scanned..self.filled])
+            else {
+                return self.cut_unended();
+            };
+            let (start, stop) = (self.start, self.scanned + at);
+            self.place.after_cr = self.buffer[stop] == b'\r';
+            self.pass(stop + 1);
+            if !std::mem::take(&mut self.place.skips) {
+                self.place.lines += 1;
+                return classify(
+                    &self.buffer[start..stop],
+                    std::mem::take(&mut self.place.seen),
+                );
+            }
         }
-        Cut::Line(line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line))
+    }
+
+    /// For a buffer that has no line end.
+    fn cut_unended(&mut self) -> Cut<'_> {
+        let (start, len) = (self.start, self.filled - self.start);
+        self.scanned = self.filled;
+        if self.place.skips {
+            self.pass(self.filled);
+        } else if len > LONGEST_LINE {
+            self.pass(self.filled);
+            self.place = Place {
+                lines: self.place.lines + 1,
+                skips: true,
+                seen: 0,
+                ..self.place
+            };
+            return classify(&self.buffer[start..self.filled], 0);
+        } else if self.exhausted
+            && len > self.place.seen
+            && self.buffer[start..self.filled] != *BYTE_ORDER_MARK
+        {
+            // The place stays before this line, in case the file grows.
+            return classify(
+                &self.buffer[start..self.filled],
+                std::mem::replace(&mut self.place.seen, len),
+            );
+        }
+        if self.exhausted {
+            Cut::End
+        } else {
+            Cut::Hungry
+        }
+    }
+
+    #[inline(always)]
+    fn pass(&mut self, to: usize) {
+        self.place.offset += (to - self.start) as u64;
+        (self.start, self.scanned) = (to, to);
+    }
+
+    /// Whether all of the input has been cut.
+    pub(crate) fn is_at_end(&self) -> bool {
+        self.exhausted && self.filled - self.start <= self.place.seen
     }
 
     /// Reads once. It is called when `cut` is hungry, so the buffer holds part of one line.
     pub(crate) fn fill(&mut self) -> io::Result<()> {
         self.buffer.copy_within(self.start..self.filled, 0);
-        let mut kept = self.filled - self.start;
-        if kept > LONGEST_LINE || self.dropped > 0 {
-            self.dropped += (kept - EXCERPT_BYTES) as u64;
-            kept = EXCERPT_BYTES;
-        } else if 2 * kept > self.buffer.len() {
+        let kept = self.filled - self.start;
+        if 2 * kept > self.buffer.len() {
             self.buffer
                 .resize((2 * self.buffer.len()).min(LONGEST_LINE + BUFFER_BYTES), 0);
         }
@@ -125,28 +171,27 @@ impl Splitter {
         Ok(())
     }
 
-    /// Moves from the last byte of the piece before to the first line of this one, if it has any.
-    pub(crate) fn skip_to_first_line(&mut self) -> io::Result<()> {
-        while let Cut::Hungry = self.cut() {
-            if self.position.offset + self.dropped + (self.filled - self.start) as u64 >= self.end {
-                // One line covers the whole piece. Following it would read it once for each piece.
-                self.position.offset = self.end;
-                break;
-            }
-            self.fill()?;
-        }
-        self.position.lines = 0;
-        Ok(())
-    }
-
     /// Passes over the next line. Returns whether there was one.
     pub(crate) fn skip_line(&mut self) -> io::Result<bool> {
         loop {
             match self.cut() {
                 Cut::Hungry => self.fill()?,
                 Cut::End => return Ok(false),
-                Cut::Line(_) | Cut::TooLong(_) => return Ok(true),
+                Cut::Line(_) | Cut::Grown(..) | Cut::TooLong(_) => return Ok(true),
             }
         }
+    }
+}
+
+#[inline(always)]
+fn classify(line: &[u8], seen: usize) -> Cut<'_> {
+    let text = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+    match seen {
+        _ if line.len() > LONGEST_LINE => Cut::TooLong(&line[..EXCERPT_BYTES]),
+        0 => Cut::Line(text),
+        _ => Cut::Grown(
+            text,
+            seen.min(line.len()).saturating_sub(line.len() - text.len()),
+        ),
     }
 }
