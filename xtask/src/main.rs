@@ -2,6 +2,7 @@
 
 mod bench;
 mod ci;
+mod proofs;
 
 use std::path::Path;
 
@@ -16,6 +17,19 @@ enum Task {
     Ci,
     /// Measure Rainband beside Storm, Flink and timely, and print a Markdown table
     Bench(bench::Options),
+    /// Drive transactions through seeded faults, against a model
+    Simulate {
+        #[arg(long, default_value_t = 100_000)]
+        seeds: u64,
+        /// The first seed
+        #[arg(long, default_value_t = 0)]
+        first: u64,
+    },
+    /// Kill web-analytics at random, and compare its results with a clean run's
+    Kill {
+        #[arg(long, default_value_t = 1000)]
+        kills: u32,
+    },
 }
 
 fn main() -> Result<()> {
@@ -26,5 +40,7 @@ fn main() -> Result<()> {
     match task {
         Task::Ci => ci::run(&shell),
         Task::Bench(options) => bench::run(&shell, &options),
+        Task::Simulate { seeds, first } => proofs::simulate(&shell, first, seeds),
+        Task::Kill { kills } => proofs::kill(&shell, kills),
     }
 }

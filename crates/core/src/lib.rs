@@ -25,6 +25,9 @@ mod operators;
 
 pub mod testing;
 
+#[cfg(test)]
+mod simulation;
+
 pub use ack::Token;
 pub use builder::{BoltHandle, Grouped, SinkHandle, SpoutHandle, Stream, Topology};
 pub use metrics::{ComponentSummary, Counts, Latency, Metrics, Summary, TransactionSummary};

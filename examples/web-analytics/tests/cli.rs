@@ -116,7 +116,8 @@ impl Drop for Program {
 fn json_has_every_count() {
     let mut program = Program::on(LOG, &["--json"]);
     assert_eq!(program.json(), report(1, 0));
-    assert!(!program.directory.path().join(DEAD_LETTERS).exists());
+    let left = fs::read_dir(&program.directory).unwrap().count();
+    assert_eq!(left, ["access.log", "stdout", "stderr"].len());
 }
 
 #[test]
@@ -160,6 +161,28 @@ fn the_way_that_a_log_was_saved_changes_nothing() {
         ("gzip", gzip(LOG)),
     ] {
         assert_eq!(Program::on(log, &["--json"]).json(), report(1, 0), "{form}");
+    }
+}
+
+#[test]
+fn with_state_a_log_that_has_grown_adds_only_its_new_lines() {
+    let kept = tempfile::tempdir().unwrap();
+    let (log, state) = (kept.path().join("access.log"), kept.path().join("state"));
+    let arguments = [
+        "--json",
+        "--state",
+        state.to_str().unwrap(),
+        log.to_str().unwrap(),
+    ];
+    for (copies, says) in [
+        (1, "starting afresh"),
+        (1, "resuming after"),
+        (3, "resuming after"),
+    ] {
+        fs::write(&log, format!("{NO_REQUEST}\n{}", LOG.repeat(copies))).unwrap();
+        let mut program = Program::start(&[], &arguments);
+        assert_eq!(program.json(), report(copies as u64, 1));
+        assert!(program.read("stderr").contains(says));
     }
 }
 

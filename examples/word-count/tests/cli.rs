@@ -33,3 +33,21 @@ fn a_missing_file_is_an_error_and_nothing_is_counted() {
     let error = String::from_utf8_lossy(&output.stderr);
     assert!(error.contains("cannot read missing"), "{error}");
 }
+
+#[test]
+fn with_state_a_second_run_adds_to_the_first() {
+    let state = tempfile::tempdir().unwrap();
+    let state = state.path().to_str().unwrap();
+    word_count(&["--state", state, "b"]);
+    let output = word_count(&["b", &format!("--state={state}")]);
+    assert!(
+        str::from_utf8(&output.stderr)
+            .unwrap()
+            .contains("resuming after transaction")
+    );
+    assert!(
+        str::from_utf8(&output.stdout)
+            .unwrap()
+            .contains(r#"("the", 2)"#)
+    );
+}
