@@ -1,10 +1,13 @@
-//! The two ends of every workload: a spout that follows the run's pacer, and a sink that tallies.
+//! The two ends of every workload: a spout or source that follows the run's pacer, and a sink that tallies.
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rainband::{Bolt, Failure, Next, Spout, SpoutOutput, Stream, Task, Topology, Transient, Tuple};
-use workloads::{Pace, Pacer, Run, Tally};
+use rainband::{
+    Bolt, Failure, Next, Records, Source, Spout, SpoutOutput, Stream, Task, Topology, Transient,
+    Tuple,
+};
+use workloads::{Guarantee, Pace, Pacer, Run, Tally};
 
 /// Adds the spout. `data` gets a task's index, and returns that task's supply of tuples.
 pub fn spout<'t, T: Tuple, D: FnMut() -> T + Send + 'static>(
@@ -12,6 +15,17 @@ pub fn spout<'t, T: Tuple, D: FnMut() -> T + Send + 'static>(
     run: &Run,
     data: impl Fn(usize) -> D + Send + Sync + 'static,
 ) -> Stream<'t, T> {
+    if run.options().guarantee == Guarantee::ExactlyOnce {
+        return *t
+            .source(
+                "source",
+                PacedSource {
+                    run: run.clone(),
+                    data,
+                },
+            )
+            .parallelism(run.options().tasks);
+    }
     let (run, tasks, made) = (run.clone(), run.options().tasks, AtomicUsize::new(0));
     let factory = move || {
         let task = made.fetch_add(1, Ordering::Relaxed);
@@ -46,6 +60,52 @@ impl<T: Tuple, D: FnMut() -> T + Send + 'static> Spout for Paced<D> {
 
     fn ack(&mut self, id: u64, _: &mut SpoutOutput<T, u64>) {
         self.pacer.acked(id);
+    }
+}
+
+/// A partition for each task. Its position is how many tuples it has given.
+struct PacedSource<F> {
+    run: Run,
+    data: F,
+}
+
+impl<T: Tuple, D, F> Source for PacedSource<F>
+where
+    D: FnMut() -> T + Send + 'static,
+    F: Fn(usize) -> D + Send + Sync + 'static,
+{
+    type Out = T;
+    type Partition = usize;
+    type Position = u64;
+    type Reader = (Pacer, D);
+
+    fn partitions(&self) -> Result<Vec<usize>, Failure> {
+        Ok((0..self.run.options().tasks).collect())
+    }
+
+    fn open(&self, &task: &usize, from: Option<u64>) -> Result<(Pacer, D), Failure> {
+        match from {
+            None => Ok((self.run.pacer(task), (self.data)(task))),
+            Some(_) => Err(Failure::stop("a measurement needs an empty state")),
+        }
+    }
+
+    fn read(
+        &self,
+        (pacer, data): &mut (Pacer, D),
+        records: &mut Records<T>,
+    ) -> Result<Next, Failure> {
+        while !records.is_full() {
+            if pacer.poll() == Pace::Done {
+                return Ok(Next::Done);
+            }
+            records.push(data());
+        }
+        Ok(Next::More)
+    }
+
+    fn position(&self, (pacer, _): &(Pacer, D)) -> u64 {
+        pacer.emitted()
     }
 }
 

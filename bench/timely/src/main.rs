@@ -8,7 +8,7 @@ use clap::Parser;
 use rainband::Text;
 use timely::dataflow::{InputHandle, ProbeHandle};
 use timely::worker::Worker;
-use workloads::{Options, Run, Sentences, Visit, Visits, Workload};
+use workloads::{Guarantee, Options, Run, Sentences, Visit, Visits, Workload};
 
 use crate::feed::feed;
 use crate::stages::{Word, count_into_sink, split};
@@ -21,7 +21,10 @@ const VISITS_PER_ROUND: usize = 1 << 18;
 fn main() -> Result<()> {
     let run = Run::new(Options::parse())?;
     let options = run.options();
-    ensure!(!options.acking(), "timely runs at-most-once only");
+    ensure!(
+        options.guarantee == Guarantee::AtMostOnce,
+        "timely runs at-most-once only"
+    );
     let report = run.measure(|| match options.workload {
         Workload::W1 if options.strings => word_count::<String>(&run),
         Workload::W1 => word_count::<Text>(&run),

@@ -1,4 +1,5 @@
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
@@ -21,6 +22,8 @@ pub enum Guarantee {
     AtMostOnce,
     /// With tuple trees
     AtLeastOnce,
+    /// With transactions, and state synced to disk
+    ExactlyOnce,
 }
 
 /// Runs one workload, checks its totals and prints a line of JSON.
@@ -47,6 +50,9 @@ pub struct Options {
     /// Run open loop at so many spout tuples a second in all, and report emit-to-ack latency
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..))]
     pub rate: Option<u64>,
+    /// An empty directory for the state under exactly once, in place of a temporary one
+    #[arg(long)]
+    pub state: Option<PathBuf>,
 }
 
 impl Options {

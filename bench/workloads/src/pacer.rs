@@ -59,6 +59,10 @@ impl Pacer {
         Pace::Emit(due)
     }
 
+    pub fn emitted(&self) -> u64 {
+        self.progress.emitted.get()
+    }
+
     /// With tuple trees, the check wants one call for each [`Pace::Emit`].
     #[inline]
     pub fn acked(&mut self, id: u64) {
