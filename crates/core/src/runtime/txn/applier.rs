@@ -65,7 +65,13 @@ impl Applier {
         let (store, kept) = self.found.clone().expect("it recovers once");
         let mut taken = store.manifest.decided;
         for (component, head) in self.read_heads()? {
-            if head.state == self.identity && head.transaction <= store.manifest.decided {
+            let mut own = self.heads.range((component, 0)..(component + 1, 0));
+            let is_known = match head.state == self.identity {
+                true => head.transaction <= store.manifest.decided,
+                // Ids go on from above what is adopted, so a later commit shows that it was.
+                false => own.any(|(_, &id)| id > head.transaction),
+            };
+            if is_known {
                 continue;
             }
             let found = match head.state == self.identity {

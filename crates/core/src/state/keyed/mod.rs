@@ -204,7 +204,9 @@ impl<K: Key, V: Value> Keyed<K, V> {
 
     fn put_back(&mut self, Before { key, value }: Before<K>) -> bool {
         let Some((bytes, stamp)) = value else {
-            return self.find(&key).map(|place| self.remove(place)).is_some();
+            // The call may have removed it again.
+            self.find(&key).map(|place| self.remove(place));
+            return true;
         };
         let Ok(value) = V::read(&mut &bytes[..]) else {
             return false;
