@@ -153,11 +153,7 @@ impl Drop for Text {
 impl Clone for Text {
     #[inline(always)]
     fn clone(&self) -> Self {
-        if let Err(shared) = self.block() {
-            std::mem::forget(Arc::clone(shared));
-        }
-        // SAFETY: the copy owns plain bytes, or the count that was just added.
-        unsafe { ptr::read(self) }
+        match self.block() { Ok(block) => Self::inline(block), Err(shared) => Self::shared(shared.clone()) }
     }
 }
 
