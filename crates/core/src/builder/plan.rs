@@ -288,18 +288,24 @@ fn connect<T: Tuple>(
         .for_each(|index| senders[index] += 1);
     let mut inboxes: Vec<BTreeMap<TaskId, Arc<Channel<T>>>> =
         vec![BTreeMap::new(); bolt.parallelism];
+    let mut channel = |sender: TaskId, index: usize| {
+        let channel = inboxes[index].entry(sender).or_insert_with(|| {
+            let ends = (generation.handle(sender), generation.handle(reader(index)));
+            let channel = Arc::new(Channel::new(ends.0, ends.1, senders[index].max(1)));
+            generation.register(channel.clone(), sender, reader(index));
+            channel
+        });
+        channel.clone()
+    };
+    // A task that no grouping reaches still has its part in each transaction, so it needs markers.
+    if generation.is_transactional() {
+        for index in (0..bolt.parallelism).filter(|&index| senders[index] == 0) {
+            channel(routes[0].1, index);
+        }
+    }
     for (input, sender, reach) in routes {
-        let channel_to = |index: usize| {
-            let channel = inboxes[index].entry(sender).or_insert_with(|| {
-                let ends = (generation.handle(sender), generation.handle(reader(index)));
-                let channel = Arc::new(Channel::new(ends.0, ends.1, senders[index]));
-                generation.register(channel.clone(), sender, reader(index));
-                channel
-            });
-            channel.clone()
-        };
         let (channels, rejector) = (
-            reach.map(channel_to).collect(),
+            reach.map(|index| channel(sender, index)).collect(),
             Rejector::new(generation, reader(0), sender),
         );
         let route = Route::new(&groupings[input], sender, channels, input, keyed, rejector);
