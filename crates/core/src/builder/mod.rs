@@ -83,7 +83,7 @@ impl Topology {
     /// Adds a sink, with one writer. Give it at least one `input`.
     pub fn sink<S: Sink>(&self, name: &str, sink: S) -> SinkHandle<'_, S> {
         let sink = Arc::new(sink);
-        let mut plan = BoltPlan::new(SinkBolt(sink.clone()));
+        let mut plan = BoltPlan::new(SinkBolt::new(sink.clone()));
         plan.sink = Some((sink, Shape::of::<S::Prepared>()));
         SinkHandle(BoltHandle(self.add(name, Role::Bolt, plan)))
     }

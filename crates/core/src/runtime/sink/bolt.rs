@@ -1,6 +1,7 @@
 //! The bolt that feeds a sink: within transactions, or else with commits of its own.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::task::Waker;
 
 use super::{Commit, Head, Sink};
@@ -9,14 +10,18 @@ use crate::runtime::bolt::{Bolt, Task, Workload};
 use crate::runtime::exchange::push;
 use crate::state::{GroupedBy, State, encode};
 use crate::topology::{Failure, Fault, PANIC_LIMIT};
-use crate::tuple::Scale;
+use crate::tuple::{KEY_GROUPS, Scale};
 use crate::txn::Transaction;
 
 /// An update gets at most about this much.
 const MOST_TUPLES: usize = 4096;
 const MOST_BYTES: usize = 2 << 20;
 
-pub(crate) struct SinkBolt<S>(pub Arc<S>);
+pub(crate) struct SinkBolt<S> {
+    sink: Arc<S>,
+    /// For each writer: how often `begin` has panicked since it last succeeded.
+    panics: Vec<AtomicU32>,
+}
 
 pub(crate) struct Writer<S: Sink> {
     /// Not yet given to `update`.
@@ -70,7 +75,7 @@ impl<S: Sink> Bolt for SinkBolt<S> {
         task.state.mode = match task.out.participant() {
             Some(participant) if participant.is_careful => Mode::Singly,
             Some(_) => Mode::Gathering,
-            None if self.0.is_durable() => Mode::Holding,
+            None if self.sink.is_durable() => Mode::Holding,
             None => Mode::Direct,
         };
         Ok(())
@@ -98,13 +103,13 @@ impl<S: Sink> Bolt for SinkBolt<S> {
             return Ok(());
         };
         if let Some(batch) = task.state.batch.take() {
-            let prepared = self.0.prepare(batch).map_err(|failure| match failure {
+            let prepared = self.sink.prepare(batch).map_err(|failure| match failure {
                 Failure::Reject(cause) => Failure::Stop(cause),
                 other => other,
             })?;
             let mut bytes = Vec::new();
             encode(&prepared, &mut bytes).map_err(Failure::stop)?;
-            participant.add_output(bytes, !S::IN_PROCESS, self.0.is_durable());
+            participant.add_output(bytes, !S::IN_PROCESS, self.sink.is_durable());
         }
         self.open(task)
     }
@@ -124,6 +129,11 @@ impl<S: Sink> Bolt for SinkBolt<S> {
 }
 
 impl<S: Sink> SinkBolt<S> {
+    pub(crate) fn new(sink: Arc<S>) -> Self {
+        let panics = (0..KEY_GROUPS).map(|_| AtomicU32::new(0)).collect();
+        Self { sink, panics }
+    }
+
     #[inline(never)]
     fn update_if_full(&self, task: &mut Task<Self>) -> Result<(), Failure> {
         let Writer { tuples, scale, .. } = &mut task.state;
@@ -145,7 +155,7 @@ impl<S: Sink> SinkBolt<S> {
                     Some(batch) => batch,
                     none => none.insert(self.begin(participant.transaction(), index)?),
                 };
-                self.0.update(batch, &writer.tuples)
+                self.sink.update(batch, &writer.tuples)
             });
         }
         writer.tuples.clear();
@@ -171,9 +181,16 @@ impl<S: Sink> SinkBolt<S> {
 
     /// No tuple is to blame if this fails.
     fn begin(&self, transaction: Transaction, writer: usize) -> Result<S::Batch, Failure> {
-        Fault::catch(|| self.0.begin(transaction, writer)).map_err(|fault| match fault {
+        let panics = &self.panics[writer];
+        let begun = Fault::catch(|| self.sink.begin(transaction, writer));
+        if begun.is_ok() && panics.load(Relaxed) > 0 {
+            panics.store(0, Relaxed);
+        }
+        begun.map_err(|fault| match fault {
             Fault::Failed(retry @ Failure::Retry(_)) => retry,
-            Fault::Panicked(_) if transaction.attempt + 1 < PANIC_LIMIT => Failure::retry(fault),
+            Fault::Panicked(_) if panics.fetch_add(1, Relaxed) + 1 < PANIC_LIMIT => {
+                Failure::retry(fault)
+            }
             _ => Failure::stop(format_args!("in begin: {fault}")),
         })
     }
@@ -221,14 +238,14 @@ impl<S: Sink> SinkBolt<S> {
         task.state.commits += 1;
         let (id, me) = (task.state.commits, task.out.task_id());
         let mut batch = self.begin(Transaction { id, attempt: 0 }, me.index)?;
-        self.0.update(&mut batch, tuples)?;
+        self.sink.update(&mut batch, tuples)?;
         let head = Head {
             state: task.state.state,
             writer: me.index,
             transaction: id,
         };
-        self.0.commit(
-            self.0.prepare(batch)?,
+        self.sink.commit(
+            self.sink.prepare(batch)?,
             &Commit::new(&task.out.run, me.component, head, false),
         )
     }
