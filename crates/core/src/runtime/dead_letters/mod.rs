@@ -186,7 +186,7 @@ impl DeadLetters {
         self.deliver(run, lines.enumerate().map(letter).collect(), in_doubt)
     }
 
-    /// Writes letters that have ids. If `in_doubt`, those that the file has already are left out.
+    /// Writes letters that have ids. If `in_doubt`, those that are there already are left out.
     pub(super) fn deliver(
         &self,
         run: &Run,
@@ -194,8 +194,10 @@ impl DeadLetters {
         in_doubt: bool,
     ) -> Result<(), Error> {
         let mut store = self.store.lock();
-        if let Some(path) = run.settings.dead_letters.as_ref().filter(|_| in_doubt) {
-            file::leave_out_written(path, &mut letters);
+        match &run.settings.dead_letters {
+            _ if !in_doubt => {}
+            Some(path) => file::leave_out_written(path, &mut letters),
+            None => letters.retain(|new| store.in_memory.iter().all(|old| old.id != new.id)),
         }
         store.write(run, &letters)?;
         for letter in &letters {
