@@ -25,7 +25,7 @@ pub enum Shape {
     List(Box<Shape>),
     Map(Box<Shape>, Box<Shape>),
     Tuple(Vec<Shape>),
-    Struct(BTreeMap<String, Shape>),
+    Struct(Fields),
     Enum(BTreeMap<String, Shape>),
     /// A `List` or a `Map` of state.
     Patched(Box<Shape>),
@@ -37,13 +37,40 @@ pub enum Shape {
     Unreadable(String),
 }
 
+/// A struct's fields.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Fields {
+    shapes: Members,
+    /// Those that are known to have no default. That is no part of what is stored.
+    #[serde(skip)]
+    required: Vec<&'static str>,
+}
+
+impl PartialEq for Fields {
+    fn eq(&self, other: &Self) -> bool {
+        self.shapes == other.shapes
+    }
+}
+
+impl Fields {
+    fn reads(&self, stored: &Self) -> Result<(), String> {
+        members_read("field", &self.shapes, &stored.shapes)?;
+        let mut required = self.required.iter();
+        match required.find(|&&name| !stored.shapes.contains_key(name)) {
+            Some(name) => Err(format!("the new field `{name}` has no default")),
+            None => Ok(()),
+        }
+    }
+}
+
 impl Shape {
     pub(crate) fn of<T: DeserializeOwned>() -> Self {
         probe::shape_of::<T>()
     }
 
     /// Checks that values of the `stored` shape keep their whole meaning when read as this one.
-    /// Whether a new field has a default shows only when a value is read.
+    /// Where the probe cannot tell that a new field lacks a default, reading a value does.
     pub(crate) fn reads(&self, stored: &Self) -> Result<(), String> {
         match (self, stored) {
             _ if self.widens(stored) => Ok(()),
@@ -57,7 +84,7 @@ impl Shape {
                 .iter()
                 .zip(then)
                 .try_for_each(|(now, then)| now.reads(then)),
-            (Self::Struct(now), Self::Struct(then)) => members_read("field", now, then),
+            (Self::Struct(now), Self::Struct(then)) => now.reads(then),
             (Self::Enum(now), Self::Enum(then)) => members_read("variant", now, then),
             _ => Err(format!("what was {stored} is now {self}")),
         }
@@ -84,7 +111,10 @@ impl Shape {
             Self::Option(inner) | Self::List(inner) | Self::Patched(inner) => inner.flaw(),
             Self::Map(key, value) => key.flaw().or_else(|| value.flaw()),
             Self::Tuple(members) => members.iter().find_map(Self::flaw),
-            Self::Struct(members) | Self::Enum(members) => members.values().find_map(Self::flaw),
+            Self::Struct(Fields {
+                shapes: members, ..
+            })
+            | Self::Enum(members) => members.values().find_map(Self::flaw),
             _ => None,
         }
     }
@@ -132,7 +162,7 @@ impl fmt::Display for Shape {
                 let members: Vec<_> = members.iter().map(Self::to_string).collect();
                 write!(f, "({})", members.join(", "))
             }
-            Self::Struct(fields) => write!(f, "struct {{ {} }}", list(fields)),
+            Self::Struct(fields) => write!(f, "struct {{ {} }}", list(&fields.shapes)),
             Self::Enum(variants) => write!(f, "enum {{ {} }}", list(variants)),
             Self::Itself => f.write_str("Self"),
             Self::Any | Self::Unreadable(_) => f.write_str("_"),
@@ -192,6 +222,29 @@ mod tests {
         assert!(!reads::<u64, u32>() && !reads::<u64, i64>() && !reads::<u64, f64>());
         assert!(!reads::<i8, u64>() && !reads::<(u8, u8), (u8, u8, u8)>());
         assert!(!reads::<(u8, u8), Vec<u8>>() && !reads::<char, String>());
+    }
+
+    #[test]
+    #[allow(dead_code)]
+    fn a_new_field_needs_a_default_or_an_old_name() {
+        #[derive(Deserialize)]
+        struct Old {
+            sum: u8,
+        }
+        #[derive(Deserialize)]
+        struct Added<T> {
+            sum: u8,
+            added: T,
+        }
+        #[derive(Deserialize)]
+        struct Renamed {
+            #[serde(alias = "sum")]
+            amount: u8,
+        }
+        let old = Shape::of::<Vec<Old>>();
+        assert!(Shape::of::<Vec<Added<u8>>>().reads(&old).is_err());
+        assert_eq!(Shape::of::<Vec<Added<Option<u8>>>>().reads(&old), Ok(()));
+        assert_eq!(Shape::of::<Vec<Renamed>>().reads(&old), Ok(()));
     }
 
     #[test]

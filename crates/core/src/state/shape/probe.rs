@@ -7,10 +7,10 @@
 use std::any::type_name;
 use std::fmt;
 
-use serde::de::value::StrDeserializer;
+use serde::de::value::{MapDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
 
-use super::Shape;
+use super::{Fields, Shape};
 
 /// A type that nests deeper than this without repeating is taken to be endless.
 const DEEPEST: usize = 32;
@@ -18,7 +18,7 @@ const DEEPEST: usize = 32;
 type Names = &'static [&'static str];
 
 /// What a type asks for. Those that could contain themselves come with their visitor's name.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 enum Wish {
     Leaf(Shape),
     Option,
@@ -92,7 +92,16 @@ fn explore(ask: Ask<'_>, path: &[usize], inside: &[&str]) -> Shape {
         Wish::Tuple(len) | Wish::TupleStruct(_, len) => {
             Shape::Tuple((0..len).map(member).collect())
         }
-        Wish::Struct(_, fields) => Shape::Struct(members(fields)),
+        Wish::Struct(_, fields) => {
+            let is_required = |&at: &usize| {
+                ask(&[path, &[fields.len() + at]].concat()) == de::Error::missing_field(fields[at])
+            };
+            let required = (0..fields.len()).filter(is_required);
+            Shape::Struct(Fields {
+                shapes: members(fields),
+                required: required.map(|at| fields[at]).collect(),
+            })
+        }
         Wish::Enum(_, variants) => Shape::Enum(members(variants)),
     }
 }
@@ -119,6 +128,14 @@ impl<'a> Probe<'a> {
             len,
             names,
         })
+    }
+}
+
+impl de::IntoDeserializer<'_, Wish> for Probe<'_> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
     }
 }
 
@@ -305,6 +322,16 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         let wish = Wish::Struct(type_name::<V>(), fields);
         match self.enter(wish, fields.len(), fields)? {
             all @ Members { wanted: None, .. } => visitor.visit_seq(all),
+            // A step past the fields leaves one out, to see whether it is missed.
+            Members {
+                wanted: Some(at), ..
+            } if at >= fields.len() => {
+                let others = fields
+                    .iter()
+                    .filter(|&&name| name != fields[at - fields.len()]);
+                let others = others.map(|&name| (name, Self::Filler(DEEPEST)));
+                visitor.visit_map(MapDeserializer::new(others))
+            }
             one => visitor.visit_map(one),
         }
     }
