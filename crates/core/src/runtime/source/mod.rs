@@ -4,6 +4,7 @@ mod adapter;
 mod batches;
 mod partitions;
 mod positions;
+mod reader;
 mod records;
 mod replay;
 mod worker;
