@@ -133,6 +133,11 @@ impl<S: Source> Reader<S> {
         if count > 0 || ends {
             let id = self.participant.transaction().id;
             self.recall(|recollection| recollection.note(id, at, count));
+            // Work that is announced and not noted would be replayed as an empty transaction.
+            if self.participant.is_void() {
+                return Ok(Next::More);
+            }
+            self.participant.note_work();
             self.release(now);
         }
         if ends {
@@ -156,6 +161,9 @@ impl<S: Source> Reader<S> {
         let (at, left) = self.attempt.replay.as_ref().expect("it replays")[0];
         self.attempt.stalled_since.get_or_insert(now);
         let (next, count) = self.read(at, &mut partitions.all[at], room.min(left))?;
+        if count > 0 || self.records.ends_transaction {
+            self.participant.note_work();
+        }
         self.release(now);
         self.context.counts.replayed += count as u64;
         let reads = self.attempt.replay.as_mut().expect("it replays");
@@ -183,9 +191,6 @@ impl<S: Source> Reader<S> {
         self.positions.read.insert(at);
         self.participant.prepared.rejected -= self.records.withdrawn;
         self.attempt.quota = self.attempt.quota.saturating_sub(count);
-        if count > 0 || self.records.ends_transaction {
-            self.participant.note_work();
-        }
         Ok((next, count))
     }
 

@@ -47,6 +47,10 @@ impl Recollection {
         let limit = self.limit.unwrap_or(usize::MAX);
         self.limit = limit.checked_add(limit / 2 + 1);
         let is_replay = transaction.attempt > 0 && self.is_exact;
+        if !is_replay {
+            // A read that a rollback overtook may have been noted, and never sent on.
+            self.reads.remove(&transaction.id);
+        }
         (
             is_replay.then(|| self.reads.get(&transaction.id).cloned().unwrap_or_default()),
             limit,
