@@ -45,7 +45,7 @@ impl MemoryWatch {
         }
     }
 
-    /// For a task that has had input. The error gets its component when the tasks have ended.
+    /// For a bolt's task after its turn. The error gets its component when the tasks have ended.
     pub(super) fn check(&self, real: Nanos) -> Result<(), Error> {
         if self.budget == u64::MAX
             || real < self.next_look.load(Relaxed)

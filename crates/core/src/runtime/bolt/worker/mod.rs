@@ -246,9 +246,6 @@ impl<B: Bolt> BoltWorker<B> {
         if let Some(done) = self.in_hand.take_if(|_| finished) {
             self.inbox.finish(done.batch, moment.now);
         }
-        if let Err(error) = self.task.run.memory.check(moment.real) {
-            self.task.run.fail(error);
-        }
         self.lap(moment);
         match setback {
             None => {}
@@ -281,6 +278,9 @@ impl<B: Bolt> Worker for BoltWorker<B> {
                 Continue(()) => {}
             }
         };
+        if let Err(error) = self.task.run.memory.check(moment.real) {
+            self.task.run.fail(error);
+        }
         if let Some(participant) = self.task.out.participant() {
             participant.review_letters();
         } else if resume == Resume::Never {
