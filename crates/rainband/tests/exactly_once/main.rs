@@ -1,0 +1,20 @@
+//! Transactions and durable state, through the public API.
+//!
+//! Most tests run on the fake clock of a `TestRun`. Those in which a call blocks run for real,
+//! steered by gates.
+
+#[allow(dead_code, reason = "the engine's tests use the rest")]
+#[path = "../engine/support.rs"]
+mod support;
+
+mod kit;
+
+mod failures;
+mod fixtures;
+mod sinks;
+mod sources;
+mod state;
+mod storage;
+mod storm;
+mod transactions;
+mod upgrades;
