@@ -33,7 +33,7 @@ pub fn run(shell: &Shell) -> Result<()> {
 
 fn test_on_real_data(shell: &Shell) -> Result<()> {
     match shell.current_dir().join(DATA_DIRECTORY).canonicalize() {
-        Ok(data) => cmd!(shell, "cargo test --workspace -- --ignored")
+        Ok(data) => cmd!(shell, "cargo test --workspace --tests real_ -- --ignored")
             .env("RAINBAND_DATA", data)
             .run()?,
         Err(error) => eprintln!("Skipping the tests on real data: {DATA_DIRECTORY}: {error}"),

@@ -187,6 +187,25 @@ fn with_state_a_log_that_has_grown_adds_only_its_new_lines() {
 }
 
 #[test]
+fn two_processes_cannot_share_a_state() {
+    let state = tempfile::tempdir().unwrap();
+    let options = ["--state", state.path().to_str().unwrap()];
+    let first = Program::start(&[], &[&options[..], &["-"]].concat());
+    wait_until(|| first.read("stderr").contains("starting afresh"));
+    assert!(
+        Program::on(LOG, &options)
+            .error()
+            .contains("in use by another running topology")
+    );
+    drop(first);
+    assert!(
+        Program::on(LOG, &options)
+            .output()
+            .starts_with("visits: 3,")
+    );
+}
+
+#[test]
 fn an_empty_log_has_no_visits() {
     let empty = json!({"visits": 0, "rejected": 0, "pages": {}, "users": {}});
     assert_eq!(Program::on("", &["--json"]).json(), empty);

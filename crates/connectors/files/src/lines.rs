@@ -107,9 +107,6 @@ impl<P: Parse> Source for Lines<P> {
     }
 
     fn open(&self, piece: &Piece, from: Option<Position>) -> Result<Reader, Failure> {
-        from.iter()
-            .try_for_each(|from| piece.check(from))
-            .map_err(cannot_read(piece.name()))?;
         Reader::open(piece, from).map_err(cannot_read(piece.name()))
     }
 
@@ -121,6 +118,10 @@ impl<P: Parse> Source for Lines<P> {
 
     fn position(&self, reader: &Reader) -> Position {
         reader.position()
+    }
+
+    fn check(&self, piece: &Piece, position: &Position) -> Result<(), Failure> {
+        piece.check(position).map_err(cannot_read(piece.name()))
     }
 
     fn committed(&self, piece: &Piece, position: Position) {

@@ -63,9 +63,14 @@ impl<K: Eq + Hash, V> Table<K, V> {
             let code = self.mix(hash);
             let slots = index[self.home(code)..].first_chunk::<HINT_SLOTS>();
             // Without branches. Two slots with this tag make a wrong hint, which costs a search.
-let untagged = slots.unwrap_or(&[0; HINT_SLOTS]).map(|slot| slot ^ code << bits);
-let matches = untagged.map(|slot| if slot >> bits == 0 { slot } else { 0 });
-matches.into_iter().fold(0, |all, one| all | one).wrapping_sub(1)
+            let untagged = slots
+                .unwrap_or(&[0; HINT_SLOTS])
+                .map(|slot| slot ^ code << bits);
+            let matches = untagged.map(|slot| if slot >> bits == 0 { slot } else { 0 });
+            matches
+                .into_iter()
+                .fold(0, |all, one| all | one)
+                .wrapping_sub(1)
         };
         if index.len() <= SMALL_INDEX {
             return hints.extend(hashes.iter().map(|&hash| hint(hash)));

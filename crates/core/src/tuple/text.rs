@@ -153,7 +153,10 @@ impl Drop for Text {
 impl Clone for Text {
     #[inline(always)]
     fn clone(&self) -> Self {
-        match self.block() { Ok(block) => Self::inline(block), Err(shared) => Self::shared(shared.clone()) }
+        match self.block() {
+            Ok(block) => Self::inline(block),
+            Err(shared) => Self::shared(shared.clone()),
+        }
     }
 }
 

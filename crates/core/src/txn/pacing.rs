@@ -90,3 +90,41 @@ impl Pacing {
         self.open = Open::default();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SOURCE: usize = 0;
+
+    fn pacing() -> Pacing {
+        Pacing::new(&Limits {
+            tasks: 1,
+            sources: [SOURCE].into(),
+            in_flight: 4,
+            shortest: 10,
+            longest: 1000,
+            least_sweep_bytes: 0,
+        })
+    }
+
+    /// Runs a transaction from `now`, and returns its length.
+    fn length(pacing: &mut Pacing, now: &mut Nanos, catches_up: bool) -> Nanos {
+        pacing.note_work(false, *now);
+        if catches_up {
+            pacing.note_caught_up(SOURCE);
+        }
+        let started = std::mem::replace(now, pacing.due([SOURCE].into_iter(), false));
+        pacing.close(*now);
+        *now - started
+    }
+
+    #[test]
+    fn the_length_grows_with_the_load_up_to_the_longest_and_falls_with_it() {
+        let (mut pacing, mut now) = (pacing(), 0);
+        assert_eq!(pacing.due([SOURCE].into_iter(), false), NEVER);
+        let lengths = [false; 9].map(|catches_up| length(&mut pacing, &mut now, catches_up));
+        assert_eq!(lengths, [15, 30, 60, 120, 240, 480, 960, 1000, 1000]);
+        assert_eq!(length(&mut pacing, &mut now, true), 10);
+    }
+}

@@ -14,7 +14,7 @@ use crate::runtime::scheduler::Handle;
 use crate::txn::Marker;
 
 /// The limits of one reader, which its senders share; and the least that a sender gets.
-const READER_TUPLES: usize = 8192;
+const READER_TUPLES: usize = 16_384;
 const READER_BYTES: usize = 2 << 20;
 const SENDER_TUPLES: usize = 256;
 const SENDER_BYTES: usize = 32 << 10;

@@ -9,11 +9,11 @@ use crate::topology::{StreamId, TaskId};
 use crate::tuple::{Scale, Tuple};
 
 /// Between calls, a lot is released at this size, which keeps it in the cache.
-pub(super) const LOT_TUPLES: usize = 1024;
-const LOT_BYTES: usize = 128 << 10;
+pub(super) const LOT_TUPLES: usize = 4096;
+const LOT_BYTES: usize = 192 << 10;
 /// One call can stage this much. Then its emits are released as it goes, and wait for room.
-const MOST_TUPLES: usize = 8192;
-const MOST_BYTES: usize = 2 << 20;
+const MOST_TUPLES: usize = LOT_TUPLES + 8192;
+const MOST_BYTES: usize = LOT_BYTES + (2 << 20);
 
 pub(crate) struct Stage<T> {
     /// Emits on the default stream. Those of the call in progress may have no edge yet.

@@ -144,8 +144,10 @@ impl Scheduler {
         let at = fastrand::usize(..queue.len().max(1));
         let id = queue.remove(at).filter(|_| !self.is_closed());
         drop(queue);
-        id.inspect(|&id| self.run(id).1.then(|| self.enqueue(id)).unwrap_or(()))
-            .is_some()
+        id.into_iter()
+            .filter(|&id| self.run(id).1)
+            .for_each(|id| self.enqueue(id));
+        id.is_some()
     }
 
     /// Gives a seat to a spare thread, if `occupant` is still in it.

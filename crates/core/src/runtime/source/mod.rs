@@ -93,6 +93,16 @@ pub trait Source: Send + Sync + 'static {
     /// The place after the last record read.
     fn position(&self, reader: &Self::Reader) -> Self::Position;
 
+    /// Says whether a position from an earlier run still fits the input. A failure comes before
+    /// anything of this run is committed.
+    fn check(
+        &self,
+        _partition: &Self::Partition,
+        _position: &Self::Position,
+    ) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Every record of the partition up to this position is done with, and can be deleted. Under
     /// exactly once, each run that resumes says so again.
     fn committed(&self, _partition: &Self::Partition, _position: Self::Position) {}

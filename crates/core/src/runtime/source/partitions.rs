@@ -1,6 +1,6 @@
 //! The partitions of one task, and the order in which it reads them.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -18,6 +18,8 @@ pub(crate) struct SharedSource<S: Source> {
     partitions: Mutex<Option<Arc<[S::Partition]>>>,
     /// Set once it has ended a transaction by itself.
     pub(super) sets_boundaries: AtomicBool,
+    /// The tasks that have told it of their stored positions.
+    pub(super) resumed: Mutex<BTreeSet<usize>>,
     /// By task.
     pub(super) recollections: Mutex<Vec<Recollection>>,
 }
@@ -28,6 +30,7 @@ impl<S: Source> SharedSource<S> {
             source,
             partitions: Mutex::new(None),
             sets_boundaries: AtomicBool::new(false),
+            resumed: Mutex::default(),
             recollections: Mutex::default(),
         })
     }
@@ -122,6 +125,17 @@ impl<S: Source> Partitions<S> {
             started,
             reading: (0..started).collect(),
         })
+    }
+
+    /// Checks the positions from an earlier run, which may have crashed before it announced them.
+    pub(super) fn resume(&self, source: &S) -> Result<(), Failure> {
+        for Partition { name, position, .. } in &self.all {
+            if let Some(position) = position {
+                source.check(name, position)?;
+                source.committed(name, position.clone());
+            }
+        }
+        Ok(())
     }
 
     /// Reads the partitions in turn, until one has given something. `read` gets a partition with

@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::partitions::{Partition, Partitions};
+use super::partitions::Partitions;
 use super::positions::check_distinct;
 use super::reader::Reader;
 use super::{SharedSource, Source};
@@ -131,18 +131,14 @@ impl<S: Source> SourceWorker<S> {
                 }
                 return Err(Failure::stop("its positions are lost"));
             }
-            // Step 6 may not have been reached before a crash.
-            if restart.generation == 1 {
-                for Partition { name, position, .. } in &self.partitions.all {
-                    position
-                        .iter()
-                        .for_each(|position| shared.source.committed(name, position.clone()));
+            // No transaction is decided without this task, so the first to get here has what the run found.
+            if !shared.resumed.lock().contains(&task) {
+                self.partitions.resume(&shared.source)?;
+                let decided = participant.gate.store.manifest.decided;
+                if task == 0 && decided > 0 {
+                    shared.source.success(decided);
                 }
-                if task == 0 && participant.gate.store.manifest.decided > 0 {
-                    shared
-                        .source
-                        .success(participant.gate.store.manifest.decided);
-                }
+                shared.resumed.lock().insert(task);
             }
             Ok(shared.source.replays_exactly())
         });

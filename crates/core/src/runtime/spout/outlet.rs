@@ -168,27 +168,35 @@ impl<T: Tuple, Id> Outlet<T, Id> {
         self.next_look = loop {
             match self.outputs.room(now) {
                 Room::NoneUntil(time) => break time,
-                Room::For(tuples) if !self.launch_lot(now) => {
+                Room::For(_) if self.outputs.stage.is_full() => self.release(now),
+                Room::For(_) if self.launch_lot(now) => {}
+                Room::For(tuples) => {
                     if self.ring.is_empty() {
-                        quota.tuples = tuples.min(MOST_AT_ONCE) as isize;
+                        quota.tuples =
+                            (tuples - self.outputs.stage.len()).min(MOST_AT_ONCE) as isize;
                         quota.roots = self.room_for_new_roots(now) as isize;
                     }
                     break NEVER;
                 }
-                Room::For(_) => self.ledger.counts.emitted += self.outputs.release(now) as u64,
             }
         };
         if (self.is_dry || self.room_below_limit() == 0) && self.tracker.take_all_held() {
             self.ask_for_flush();
         }
-        if self.ledger.counts != Counts::default() {
-            self.context.metrics().lock().counts += std::mem::take(&mut self.ledger.counts);
-        }
         quota
     }
 
+    /// Lets go of the lot that `work` has begun, and of the counts.
     pub(super) fn send(&mut self, now: Nanos) {
+        self.release(now);
         self.outputs.send(now);
+        if self.ledger.counts != Counts::default() {
+            self.context.metrics().lock().counts += std::mem::take(&mut self.ledger.counts);
+        }
+    }
+
+    fn release(&mut self, now: Nanos) {
+        self.ledger.counts.emitted += self.outputs.release(now) as u64;
     }
 
     /// Works and sends from outside the task's own loop. Returns whether any emit left the ring.
@@ -266,7 +274,7 @@ impl<T: Tuple, Id> Outlet<T, Id> {
                 None => stage(&mut self.outputs, &self.context, payload, Edge::NONE),
             }
         }
-        self.ledger.counts.emitted += self.outputs.release(now) as u64;
+        self.release(now);
     }
 
     fn room_below_limit(&self) -> usize {

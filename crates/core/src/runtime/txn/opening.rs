@@ -73,7 +73,7 @@ impl Opened {
             (None, None) => Arc::new(Memory::default()),
         };
         let mut store = Store::open(disk).map_err(|error| refuse(&error))?;
-        let has_output = store.manifest.applied < store.manifest.decided;
+
         let mut kept = store.manifest.layout.clone();
         for (name, stored) in &mut kept {
             let now = graph
@@ -81,9 +81,13 @@ impl Opened {
                 .map(|at| (&graph.components[at], &components[at]));
             let (tasks_then, mut verdict) = (stored.tasks, Ok(()));
             stored.parts.retain(|part, description| {
-                let checked = check_part(now, part, description, tasks_then);
+                let is_output = description.kind == Kind::Output;
+let checked = check_part(now, part, description, tasks_then).map_err(|problem| match is_output {
+    true => format!("{problem}, and some of its output may not be committed; run the old build to its end first"),
+    false => problem,
+});
                 let may_go = settings.discarded.contains(name)
-                    || description.kind == Kind::Output && !has_output;
+                    || is_output && !store.has_unapplied_output(name);
                 let is_kept = checked.is_ok();
                 if !is_kept && !may_go && verdict.is_ok() {
                     verdict = checked;

@@ -1,5 +1,6 @@
 //! A keyed table as a log of records. `docs/formats.md` specifies them.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Keyed;
@@ -137,7 +138,15 @@ impl<K: Key, V: Value> Keyed<K, V> {
             overlaps[owner_of_group(group, then)] = true;
         }
         history.replay(&|task| overlaps[task], &mut |saving| {
-            self.load_saving(&saving, |hash, _| then == now || mine(key_group(hash)))
+            let is_misplaced = Cell::new(false);
+self.load_saving(&saving, |hash, _| {
+    is_misplaced.update(|is| is | (owner_of_group(key_group(hash), then) != saving.task));
+    mine(key_group(hash))
+})?;
+match is_misplaced.get() {
+    true => Err("its keys hash differently now; put their fields or variants back in their old order".into()),
+    false => Ok(()),
+}
         })
     }
 

@@ -97,7 +97,9 @@ impl<K: Key, V: Value> Keyed<K, V> {
             self.watch(place);
         }
         self.touched = true;
-        self.dirty.set(place);
+        if self.mode.durable {
+            self.dirty.set(place);
+        }
         &mut self.table.entries[place].value
     }
 

@@ -13,7 +13,7 @@ pub(crate) use disk::{Directory, Disk, Memory, sync_directory};
 pub(crate) use manifest::{Layout, Manifest, StoredComponent};
 use object::{Name, Object};
 
-use super::Complete;
+use super::{Complete, OUTPUT};
 
 const MANIFEST: &str = "manifest";
 const NEXT_MANIFEST: &str = "manifest.next";
@@ -106,6 +106,16 @@ impl Store {
             manifest,
             objects,
         })
+    }
+
+    pub(crate) fn has_unapplied_output(&self, sink: &str) -> bool {
+        let unapplied = self
+            .objects
+            .iter()
+            .filter(|object| object.id() > self.manifest.applied);
+        unapplied
+            .flat_map(|object| object.labels())
+            .any(|label| label.component == sink && label.part == OUTPUT)
     }
 
     /// Shuts out every earlier process, and removes what those stored and never decided.

@@ -110,6 +110,10 @@ impl Object {
         self.name.id
     }
 
+    pub(super) fn labels(&self) -> impl Iterator<Item = &Label> {
+        self.sections.iter().map(|section| &section.label)
+    }
+
     pub(super) fn size(&self) -> u64 {
         self.start + self.sections.iter().map(|section| section.len).sum::<u64>()
     }
