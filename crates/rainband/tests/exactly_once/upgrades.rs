@@ -218,3 +218,29 @@ fn a_type_that_would_not_come_back_is_refused_before_it_is_stored() {
     let read = read_as::<Option<Option<u8>>>(&tempfile::tempdir().unwrap(), |_| {});
     assert_says(&read.unwrap_err(), &["`kept`", "could not be read back"]);
 }
+
+#[test]
+fn keys_that_would_now_go_to_other_tasks_are_refused() {
+    #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    struct Before {
+        low: u32,
+        high: u32,
+    }
+    #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    struct After {
+        high: u32,
+        low: u32,
+    }
+    fn count<K: rainband::Key>(directory: &TempDir, key: fn(&u32) -> K) -> Topology {
+        let t = stored_in(directory);
+        t.source("numbers", numbers(0..50))
+            .fields_with(key)
+            .count("counts")
+            .parallelism(2);
+        t
+    }
+    let directory = tempfile::tempdir().unwrap();
+    complete(count(&directory, |&low| Before { low, high: 99 }));
+    let error = refusal(count(&directory, |&low| After { low, high: 99 }));
+    assert_says(&error, &["`counts`", "old order"]);
+}
