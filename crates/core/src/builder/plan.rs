@@ -288,10 +288,15 @@ fn connect<T: Tuple>(
         .for_each(|index| senders[index] += 1);
     let mut inboxes: Vec<BTreeMap<TaskId, Arc<Channel<T>>>> =
         vec![BTreeMap::new(); bolt.parallelism];
+    let on_a_core = bolt.parallelism.div_ceil(generation.run.settings.threads);
     let mut channel = |sender: TaskId, index: usize| {
         let channel = inboxes[index].entry(sender).or_insert_with(|| {
             let ends = (generation.handle(sender), generation.handle(reader(index)));
-            let channel = Arc::new(Channel::new(ends.0, ends.1, senders[index].max(1)));
+            let channel = Arc::new(Channel::new(
+                ends.0,
+                ends.1,
+                senders[index].max(1) * on_a_core,
+            ));
             generation.register(channel.clone(), sender, reader(index));
             channel
         });

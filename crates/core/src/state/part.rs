@@ -91,6 +91,8 @@ pub struct Saved {
     pub changed: u64,
     /// Roughly, of the whole part.
     pub live: u64,
+    /// Not a size: how many keys the part has.
+    pub keys: u64,
 }
 
 /// How a part was stored, and how this task differs.
@@ -111,6 +113,8 @@ pub struct Saving<'a> {
 }
 
 pub trait History {
+    /// How many keys all the tasks had in the end.
+    fn keys(&self) -> u64;
     /// Gives `read` each saving of the `wanted` tasks, the oldest first.
     fn replay(
         &self,

@@ -96,6 +96,7 @@ impl<V: Value> Part for PerTask<V> {
         Ok(Saved {
             changed: u64::from(changed) * self.stored_bytes,
             live: self.stored_bytes,
+            keys: 0,
         })
     }
 

@@ -85,9 +85,8 @@ impl<K: Eq + Hash, V> Table<K, V> {
 
     #[inline(always)]
     pub(super) fn prefetch(&self, hint: u32) {
-        // A hint that missed would point outside the table, where a prefetch is slow to give up.
-        let place = (hint as usize).min(self.entries.len());
-        let entry = self.entries.as_ptr().wrapping_add(place);
+        // A hint that missed is -1. Far outside the table, a prefetch would be slow to give up.
+        let entry = self.entries.as_ptr().wrapping_offset(hint as i32 as isize);
         prefetch(entry);
         if size_of::<Entry<K, V>>() > 16 {
             prefetch(entry.wrapping_byte_add(size_of::<Entry<K, V>>().min(64) - 1));
@@ -127,6 +126,13 @@ impl<K: Eq + Hash, V> Table<K, V> {
             self.codes = self.entries.iter().map(|e| self.code(0, &e.key)).collect();
             self.rebuild(self.index.len());
         }
+    }
+
+    /// Makes room for about this many entries, so that loading them moves none.
+    pub(super) fn expect(&mut self, len: usize) {
+        self.reserve(len);
+        self.entries.reserve(len + len / 8);
+        self.codes.reserve(len + len / 8);
     }
 
     /// Makes the index large enough for this many entries.

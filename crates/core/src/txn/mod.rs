@@ -58,6 +58,9 @@ pub(crate) struct Label {
     pub task: usize,
     /// The name of a part of its state, `OUTPUT` or `LETTERS`.
     pub part: String,
+    /// How many keys that part then had, if any.
+    #[serde(default)]
+    pub keys: u64,
 }
 
 pub(crate) const OUTPUT: &str = Kind::Output.name();

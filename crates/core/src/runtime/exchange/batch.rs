@@ -33,6 +33,17 @@ pub(crate) fn push<T>(column: &mut Vec<T>, value: T) {
     column.push(ManuallyDrop::into_inner(value));
 }
 
+/// `Vec::extend`, with capacities that are powers of two. Buffers of many sizes would each pin
+/// pages of their own in the allocator.
+#[inline(always)]
+pub(super) fn extend<T>(column: &mut Vec<T>, values: impl ExactSizeIterator<Item = T>) {
+    let len = column.len() + values.len();
+    if len > column.capacity() {
+        column.reserve_exact(len.next_power_of_two() - column.len());
+    }
+    column.extend(values);
+}
+
 impl<T> Default for Batch<T> {
     fn default() -> Self {
         Self {
@@ -109,12 +120,12 @@ impl<T> Batch<T> {
         }
         if from.is_tracked() {
             self.fill_edges();
-            self.edges.extend(from.edges.drain(at..));
+            extend(&mut self.edges, from.edges.drain(at..));
         }
         if !from.hashes.is_empty() {
-            self.hashes.extend(from.hashes.drain(at..));
+            extend(&mut self.hashes, from.hashes.drain(at..));
         }
-        self.tuples.extend(from.tuples.drain(at..));
+        extend(&mut self.tuples, from.tuples.drain(at..));
     }
 
     /// Moves all of a sealed batch to the end of this one.

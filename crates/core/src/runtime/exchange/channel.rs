@@ -13,7 +13,7 @@ use crate::clock::{MILLISECOND, Nanos};
 use crate::runtime::scheduler::Handle;
 use crate::txn::Marker;
 
-/// The limits of one reader, which its senders share; and the least that a sender gets.
+/// The limits of a bolt on one core, which its channels share; and the least that a sender gets.
 const READER_TUPLES: usize = 16_384;
 const READER_BYTES: usize = 2 << 20;
 const SENDER_TUPLES: usize = 256;
@@ -24,7 +24,6 @@ const GOOD_TIME: Nanos = 100 * MILLISECOND;
 const TOO_LONG: Nanos = 250 * MILLISECOND;
 /// A batch this small joins the one before it, if that is still queued.
 const SMALL_BATCH: usize = 64;
-const SPENT_KEPT: usize = 8;
 
 pub(crate) struct Channel<T> {
     queue: Mutex<Queue<T>>,
@@ -70,8 +69,8 @@ pub(super) enum Received<T> {
 }
 
 impl<T> Channel<T> {
-    /// `senders` is how many channels lead to this reader.
-    pub(crate) fn new(sender: Handle, reader: Handle, senders: usize) -> Self {
+    /// `shares` is how many channels lead to this reader and to its like on the same core.
+    pub(crate) fn new(sender: Handle, reader: Handle, shares: usize) -> Self {
         Self {
             queue: Mutex::new(Queue {
                 items: VecDeque::new(),
@@ -86,8 +85,8 @@ impl<T> Channel<T> {
                 reader_gone: false,
             }),
             has_news: AtomicBool::new(false),
-            most_tuples: (READER_TUPLES / senders).max(SENDER_TUPLES),
-            most_bytes: (READER_BYTES / senders).max(SENDER_BYTES),
+            most_tuples: (READER_TUPLES / shares).max(SENDER_TUPLES),
+            most_bytes: (READER_BYTES / shares).max(SENDER_BYTES),
             sender,
             reader,
         }
@@ -185,7 +184,11 @@ impl<T> Channel<T> {
         (queue.moved, queue.transit) = (now, transit);
         let wake = self.room(&queue) > 0 && std::mem::take(&mut queue.sender_waits);
         // Heavy tuples are not left waiting for a sender that may never send again.
-        if queue.spent.len() < SPENT_KEPT && batch.bytes <= self.most_bytes / 4 {
+        let kept = queue
+            .spent
+            .iter()
+            .map(|spent| spent.tuples.capacity().max(SMALL_BATCH));
+        if kept.sum::<usize>() < 2 * self.most_tuples && batch.bytes <= self.most_bytes / 4 {
             queue.spent.push(batch);
         }
         drop(queue);

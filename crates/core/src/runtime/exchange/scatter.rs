@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 use super::Batch;
+use super::batch::extend;
 use crate::ack::Outbox;
 
 /// Up to this many targets, a pass for each beats a counting sort, whose cursors live in memory.
@@ -82,7 +83,7 @@ impl Scatter {
             let moved = row
                 .iter()
                 .map(|&at| unsafe { tuples.add(at as usize).read() });
-            batch.tuples.extend(moved);
+            extend(&mut batch.tuples, moved);
         }
     }
 
@@ -115,5 +116,5 @@ fn gather_rest<T>(batch: &mut Batch<T>, lot: &Batch<T>, row: &[u32], bytes_per_t
 
 #[inline(always)]
 fn gather<V: Clone>(into: &mut Vec<V>, column: &[V], row: &[u32]) {
-    into.extend(row.iter().map(|&at| column[at as usize].clone()));
+    extend(into, row.iter().map(|&at| column[at as usize].clone()));
 }

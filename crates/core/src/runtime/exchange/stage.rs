@@ -8,8 +8,9 @@ use crate::ack::{Edge, Event, Outbox};
 use crate::topology::{StreamId, TaskId};
 use crate::tuple::{Scale, Tuple};
 
-/// Between calls, a lot is released at this size, which keeps it in the cache.
-pub(super) const LOT_TUPLES: usize = 4096;
+/// Between calls, a lot is released at this size, which keeps it in the cache. It is a little
+/// under a power of two, so that an even share of it fits a buffer of that kind.
+pub(super) const LOT_TUPLES: usize = 3840;
 const LOT_BYTES: usize = 192 << 10;
 /// One call can stage this much. Then its emits are released as it goes, and wait for room.
 const MOST_TUPLES: usize = LOT_TUPLES + 8192;

@@ -22,8 +22,11 @@ impl Idleness {
     /// When to ask again; `None` for after the other tasks' turns. A fake clock ends no spin.
     pub(crate) fn pause(&mut self, now: Nanos, may_spin: bool) -> Option<Nanos> {
         let idle = now - *self.since.get_or_insert(now);
-        (idle >= SPIN_FOR || !may_spin)
-            .then(|| now + (idle / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE))
+        (idle >= SPIN_FOR || !may_spin).then(|| match idle / 4 {
+            // Tasks that are long idle share their wake-ups.
+            LONGEST_PAUSE.. => (now + 1).next_multiple_of(LONGEST_PAUSE),
+            pause => now + pause.max(SHORTEST_PAUSE),
+        })
     }
 
     pub(crate) fn end(&mut self) {

@@ -15,6 +15,8 @@ use crate::clock::{MICROSECOND, Nanos};
 const STEAL_AFTER: Nanos = 5 * MICROSECOND;
 /// It parks after this long, which is about what parking and waking cost.
 const PARK_AFTER: Nanos = 30 * MICROSECOND;
+/// After a sleep this long and a single turn, no more work is likely, and it parks at once.
+const QUIET_AFTER: Nanos = 10_000 * MICROSECOND;
 /// A seat that has had a queue for this long wakes a parked one to help.
 const HELP_AFTER: Nanos = 100 * MICROSECOND;
 
@@ -85,7 +87,8 @@ impl Scheduler {
         let seat = &self.seats[index];
         let mut backlog: Nanos = 0;
         let mut serial = fastrand::u32(..);
-        while let Some(id) = self.next_unit(index) {
+        let mut slept = 0;
+        while let Some(id) = self.next_unit(index, &mut slept) {
             serial = serial.wrapping_add(1);
             let occupant = u64::from(serial) << 32 | (id as u64 + 1);
             seat.occupant.store(occupant, SeqCst);
@@ -108,7 +111,9 @@ impl Scheduler {
         }
     }
 
-    fn next_unit(&self, index: usize) -> Option<usize> {
+    /// `slept` is how long it was parked before the unit that it returns.
+    fn next_unit(&self, index: usize, slept: &mut Nanos) -> Option<usize> {
+        let is_quiet = std::mem::take(slept) > QUIET_AFTER;
         let seat = &self.seats[index];
         let mut idle_since = None;
         while !self.is_closed() {
@@ -124,13 +129,14 @@ impl Scheduler {
                     return Some(id);
                 }
             }
-            if idle > PARK_AFTER {
+            if idle > PARK_AFTER || is_quiet && *slept == 0 {
                 let mut queue = seat.queue.lock();
                 if queue.is_empty() && !self.is_closed() {
                     seat.parked.store(true, SeqCst);
                     seat.roused.wait_while(&mut queue, |_| seat.is_parked());
                 }
-                idle_since = None;
+                drop(queue);
+                (idle_since, *slept) = (None, (self.clock.read().real - now).max(1));
             }
             std::hint::spin_loop();
         }

@@ -1,5 +1,6 @@
 //! One task's side of the protocol.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use crate::runtime::Generation;
 use crate::runtime::dead_letters::json_lines;
 use crate::state::{History, Part, Problem, Saving, Stored, Sweep, Upgrades};
 use crate::topology::{Error, Failure, Fault, TaskId};
+use crate::txn::store::Object;
 use crate::txn::{LETTERS, Label, Marker, OUTPUT, Prepared, Section, Signal, Transaction};
 
 /// A transaction ends early when one task has rejected this many records in it.
@@ -183,7 +185,7 @@ impl Participant {
         self.prepared.saved.changed += saved.changed;
         self.prepared.saved.live += saved.live;
         if !bytes.is_empty() {
-            self.add_section(name, bytes, true, false);
+            self.add_section(name, bytes, true, false).keys = saved.keys;
         }
         Ok(())
     }
@@ -216,19 +218,30 @@ impl Participant {
         self.begin_next();
     }
 
-    fn add_section(&mut self, part: &str, bytes: Vec<u8>, is_stored: bool, once: bool) {
+    fn add_section(
+        &mut self,
+        part: &str,
+        bytes: Vec<u8>,
+        is_stored: bool,
+        once: bool,
+    ) -> &mut Label {
         let component = self.generation.run.graph.name(self.task.component).into();
         let label = Label {
             component,
             task: self.task.index,
             part: part.into(),
+            keys: 0,
         };
-        self.prepared.sections.push(Section {
-            label,
-            bytes,
-            is_stored,
-            once,
-        });
+        &mut self
+            .prepared
+            .sections
+            .push_mut(Section {
+                label,
+                bytes,
+                is_stored,
+                once,
+            })
+            .label
     }
 
     fn begin_next(&mut self) {
@@ -246,7 +259,31 @@ struct PartHistory<'a> {
     part: &'a str,
 }
 
+impl PartHistory<'_> {
+    fn owns(&self, label: &Label) -> bool {
+        label.component == self.component && label.part == self.part
+    }
+
+    /// Files before the base are kept only for their output, and may be in an older layout.
+    fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
+        let store = &self.participant.gate.store;
+        store
+            .objects
+            .iter()
+            .filter(|object| object.id() >= store.manifest.compaction.base)
+    }
+}
+
 impl History for PartHistory<'_> {
+    fn keys(&self) -> u64 {
+        let labels = self
+            .objects()
+            .flat_map(|object| object.labels())
+            .filter(|label| self.owns(label));
+        BTreeMap::from_iter(labels.map(|label| (label.task, label.keys)))
+            .values()
+            .sum()
+    }
     fn replay(
         &self,
         wanted: &dyn Fn(usize) -> bool,
@@ -259,16 +296,8 @@ impl History for PartHistory<'_> {
             ..
         } = self.participant;
         let compaction = gate.store.manifest.compaction;
-        let is_wanted = |label: &Label| {
-            label.component == self.component && label.part == self.part && wanted(label.task)
-        };
-        // Files before the base are kept only for their output, and may be in an older layout.
-        for object in gate
-            .store
-            .objects
-            .iter()
-            .filter(|object| object.id() >= compaction.base)
-        {
+        let is_wanted = |label: &Label| self.owns(label) && wanted(label.task);
+        for object in self.objects() {
             for section in object.read(&*gate.store.disk, is_wanted) {
                 let (label, bytes) = section.map_err(|error| error.to_string())?;
                 read(Saving {

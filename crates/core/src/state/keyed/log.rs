@@ -76,7 +76,11 @@ impl<K: Key, V: Value> Keyed<K, V> {
         }
         self.learn_size(whole);
         let live = (self.record_bytes * self.table.len() as f64) as u64;
-        Ok(Saved { changed, live })
+        Ok(Saved {
+            changed,
+            live,
+            keys: self.table.len() as u64,
+        })
     }
 
     #[inline(always)]
@@ -137,6 +141,7 @@ impl<K: Key, V: Value> Keyed<K, V> {
         for group in (0..KEY_GROUPS).filter(|&group| mine(group)) {
             overlaps[owner_of_group(group, then)] = true;
         }
+        self.table.expect(history.keys() as usize / now);
         history.replay(&|task| overlaps[task], &mut |saving| {
             let is_misplaced = Cell::new(false);
 self.load_saving(&saving, |hash, _| {

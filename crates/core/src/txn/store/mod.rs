@@ -11,7 +11,8 @@ use std::sync::Arc;
 
 pub(crate) use disk::{Directory, Disk, Memory, sync_directory};
 pub(crate) use manifest::{Layout, Manifest, StoredComponent};
-use object::{Name, Object};
+use object::Name;
+pub(crate) use object::Object;
 
 use super::{Complete, OUTPUT};
 

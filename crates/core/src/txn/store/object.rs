@@ -110,7 +110,7 @@ impl Object {
         self.name.id
     }
 
-    pub(super) fn labels(&self) -> impl Iterator<Item = &Label> {
+    pub(crate) fn labels(&self) -> impl Iterator<Item = &Label> {
         self.sections.iter().map(|section| &section.label)
     }
 
