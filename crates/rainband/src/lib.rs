@@ -84,3 +84,9 @@ pub fn log_to_stderr() {
         })
         .try_init();
 }
+
+/// The manual's examples are tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/topologies.md")]
+struct Manual;

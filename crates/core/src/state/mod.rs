@@ -1,12 +1,14 @@
 //! What a bolt remembers. A bolt changes nothing else, so the engine knows all that there is.
 
 mod bits;
+mod huge_pages;
 mod keyed;
 mod list;
 mod map;
 mod part;
 mod per_key;
 mod per_task;
+
 mod prefetch;
 mod shape;
 mod table;
@@ -23,6 +25,7 @@ pub(crate) use part::{
 };
 pub use per_key::PerKey;
 pub use per_task::PerTask;
+pub(crate) use prefetch::prefetch;
 pub(crate) use shape::Shape;
 pub use value::Value;
 pub(crate) use value::{Problem, decode, encode};

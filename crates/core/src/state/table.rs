@@ -5,6 +5,7 @@
 
 use std::hash::{BuildHasher, Hash, RandomState};
 
+use super::huge_pages;
 use super::prefetch::prefetch;
 
 const FEWEST_SLOTS: usize = 16;
@@ -130,9 +131,9 @@ impl<K: Eq + Hash, V> Table<K, V> {
 
     /// Makes room for about this many entries, so that loading them moves none.
     pub(super) fn expect(&mut self, len: usize) {
-        self.reserve(len);
         self.entries.reserve(len + len / 8);
         self.codes.reserve(len + len / 8);
+        self.reserve(len);
     }
 
     /// Makes the index large enough for this many entries.
@@ -222,6 +223,9 @@ impl<K: Eq + Hash, V> Table<K, V> {
         // The old index goes first, so that the two are never held at once.
         self.index = Vec::new();
         (self.index, self.bits) = (vec![0; slots], slots.ilog2());
+        huge_pages::advise(&self.index);
+        huge_pages::advise(&self.entries);
+        huge_pages::advise(&self.codes);
         for place in 0..self.len() {
             if let Some(&ahead) = self.codes.get(place + HINT_DISTANCE) {
                 prefetch(self.index.as_ptr().wrapping_add(self.home(ahead)));

@@ -1,4 +1,4 @@
-//! The hash that decides where a key lives. `docs/architecture.md` specifies it; stored state
+//! The hash that decides where a key lives. `docs/formats.md` specifies it; stored state
 //! and other processes depend on it, so it never changes.
 
 use std::any::Any;
@@ -28,12 +28,19 @@ pub fn key_hash<K: Key>(key: &K) -> u64 {
     if let Some(Ok(block)) = (key as &dyn Any).downcast_ref().map(Text::block) {
         return xxh3_64_with_seed(&block.bytes(), 0);
     }
-    walk::<Chain, K>(key).0
+    // Its `Serialize` would not be inlined.
+    if let Some(text) = (key as &dyn Any).downcast_ref::<String>() {
+        let mut chain = Chain(0);
+        chain.bytes(text.as_bytes());
+        return chain.0;
+    }
+    fingerprint(key)
 }
 
 /// Tells one value from another, with the same hash as for a key.
+#[inline(always)]
 pub(crate) fn fingerprint<T: Serialize + ?Sized>(value: &T) -> u64 {
-    walk::<Chain, T>(value).0
+    walk(Chain(0), value).0
 }
 
 #[inline(always)]

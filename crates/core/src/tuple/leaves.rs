@@ -14,8 +14,8 @@ pub(super) trait Leaves: Default {
 
 /// A value whose `Serialize` fails is walked as far as it goes, which is the same for equal values.
 #[inline(always)]
-pub(super) fn walk<L: Leaves, T: Serialize + ?Sized>(value: &T) -> L {
-    let mut walker = Walker(L::default());
+pub(super) fn walk<L: Leaves>(leaves: L, value: &(impl Serialize + ?Sized)) -> L {
+    let mut walker = Walker(leaves);
     let _ = value.serialize(&mut walker);
     walker.0
 }

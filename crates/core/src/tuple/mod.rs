@@ -13,7 +13,7 @@ pub(crate) use key::{KEY_GROUPS, fingerprint, key_group, owner_of_group};
 pub use key::{Key, key_hash};
 pub use local::Local;
 pub use text::Text;
-pub(crate) use weight::Scale;
+pub(crate) use weight::{Scale, owns_strings};
 
 /// A value that can travel on a stream: any `Clone + Send` type with serde's traits.
 ///

@@ -1,6 +1,7 @@
 //! Estimates how much memory a run of tuples holds, by weighing a sample of them.
 
 use std::mem::needs_drop;
+use std::ops::Range;
 
 use serde::Serialize;
 
@@ -69,8 +70,11 @@ impl Scale {
 
     pub(crate) fn weigh<T: Serialize>(tuple: &T) -> usize {
         // A type without a destructor owns nothing outside itself.
-        let outside = needs_drop::<T>().then(|| walk::<Bytes, T>(tuple).0);
-        size_of::<T>().max(outside.unwrap_or(0))
+        if !needs_drop::<T>() {
+            return size_of::<T>();
+        }
+        let bytes = Bytes::of(tuple);
+        size_of::<T>().max(bytes.numbers) + bytes.outside
     }
 
     fn restart(&mut self, stride: usize) {
@@ -79,21 +83,65 @@ impl Scale {
 }
 
 #[derive(Default)]
-struct Bytes(usize);
+struct Bytes {
+    /// The addresses of the tuple itself.
+    inside: Range<usize>,
+    numbers: usize,
+    /// Of strings that lie elsewhere.
+    outside: usize,
+    address_sum: usize,
+}
+
+impl Bytes {
+    fn of<T: Serialize>(tuple: &T) -> Self {
+        let start = std::ptr::from_ref(tuple).addr();
+        walk(
+            Self {
+                inside: start..start + size_of::<T>(),
+                ..Self::default()
+            },
+            tuple,
+        )
+    }
+}
+
+/// Whether a clone of this tuple allocates strings of its own, and does not share them.
+pub(crate) fn owns_strings<T: Serialize + Clone>(tuple: &T) -> bool {
+    Bytes::of(tuple).address_sum != Bytes::of(&tuple.clone()).address_sum
+}
 
 impl Leaves for Bytes {
     #[inline(always)]
     fn number(&mut self, _: u64) {
         // Widths are lost on the way here. This is within 4x for a list of any of them.
-        self.0 += 4;
+        self.numbers += 4;
     }
 
     #[inline(always)]
     fn bytes(&mut self, bytes: &[u8]) {
-        self.0 += bytes.len();
+        if !self.inside.contains(&bytes.as_ptr().addr()) {
+            self.outside += bytes.len();
+            self.address_sum = self.address_sum.wrapping_add(bytes.as_ptr().addr());
+        }
     }
 
     fn entry(&mut self, entry: Self) {
-        self.0 += entry.0;
+        self.outside += entry.numbers + entry.outside;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Text;
+
+    #[test]
+    fn only_strings_outside_a_tuple_add_to_it_and_only_unshared_ones_are_owned() {
+        let (short, long) = ("rain", "rain".repeat(25));
+        assert_eq!(Scale::weigh(&Text::from(short)), size_of::<Text>());
+        assert_eq!(Scale::weigh(&Text::from(&*long)), size_of::<Text>() + 100);
+        assert_eq!(Scale::weigh(&long), size_of::<String>() + 100);
+        assert!(!owns_strings(&Text::from(short)) && !owns_strings(&Text::from(&*long)));
+        assert!(owns_strings(&(7, long)));
     }
 }

@@ -1,5 +1,6 @@
 //! The hot loop: a bolt's `execute` over part of a batch, and what becomes of an input that fails.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use crate::ack::{Edge, Event};
 use crate::clock::{Nanos, after};
 use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::{Batch, KeyFn};
-use crate::state::State;
+use crate::state::{State, prefetch};
 use crate::topology::{Backoff, Failure, Fault, PANIC_LIMIT, TaskId};
 use crate::tuple::fingerprint;
 
@@ -234,6 +235,7 @@ fn run<B: Bolt>(
             && let Some(key) = &input.key
         {
             task.state.prefetch(hints[index + PREFETCH_DISTANCE]);
+            prefetch_string(key, &batch.tuples, index + PREFETCH_DISTANCE);
             key.with(
                 tuple,
                 #[inline(always)]
@@ -248,4 +250,14 @@ fn run<B: Bolt>(
         }
     }
     Ok(())
+}
+
+/// A `String` key's bytes lie apart from its tuple, and often in another core's cache.
+#[inline(always)]
+fn prefetch_string<T: 'static, K: 'static>(key: &KeyFn<T, K>, tuples: &[T], at: usize) {
+    if let Some(KeyFn::<T, String>::Borrowed(key)) = (key as &dyn Any).downcast_ref()
+        && let Some(tuple) = tuples.get(at)
+    {
+        prefetch(key(tuple).as_ptr());
+    }
 }

@@ -76,6 +76,11 @@ impl<T> Batch<T> {
         self.bytes.div_ceil(self.len().max(1))
     }
 
+    /// Roughly what each tuple holds outside itself.
+    pub(super) fn owned_bytes(&self) -> usize {
+        self.bytes_per_tuple().saturating_sub(size_of::<T>())
+    }
+
     pub(crate) fn clear(&mut self) {
         self.tuples.clear();
         self.hashes.clear();

@@ -118,7 +118,7 @@ impl<T> Channel<T> {
         }
     }
 
-    /// Queues the batch, with or without room, and leaves an empty one in its place.
+    /// Queues the batch, with or without room, and leaves a spent or an empty one in its place.
     pub(super) fn send(&self, batch: &mut Batch<T>, now: Nanos) -> Level {
         batch.seal();
         batch.sent = now;
@@ -149,7 +149,6 @@ impl<T> Channel<T> {
         let level = self.level_of(&mut queue);
         drop(queue);
         self.reader.wake_up();
-        batch.clear();
         batch.input = input;
         level
     }

@@ -178,11 +178,13 @@ impl<T: Tuple> Outputs<T> {
         if released > 0 {
             self.stage.main.bytes = self.stage.take_bytes();
             if self.stage.extras.is_empty() {
-                default_stream(&mut self.streams).deliver(
-                    &mut self.stage.main,
-                    &mut self.outbox,
-                    now,
-                );
+                let stream = default_stream(&mut self.streams);
+                stream.deliver(&mut self.stage.main, &mut self.outbox, now);
+                stream
+                    .routes
+                    .iter_mut()
+                    .flat_map(Route::spent)
+                    .for_each(|spent| self.stage.take_spent(spent));
             } else {
                 self.release_with_extras(now);
             }

@@ -203,6 +203,10 @@ impl<T: Tuple> Route<T> {
         link.send_if_full(now);
     }
 
+    pub(super) fn spent(&mut self) -> impl Iterator<Item = &mut Vec<T>> {
+        self.links.iter_mut().map(|link| &mut link.spent)
+    }
+
     pub(super) fn send(&mut self, now: Nanos) {
         self.links.iter_mut().for_each(|link| link.send(now));
     }

@@ -1,10 +1,11 @@
 //! Where a task's emits wait until the call that made them has succeeded.
 
 use std::any::Any;
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, needs_drop};
 
 use super::{Batch, push};
 use crate::ack::{Edge, Event, Outbox};
+
 use crate::topology::{StreamId, TaskId};
 use crate::tuple::{Scale, Tuple};
 
@@ -20,6 +21,9 @@ pub(crate) struct Stage<T> {
     /// Emits on the default stream. Those of the call in progress may have no edge yet.
     pub(super) main: Batch<T>,
     pub(super) extras: Vec<Placed>,
+    /// Earlier emits that are done with. One is dropped after each new one, so that the allocator
+    /// has a block at hand for the next; freeing a batch at once would overflow its cache.
+    spent: Vec<T>,
     scale: Scale,
     /// The stage is full at this many tuples.
     capacity: usize,
@@ -98,6 +102,7 @@ impl<T: Tuple> Stage<T> {
         Self {
             main: Batch::default(),
             extras: Vec::new(),
+            spent: Vec::new(),
             scale: Scale::new(),
             capacity: 0,
         }
@@ -134,6 +139,9 @@ impl<T: Tuple> Stage<T> {
     #[must_use]
     pub(crate) fn push(&mut self, tuple: T) -> bool {
         push(&mut self.main.tuples, tuple);
+        if needs_drop::<T>() {
+            self.spent.pop();
+        }
         self.scale.count() && self.sample()
     }
 
@@ -175,6 +183,13 @@ impl<T: Tuple> Stage<T> {
             self.capacity = 0;
         }
         bytes >= MOST_BYTES || self.len() >= MOST_TUPLES
+    }
+
+    pub(super) fn take_spent(&mut self, tuples: &mut Vec<T>) {
+        if self.spent.len() < 2 * LOT_TUPLES {
+            self.spent.append(tuples);
+        }
+        tuples.clear();
     }
 
     pub(super) fn take_bytes(&mut self) -> usize {
