@@ -71,7 +71,7 @@ impl Life {
 
     /// A change can fail before it is made, or after.
     fn change(&self, change: impl FnOnce(&mut Files) -> io::Result<()>) -> io::Result<()> {
-        let pass = || match self.survives() && !self.world.fault(150) {
+        let pass = || match self.survives() && !self.finds_disk_full() {
             true => Ok(()),
             false => Err(io::Error::from(ErrorKind::StorageFull)),
         };

@@ -16,6 +16,12 @@ pub(super) fn chance(times: u32) -> bool {
     fastrand::u32(..times) == 0
 }
 
+fn take_one(count: &AtomicU32) -> bool {
+    count
+        .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
+        .is_ok()
+}
+
 pub(super) struct World {
     /// By partition.
     pub input: Vec<Vec<Record>>,
@@ -62,11 +68,7 @@ impl World {
 
     /// Whether a fault strikes here, as one does about once in so many times.
     pub(super) fn fault(&self, times: u32) -> bool {
-        let take = || {
-            self.faults_left
-                .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
-        };
-        chance(times * self.calm) && take().is_ok()
+        chance(times * self.calm) && take_one(&self.faults_left)
     }
 
     pub(super) fn faults_left(&self) -> u32 {
@@ -80,6 +82,8 @@ pub(super) struct Life {
     is_dead: AtomicBool,
 
     was_told_to_stop: AtomicBool,
+    /// How many more changes will find the disk full.
+    disk_full_for: AtomicU32,
 }
 
 impl Life {
@@ -89,6 +93,7 @@ impl Life {
             world: world.clone(),
             is_dead,
             was_told_to_stop,
+            disk_full_for: 0.into(),
         })
     }
 
@@ -98,6 +103,14 @@ impl Life {
             self.kill();
         }
         self.is_alive()
+    }
+
+    /// It stays full for a while, so that commits back up behind it.
+    pub(super) fn finds_disk_full(&self) -> bool {
+        if self.world.fault(60) {
+            self.disk_full_for.store(fastrand::u32(1..6), Relaxed);
+        }
+        take_one(&self.disk_full_for)
     }
 
     pub(super) fn is_alive(&self) -> bool {
