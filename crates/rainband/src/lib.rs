@@ -37,16 +37,23 @@ pub use rainband_files as files;
 /// The option `--state DIR` sets the [`state`](Topology::state) directory. [`args`] has the rest.
 pub fn main(build: impl FnOnce(&Topology)) -> ExitCode {
     log_to_stderr();
-    let run = || -> Result<Summary, Box<dyn std::error::Error>> {
+    let run = || -> Result<String, Box<dyn std::error::Error>> {
         let (topology, state) = (Topology::new(), command_line().0?);
         build(&topology);
         if let Some(directory) = state {
             topology.state(directory);
         }
-        Ok(topology.run()?)
+        let running = topology.start_with_signals()?;
+        let (control, summary) = (running.control(), running.wait()?);
+        let early = if control.was_stopped() {
+            "\nStopped early: the results cover what had been read."
+        } else {
+            ""
+        };
+        Ok(format!("{summary}{early}"))
     };
     let (report, code) = match run() {
-        Ok(summary) => (summary.to_string(), ExitCode::SUCCESS),
+        Ok(summary) => (summary, ExitCode::SUCCESS),
         Err(error) => (format!("error: {error}"), ExitCode::FAILURE),
     };
     let _ = writeln!(std::io::stderr(), "{report}");

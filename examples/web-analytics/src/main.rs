@@ -6,6 +6,7 @@ mod topology;
 mod visit;
 
 use std::error::Error;
+use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -55,7 +56,7 @@ fn main() -> ExitCode {
     let Err(error) = run(Options::parse()) else {
         return ExitCode::SUCCESS;
     };
-    eprintln!("error: {error}");
+    say(format_args!("error: {error}"));
     ExitCode::FAILURE
 }
 
@@ -69,7 +70,7 @@ fn run(options: Options) -> Result<(), Box<dyn Error>> {
         t.guarantee(Guarantee::AtLeastOnce);
     }
     let (visits, progress) = if options.logs.is_empty() {
-        eprintln!("No log was named, so visits are generated for three seconds.");
+        say("No log was named, so visits are generated for three seconds.");
         (t.source("visits", Generator::new()), None)
     } else {
         let log = files::lines(options.logs).parse(|line| Visit::parse(line.bytes()));
@@ -100,9 +101,9 @@ fn run(options: Options) -> Result<(), Box<dyn Error>> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
         written => written.map_err(|error| format!("cannot write the results: {error}"))?,
     }
-    eprintln!("\n{summary}");
+    say(format_args!("\n{summary}"));
     if control.was_stopped() {
-        eprintln!("Stopped early: the counts cover what had been read.");
+        say("Stopped early: the counts cover what had been read.");
     }
     Ok(())
 }
@@ -120,4 +121,9 @@ fn wait_with_bar(running: Running, progress: &Progress) -> Result<Summary, rainb
     });
     bar.finish_and_clear();
     result
+}
+
+/// Unlike `eprintln!`, it does not panic when nobody reads.
+fn say(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{message}");
 }

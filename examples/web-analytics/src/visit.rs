@@ -19,11 +19,17 @@ impl Visit {
     /// Reads the common and combined formats of Apache and nginx, as far as the request. What
     /// follows that may be anything. A blank line is no visit.
     pub fn parse(line: &[u8]) -> Result<Option<Self>, &'static str> {
-        let line = line.trim_ascii_start();
+        // A log that is truncated under its writer gets a hole of NULs.
+        let blank = line
+            .iter()
+            .take_while(|&&b| b == 0 || b.is_ascii_whitespace());
+        let line = &line[blank.count()..];
         if line.is_empty() {
             return Ok(None);
         }
-        let (client, rest) = split_at_space(line).ok_or(NOT_A_LOG_LINE)?;
+        let (client, rest) = split_at_space(line)
+            .filter(|(client, _)| is_host(client))
+            .ok_or(NOT_A_LOG_LINE)?;
         let request =
             quoted(after_time(rest).ok_or(NOT_A_LOG_LINE)?).ok_or("the request is cut off")?;
         Ok(Some(Self {
@@ -37,6 +43,21 @@ fn split_at_space(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     memchr(b' ', bytes).map(|at| (&bytes[..at], &bytes[at + 1..]))
 }
 
+/// Not one with colour codes, or with the file name that `grep` puts before it.
+fn is_host(client: &[u8]) -> bool {
+    let before_colon = client
+        .iter()
+        .position(|&b| b == b':')
+        .map(|at| &client[..at]);
+    let is_address = |start: &[u8]| {
+        start
+            .iter()
+            .all(|b| b.is_ascii_hexdigit() || b".[".contains(b))
+    };
+    !client.iter().any(u8::is_ascii_control)
+        && (before_colon.is_none_or(is_address) || client == b"unix:")
+}
+
 /// From `IDENT USER [TIME] "REST`, returns `REST`.
 fn after_time(fields: &[u8]) -> Option<&[u8]> {
     // A user name can hold anything, but servers escape its quotes.
@@ -44,7 +65,12 @@ fn after_time(fields: &[u8]) -> Option<&[u8]> {
     let quote = quotes.find(|&at| fields[..at].ends_with(b"] "))?;
     // With an ident of `-`, further words are the user's name. Without, they mean that the line
     // has a prefix, such as a virtual host, which must not be taken for the client.
-    if !fields.starts_with(b"- ") {
+    if fields.starts_with(b"- ") {
+        let names = &fields[..memrchr(b'[', &fields[..quote])?];
+        if names.ends_with(b" - - ") {
+            return None;
+        }
+    } else {
         let (_ident, rest) = split_at_space(&fields[..quote])?;
         split_at_space(rest)?.1.strip_prefix(b"[")?;
     }
@@ -121,6 +147,7 @@ mod tests {
     fn the_user_is_the_client_whatever_name_it_gave() {
         for start in [
             "2001:db8::1 - -",
+            "\x00\x002001:db8::1 - -",
             "2001:db8::1 id ann",
             "2001:db8::1 - ann [b] \\\"c",
             "2001:db8::1 - \"\"",
@@ -153,6 +180,9 @@ mod tests {
     fn a_prefix_is_not_taken_for_the_client() {
         for start in [
             "example.com:80 192.0.2.1 - -",
+            "example.com - 192.0.2.1 - -",
+            "access.log:192.0.2.1 - -",
+            "\u{1b}[32m192.0.2.1 - -",
             "May 17 10:05:03 web nginx: 192.0.2.1 - -",
         ] {
             assert_eq!(

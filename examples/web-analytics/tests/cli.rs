@@ -187,6 +187,17 @@ fn with_state_a_log_that_has_grown_adds_only_its_new_lines() {
 }
 
 #[test]
+fn a_few_bad_lines_may_be_all_that_a_resumed_run_finds() {
+    let kept = tempfile::tempdir().unwrap();
+    let state = ["--json", "--state", kept.path().to_str().unwrap()];
+    assert_eq!(Program::on(LOG, &state).json(), report(1, 0));
+    assert_eq!(
+        Program::on(format!("{NO_REQUEST}\n").repeat(12), &state).json(),
+        report(1, 12)
+    );
+}
+
+#[test]
 fn two_processes_cannot_share_a_state() {
     let state = tempfile::tempdir().unwrap();
     let options = ["--state", state.path().to_str().unwrap()];

@@ -9,6 +9,7 @@
 //! ```
 #![warn(missing_docs)]
 
+mod history;
 mod input;
 mod lines;
 mod parse;

@@ -1,6 +1,6 @@
 //! The source itself.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::io;
 use std::num::NonZeroU64;
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rainband_core::{Failure, Next, Records, Source, Text, Tuple};
 
+use crate::history::History;
 use crate::piece::{self, PIECE_BYTES, Piece, Position};
 use crate::reader::Reader;
 use crate::{Line, Parse, Progress};
@@ -18,7 +19,7 @@ use crate::{Line, Parse, Progress};
 /// order. Gzipped files are unpacked, whatever their names. A line ends in LF, CRLF or CR, and one
 /// of more than 16 MiB is rejected. Text is UTF-8, or UTF-16 with a byte-order mark.
 ///
-/// A run that resumes knows a file by its full path, and reads only what has been added to it. A
+/// A run that resumes reads only what has been added to a file, also if that has been renamed. A
 /// pipe is read from its start in each run.
 pub fn lines(paths: impl IntoIterator<Item: Into<PathBuf>>) -> Lines<impl Parse<Out = Text>> {
     Lines {
@@ -81,28 +82,38 @@ impl<P: Parse> Source for Lines<P> {
     type Reader = Reader;
 
     fn partitions(&self) -> Result<Vec<Piece>, Failure> {
+        self.resume(Vec::new())
+    }
+
+    fn resume(&self, stored: Vec<(Piece, Position)>) -> Result<Vec<Piece>, Failure> {
         if self.paths.is_empty() {
             return Err(Failure::stop("no file was named; `-` reads standard input"));
         }
-        let (mut all, mut total, mut repeats) = (Vec::new(), Some(0), HashMap::new());
+        let (mut history, mut files, mut pipes) =
+            (History::new(stored), Vec::new(), HashSet::new());
         for name in &self.paths {
             let pieces =
                 piece::list(name, self.piece_bytes, &self.progress).map_err(cannot_read(name))?;
-            let size = pieces[0].file_size();
-            let repeat = *repeats
-                .entry(pieces[0].path.clone())
-                .and_modify(|n| *n += 1)
-                .or_insert(0);
             // Two readers of one pipe would each get parts of its lines.
-            if size.is_some() || repeat == 0 {
-                all.extend(pieces.into_iter().map(|mut piece| {
-                    piece.repeat = repeat;
-                    piece
-                }));
+            if pieces[0].pipe().is_none() || pipes.insert(pieces[0].identity.path.clone()) {
+                files.push((
+                    history.recognise(&pieces[0]).map_err(cannot_read(name))?,
+                    pieces,
+                ));
             }
-            total = total.zip(size).map(|(total, size)| total + size);
         }
-        self.progress.set_total(total);
+        self.progress
+            .set_total(files.iter().map(|(_, pieces)| pieces[0].file_size()).sum());
+        let mut all = Vec::new();
+        for (known, mut pieces) in files {
+            let identity = known
+                .map_or_else(|| history.admit(&pieces[0]), Ok)
+                .map_err(cannot_read(pieces[0].name()))?;
+            pieces
+                .iter_mut()
+                .for_each(|piece| piece.identity = identity.clone());
+            all.append(&mut pieces);
+        }
         Ok(all)
     }
 
@@ -118,10 +129,6 @@ impl<P: Parse> Source for Lines<P> {
 
     fn position(&self, reader: &Reader) -> Position {
         reader.position()
-    }
-
-    fn check(&self, piece: &Piece, position: &Position) -> Result<(), Failure> {
-        piece.check(position).map_err(cannot_read(piece.name()))
     }
 
     fn committed(&self, piece: &Piece, position: Position) {

@@ -3,6 +3,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
@@ -21,13 +22,28 @@ const STANDARD_INPUT: &str = "-";
 /// A part of a file that one task reads. Its serde form is what a later run knows it by.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Piece {
-    /// The full path, without links.
-    pub(crate) path: String,
-    /// How often the file was named before.
-    pub(crate) repeat: usize,
+    pub(crate) identity: Identity,
     index: usize,
     #[serde(skip)]
     file: Arc<Listed>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    /// Where the file was first read: the full path, without links.
+    pub path: String,
+    /// Tells apart the files that have had this path, and the times that one was named.
+    pub serial: usize,
+}
+
+impl Identity {
+    pub(crate) fn all_at(path: &str) -> RangeInclusive<Self> {
+        let at = |serial| Self {
+            path: path.into(),
+            serial,
+        };
+        at(0)..=at(usize::MAX)
+    }
 }
 
 /// A file as it was when the run began.
@@ -55,7 +71,7 @@ enum Kind {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Position {
     place: Place,
-    stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// Zero unless the file is plain.
     piece_bytes: u64,
     /// Whether that was all that the file had.
@@ -81,11 +97,16 @@ pub(crate) fn list(name: &Path, piece_bytes: u64, progress: &Progress) -> io::Re
         }
         // No other run's position in a pipe has this stamp.
         _ => (
-            name.into(),
+            if name == "/dev/stdin" {
+                STANDARD_INPUT.into()
+            } else {
+                name.into()
+            },
             Kind::Pipe(Arc::default()),
             Stamp {
                 size: 0,
-                checksum: fastrand::u64(..),
+                head: fastrand::u64(..),
+                tail: 0,
             },
         ),
     };
@@ -109,8 +130,10 @@ pub(crate) fn list(name: &Path, piece_bytes: u64, progress: &Progress) -> io::Re
     };
     let path = path.to_str().map_or_else(escaped, String::from);
     let piece = |index| Piece {
-        path: path.clone(),
-        repeat: 0,
+        identity: Identity {
+            path: path.clone(),
+            serial: 0,
+        },
         index,
         file: file.clone(),
     };
@@ -180,11 +203,11 @@ impl Piece {
         (0..self.index).map(count).sum()
     }
 
-    /// Checks that a position from an earlier run still means the same.
-    pub(crate) fn check(&self, stored: &Position) -> io::Result<()> {
-        if self.pipe().is_none() && stored.stamp != self.file.stamp {
-            stored.stamp.check(&mut File::open(self.name())?)?;
-        }
+    pub(crate) fn stamp(&self) -> Stamp {
+        self.file.stamp
+    }
+
+    pub(crate) fn check_size_of_pieces(&self, stored: &Position) -> io::Result<()> {
         match (stored.piece_bytes, self.piece_bytes()) {
             (then @ 1.., now @ 1..) if then != now => Err(io::Error::other(format!(
                 "it was first read in pieces of {then} bytes, and can be resumed only with those"
@@ -206,12 +229,27 @@ impl Piece {
         ) = (&*self.file, &self.file.pieces[self.index].0);
         let from = from.filter(|from| self.pipe().is_none() || from.stamp == *stamp);
         let place = from.map(|from| from.place).unwrap_or_default();
-        let open = || File::open(name).and_then(|mut file| stamp.check(&mut file).map(|()| file));
+        // What is added meanwhile is left for the next run, as the stamp does not cover it.
+        let open = |offset: u64| {
+            let mut file = File::open(name)?;
+            if !stamp.fits(&mut file)? {
+                return Err(io::Error::other(
+                    "it has been replaced or cut short during the run",
+                ));
+            }
+            file.seek(SeekFrom::Start(offset))?;
+            let has_no_size = stamp.size == 0 && matches!(kind, Kind::Whole);
+            Ok(file.take(if has_no_size {
+                u64::MAX
+            } else {
+                stamp.size.saturating_sub(offset)
+            }))
+        };
         let input: Input = match kind {
             &Kind::Plain(bytes) => {
-                let (mut file, start) = (open()?, self.index as u64 * bytes);
+                let start = self.index as u64 * bytes;
                 let place = from.map_or(Place::start_of_piece(start), |from| from.place);
-                file.seek(SeekFrom::Start(place.offset))?;
+                let file = open(place.offset)?;
                 let end = start.saturating_add(bytes);
                 let input = progress.meter(file, reached, place.offset, start..end.min(stamp.size));
                 return Ok(Splitter::new(
@@ -225,7 +263,7 @@ impl Piece {
                 Box::new(progress.meter(io::empty(), reached, stamp.size, 0..stamp.size))
             }
             Kind::Whole => {
-                let mut input = input::decode(progress.meter(open()?, reached, 0, 0..stamp.size))?;
+                let mut input = input::decode(progress.meter(open(0)?, reached, 0, 0..stamp.size))?;
                 io::copy(&mut (&mut input).take(place.offset), &mut io::sink())?;
                 input
             }

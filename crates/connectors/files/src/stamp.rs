@@ -6,36 +6,32 @@ use std::io::{self, Read, Seek, SeekFrom};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-const SAMPLE_BYTES: u64 = 1024;
+pub(crate) const SAMPLE_BYTES: u64 = 1024;
 
-/// A file's size at some time, and a checksum of the two ends that it had then.
+/// A file's size at some time, and checksums of the two ends that it had then.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     pub size: u64,
-    pub checksum: u64,
+    pub head: u64,
+    pub tail: u64,
 }
 
 impl Stamp {
     pub(crate) fn of(file: &mut File, size: u64) -> io::Result<Self> {
-        let (mut ends, len) = (Vec::new(), size.min(SAMPLE_BYTES));
-        for start in [0, size - len] {
+        let len = size.min(SAMPLE_BYTES);
+        let mut checksum = |start| {
+            let mut sample = Vec::with_capacity(len as usize);
             file.seek(SeekFrom::Start(start))?;
-            file.take(len).read_to_end(&mut ends)?;
-        }
-        file.rewind()?;
-        Ok(Self {
-            size,
-            checksum: xxh3_64(&ends),
-        })
+            file.take(len)
+                .read_to_end(&mut sample)
+                .map(|_| xxh3_64(&sample))
+        };
+        let (head, tail) = (checksum(0)?, checksum(size - len)?);
+        file.rewind().map(|()| Self { size, head, tail })
     }
 
-    pub(crate) fn check(self, file: &mut File) -> io::Result<()> {
-        match Self::of(file, self.size)? == self {
-            true => Ok(()),
-            false => Err(io::Error::other(
-                "it has been replaced, cut short or edited since it was first read, and can be \
-                 resumed only if it has grown; put it back, or start with fresh state",
-            )),
-        }
+    /// Whether the file still starts with what it had then.
+    pub(crate) fn fits(self, file: &mut File) -> io::Result<bool> {
+        Ok(Self::of(file, self.size)? == self)
     }
 }

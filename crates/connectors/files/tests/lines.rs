@@ -1,7 +1,9 @@
 //! The source of lines, in a running topology.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -434,4 +436,63 @@ fn a_pipe_is_replayed_after_a_rollback() {
     let mut read = read.take();
     read.sort_unstable();
     assert!(read.into_iter().eq(0..100_000));
+}
+
+#[test]
+fn a_rotated_file_goes_on_under_its_new_name_and_a_copy_is_new_input() {
+    let scratch = Scratch::new();
+    let write = |name, numbers: Range<u32>| {
+        scratch.file(name, String::from_iter(numbers.map(|n| format!("{n}\n"))))
+    };
+    let resume = |paths: &[PathBuf]| {
+        let read = scratch.resume(in_pieces(lines(paths), 1000).parse(number), 2);
+        read.map(|read| BTreeSet::from_iter(read.records))
+            .map_err(|error| error.to_string())
+    };
+    assert_eq!(resume(&[write("log", 0..500)]), Ok((0..500).collect()));
+    assert!(
+        resume(&[write("log", 600..1000)])
+            .unwrap_err()
+            .contains("name the old file too")
+    );
+    assert_eq!(
+        resume(&[write("log", 600..1000), write("log.1", 0..600)]),
+        Ok((500..1000).collect())
+    );
+    assert_eq!(
+        resume(&[write("log", 600..1100)]),
+        Ok((1000..1100).collect())
+    );
+    let all = [
+        write("log.2", 0..600),
+        write("log.1", 600..1200),
+        write("log", 1200..1600),
+    ];
+    assert_eq!(resume(&all), Ok((1100..1600).collect()));
+    assert_eq!(
+        resume(&[write("copy", 1200..1600)]),
+        Ok((1200..1600).collect())
+    );
+}
+
+#[test]
+fn what_is_added_during_a_run_is_left_for_the_next() {
+    let scratch = Scratch::new();
+    let paths = [scratch.file("first", "1\n"), scratch.file("second", "")];
+    let second = paths[1].clone();
+    let grow = move |line: Line<'_>| number(line).inspect(|_| fs::write(&second, "2\n").unwrap());
+    assert_eq!(
+        scratch
+            .resume(lines(&paths).parse(grow), 1)
+            .unwrap()
+            .records,
+        [1]
+    );
+    assert_eq!(
+        scratch
+            .resume(lines(&paths).parse(number), 1)
+            .unwrap()
+            .records,
+        [2]
+    );
 }

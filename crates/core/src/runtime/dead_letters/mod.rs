@@ -10,6 +10,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::scheduler::{Handle, Resume, Turn, Unit};
 use super::{Generation, Run};
@@ -153,7 +154,19 @@ impl DeadLetters {
 
     pub(super) fn close(&self, run: &Run) {
         self.write_waiting(run);
-        self.store.lock().judge(run, EVIDENCE_AT_END);
+        // A few bad records may be all that is new since an earlier run.
+        let has_resumed = run
+            .summary()
+            .transactions
+            .is_some_and(|all| all.resumed_after > 0);
+        self.store.lock().judge(
+            run,
+            if has_resumed {
+                EVIDENCE_WHILE_RUNNING
+            } else {
+                EVIDENCE_AT_END
+            },
+        );
     }
 
     /// Step 5, for letters as their tasks stored them. They are numbered after `prefix`.
@@ -165,7 +178,7 @@ impl DeadLetters {
         in_doubt: bool,
     ) -> Result<(), Error> {
         let lines = stored.flat_map(|lines| lines.split_inclusive(|&byte| byte == b'\n'));
-        let letter = |(number, line)| {
+        let letter = |(number, line): (usize, &[u8])| {
             // Content that nests deeper than JSON is read is kept as its text.
             let letter = serde_json::from_slice(line).unwrap_or_else(|error| {
                 let text = String::from_utf8_lossy(line).into();
@@ -179,7 +192,7 @@ impl DeadLetters {
                 )
             });
             DeadLetter {
-                id: Some(format!("{prefix}-{number}")),
+                id: Some(format!("{prefix}-{number}-{:x}", xxh3_64(line))),
                 ..letter
             }
         };

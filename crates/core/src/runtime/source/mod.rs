@@ -75,6 +75,15 @@ pub trait Source: Send + Sync + 'static {
     /// Lists the partitions, once for all tasks.
     fn partitions(&self) -> Result<Vec<Self::Partition>, Failure>;
 
+    /// Takes the place of `partitions` in a run that resumes. With the stored positions, it can
+    /// refuse input that no longer fits them, or list what has moved under its old name.
+    fn resume(
+        &self,
+        _stored: Vec<(Self::Partition, Self::Position)>,
+    ) -> Result<Vec<Self::Partition>, Failure> {
+        self.partitions()
+    }
+
     /// Opens a partition just after `from`. With `None`, the source chooses where: at its start,
     /// or after what it last heard was committed.
     fn open(
@@ -92,16 +101,6 @@ pub trait Source: Send + Sync + 'static {
 
     /// The place after the last record read.
     fn position(&self, reader: &Self::Reader) -> Self::Position;
-
-    /// Says whether a position from an earlier run still fits the input. A failure comes before
-    /// anything of this run is committed.
-    fn check(
-        &self,
-        _partition: &Self::Partition,
-        _position: &Self::Position,
-    ) -> Result<(), Failure> {
-        Ok(())
-    }
 
     /// Every record of the partition up to this position is done with, and can be deleted. Under
     /// exactly once, each run that resumes says so again.

@@ -35,12 +35,22 @@ impl<S: Source> SharedSource<S> {
         })
     }
 
-    pub(super) fn list(&self) -> Result<Arc<[S::Partition]>, Failure> {
+    /// Only the first call to succeed asks the source, and needs what is `stored`.
+    pub(super) fn list(
+        &self,
+        stored: impl FnOnce() -> Result<Vec<(S::Partition, S::Position)>, Failure>,
+    ) -> Result<Arc<[S::Partition]>, Failure> {
         let mut listed = self.partitions.lock();
-        match &mut *listed {
-            Some(all) => Ok(all.clone()),
-            unlisted => Ok(unlisted.insert(self.source.partitions()?.into()).clone()),
+        if let Some(all) = &*listed {
+            return Ok(all.clone());
         }
+        let stored = stored()?;
+        let all = if stored.is_empty() {
+            self.source.partitions()
+        } else {
+            self.source.resume(stored)
+        };
+        Ok(listed.insert(all?.into()).clone())
     }
 }
 
@@ -109,7 +119,7 @@ impl<S: Source> Partitions<S> {
             panics: 0,
         };
         let all: Vec<_> = shared
-            .list()?
+            .list(|| Ok(Vec::new()))?
             .iter()
             .skip(task)
             .step_by(tasks)
@@ -127,15 +137,13 @@ impl<S: Source> Partitions<S> {
         })
     }
 
-    /// Checks the positions from an earlier run, which may have crashed before it announced them.
-    pub(super) fn resume(&self, source: &S) -> Result<(), Failure> {
+    /// An earlier run may have crashed before it did so.
+    pub(super) fn announce_positions(&self, source: &S) {
         for Partition { name, position, .. } in &self.all {
-            if let Some(position) = position {
-                source.check(name, position)?;
-                source.committed(name, position.clone());
-            }
+            position
+                .iter()
+                .for_each(|position| source.committed(name, position.clone()));
         }
-        Ok(())
     }
 
     /// Reads the partitions in turn, until one has given something. `read` gets a partition with

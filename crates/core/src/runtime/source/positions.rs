@@ -121,6 +121,30 @@ impl<S: Source> Positions<S> {
     }
 }
 
+/// The positions of all of the source's tasks.
+pub(super) fn all_stored<S: Source>(
+    participant: &Participant,
+) -> Result<Vec<(S::Partition, S::Position)>, Error> {
+    let mut all = Vec::new();
+    participant.restore(
+        Kind::Positions.name(),
+        &Upgrades::default(),
+        |_, history| {
+            let mut stored = Keyed::<Text, S::Position>::new();
+            history.replay(&|_| true, &mut |saving| {
+                stored.load_saving(&saving, |_, _| true)
+            })?;
+            for (key, position) in stored.into_entries() {
+                let partition = serde_json::from_str(&key)
+                    .map_err(|error| format!("the partition {key}: {error}"))?;
+                all.push((partition, position));
+            }
+            Ok(())
+        },
+    )?;
+    Ok(all)
+}
+
 /// A source that lists one partition twice would have two positions under one name.
 pub(super) fn check_distinct<S: Source>(listed: &[S::Partition]) -> Result<(), Problem> {
     let mut seen = BTreeSet::new();

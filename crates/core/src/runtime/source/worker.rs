@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::partitions::Partitions;
-use super::positions::check_distinct;
+use super::positions::{all_stored, check_distinct};
 use super::reader::Reader;
 use super::{SharedSource, Source};
 use crate::clock::{Moment, NEVER, Nanos, after};
@@ -120,20 +120,23 @@ impl<S: Source> SourceWorker<S> {
         } = &mut self.reader;
         let (task, restart) = (context.task_id().index(), &participant.gate.restart);
         let opened = Fault::catch(|| {
-            self.partitions = Partitions::of(shared, task, context.parallelism())?;
-            let listed = shared.list()?;
-            if task == 0 {
-                check_distinct::<S>(&listed).map_err(Failure::stop)?;
-            }
-            if let Err(error) = positions.restore(participant, &listed, &mut self.partitions) {
+            let lost = |error| {
                 if !participant.is_void() {
                     context.run.fail(error);
                 }
-                return Err(Failure::stop("its positions are lost"));
+                Failure::stop("its positions are lost")
+            };
+            let listed = shared.list(|| all_stored::<S>(participant).map_err(lost))?;
+            self.partitions = Partitions::of(shared, task, context.parallelism())?;
+            if task == 0 {
+                check_distinct::<S>(&listed).map_err(Failure::stop)?;
             }
+            positions
+                .restore(participant, &listed, &mut self.partitions)
+                .map_err(lost)?;
             // No transaction is decided without this task, so the first to get here has what the run found.
             if !shared.resumed.lock().contains(&task) {
-                self.partitions.resume(&shared.source)?;
+                self.partitions.announce_positions(&shared.source);
                 let decided = participant.gate.store.manifest.decided;
                 if task == 0 && decided > 0 {
                     shared.source.success(decided);

@@ -95,7 +95,7 @@ let checked = check_part(now, part, description, tasks_then).map_err(|problem| m
                 is_kept
             });
             verdict.map_err(|problem| {
-                refuse(&format_args!("cannot resume `{name}`: {problem}. To drop its state, call `discard_state({name:?})`"))
+                refuse(&format_args!("cannot resume `{name}`: {problem}. If this is another program's state, choose another directory. To drop it, call `discard_state({name:?})`"))
             })?;
         }
         store.take_over().map_err(|error| refuse(&error))?;

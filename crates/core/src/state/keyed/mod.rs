@@ -83,6 +83,13 @@ impl<K: Key, V: Value> Keyed<K, V> {
         self.find(key).map(|place| &self.table.entries[place].value)
     }
 
+    pub(crate) fn into_entries(self) -> impl Iterator<Item = (K, V)> {
+        self.table
+            .entries
+            .into_iter()
+            .map(|entry| (entry.key, entry.value))
+    }
+
     pub(crate) fn set(&mut self, key: &K, value: V) {
         match self.find(key) {
             Some(place) => *self.change(place) = value,

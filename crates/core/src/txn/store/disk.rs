@@ -34,6 +34,9 @@ pub(crate) struct Directory {
 
 impl Directory {
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
+        if path.is_file() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
         let absolute = std::path::absolute(path)?;
         let new: Vec<_> = absolute
             .ancestors()
