@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::positions::Placed;
 use super::replay::Recollection;
 use super::{Records, Source};
 use crate::runtime::spout::Next;
@@ -38,7 +39,7 @@ impl<S: Source> SharedSource<S> {
     /// Only the first call to succeed asks the source, and needs what is `stored`.
     pub(super) fn list(
         &self,
-        stored: impl FnOnce() -> Result<Vec<(S::Partition, S::Position)>, Failure>,
+        stored: impl FnOnce() -> Result<Placed<S>, Failure>,
     ) -> Result<Arc<[S::Partition]>, Failure> {
         let mut listed = self.partitions.lock();
         if let Some(all) = &*listed {

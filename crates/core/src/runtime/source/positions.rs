@@ -25,6 +25,9 @@ pub(crate) fn describe<S: Source>() -> (String, Description) {
     )
 }
 
+/// Partitions with their positions.
+pub(super) type Placed<S> = Vec<(<S as Source>::Partition, <S as Source>::Position)>;
+
 pub(super) struct Positions<S: Source> {
     /// By the partition's JSON form.
     stored: Keyed<Text, S::Position>,
@@ -122,9 +125,7 @@ impl<S: Source> Positions<S> {
 }
 
 /// The positions of all of the source's tasks.
-pub(super) fn all_stored<S: Source>(
-    participant: &Participant,
-) -> Result<Vec<(S::Partition, S::Position)>, Error> {
+pub(super) fn all_stored<S: Source>(participant: &Participant) -> Result<Placed<S>, Error> {
     let mut all = Vec::new();
     participant.restore(
         Kind::Positions.name(),
@@ -160,7 +161,7 @@ struct Moved<S: Source> {
     shared: Arc<SharedSource<S>>,
     source: usize,
     had_records: bool,
-    moved: Mutex<Vec<(S::Partition, S::Position)>>,
+    moved: Mutex<Placed<S>>,
 }
 
 impl<S: Source> Notice for Moved<S> {
