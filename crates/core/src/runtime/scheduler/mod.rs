@@ -21,7 +21,7 @@ use parking_lot::{Condvar, Mutex};
 
 pub(crate) use idle::{Idleness, Nudge};
 use monitor::Monitor;
-pub(crate) use pace::Pace;
+pub(crate) use pace::{Pace, Step, take_turn};
 use seat::Seat;
 use spares::{Job, Spares};
 

@@ -1,6 +1,9 @@
 //! How a task divides its turn, so that it reads the clock rarely and still keeps to time.
 
-use crate::clock::{MICROSECOND, Nanos};
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use super::Resume;
+use crate::clock::{MICROSECOND, Moment, Nanos};
 
 /// A task calls its component for about this long between looks at the clock and its queues.
 const CHUNK_TIME: Nanos = 100 * MICROSECOND;
@@ -11,6 +14,21 @@ const TURN_TIME: Nanos = 300 * MICROSECOND;
 /// thread of its own; and if it waits, many of its tasks can then do so at once.
 const SLOW_FROM: Nanos = 40 * MICROSECOND;
 const FAST_BELOW: Nanos = 10 * MICROSECOND;
+
+/// `Break` ends the turn.
+pub(crate) type Step<T = ()> = ControlFlow<Resume, T>;
+
+/// Takes steps until one ends the turn, or its time is over. They keep `moment` up to date.
+pub(crate) fn take_turn(moment: &mut Moment, mut step: impl FnMut(&mut Moment) -> Step) -> Resume {
+    let started = moment.real;
+    loop {
+        match step(moment) {
+            Break(resume) => return resume,
+            Continue(()) if moment.real - started > TURN_TIME => return Resume::Soon,
+            Continue(()) => {}
+        }
+    }
+}
 
 pub(crate) struct Pace {
     calls: usize,
@@ -35,10 +53,6 @@ impl Pace {
 
     pub(crate) fn is_slow(&self) -> bool {
         self.slow
-    }
-
-    pub(crate) fn is_turn_over(started: Nanos, now: Nanos) -> bool {
-        now - started > TURN_TIME
     }
 
     pub(crate) fn record(&mut self, calls: usize, emitted: usize, took: Nanos) {

@@ -1,7 +1,7 @@
 //! The life of a source's task under exactly once: it reads until the coordinator ends the
 //! transaction, reports where it has got to, and sends the marker.
 
-use std::ops::ControlFlow::{self, Break, Continue};
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -11,7 +11,7 @@ use super::reader::Reader;
 use super::{SharedSource, Source};
 use crate::clock::{Moment, NEVER, Nanos, after};
 use crate::runtime::exchange::{AnyStream, Room};
-use crate::runtime::scheduler::{Idleness, Nudge, Pace, Resume};
+use crate::runtime::scheduler::{Idleness, Nudge, Pace, Resume, Step, take_turn};
 use crate::runtime::spout::Next;
 use crate::runtime::{Context, Worker};
 use crate::topology::{Failure, Fault};
@@ -30,9 +30,6 @@ pub(crate) struct SourceWorker<S: Source> {
     /// Back-off after a `Retry`.
     paused_until: Nanos,
 }
-
-/// `Break` ends the turn.
-type Step<T = ()> = ControlFlow<Resume, T>;
 
 fn rest_until(time: Nanos) -> Step {
     Break(Resume::WhenWokenOr(time))
@@ -268,14 +265,7 @@ impl<S: Source> SourceWorker<S> {
 
 impl<S: Source> Worker for SourceWorker<S> {
     fn work(&mut self, moment: &mut Moment) -> Resume {
-        let started = moment.real;
-        let resume = loop {
-            match self.step(moment) {
-                Break(resume) => break resume,
-                Continue(()) if Pace::is_turn_over(started, moment.real) => break Resume::Soon,
-                Continue(()) => {}
-            }
-        };
+        let resume = take_turn(moment, |moment| self.step(moment));
         self.reader.outputs.send(moment.now);
         if self.reader.context.counts != crate::Counts::default() {
             self.reader.context.publish(0, 0);

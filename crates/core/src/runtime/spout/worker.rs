@@ -1,14 +1,14 @@
 //! The life of one spout task: open, activate, next, acks and fails, deactivate, close.
 
 use std::collections::VecDeque;
-use std::ops::ControlFlow::{self, Break, Continue};
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 use super::outlet::Quota;
 use super::{Next, Spout, SpoutOutput};
 use crate::clock::{MILLISECOND, Moment, NEVER, Nanos, after};
 use crate::runtime::exchange::AnyStream;
-use crate::runtime::scheduler::{Idleness, Pace, Resume};
+use crate::runtime::scheduler::{Idleness, Pace, Resume, Step, take_turn};
 use crate::runtime::{Context, Worker};
 use crate::topology::{Failure, Fault, PANIC_LIMIT};
 
@@ -32,9 +32,6 @@ pub(crate) struct SpoutWorker<S: Spout> {
     idleness: Idleness,
     recent_panics: Vec<Nanos>,
 }
-
-/// `Break` ends the turn.
-type Step<T = ()> = ControlFlow<Resume, T>;
 
 impl<S: Spout> SpoutWorker<S> {
     pub(crate) fn new(
@@ -282,14 +279,7 @@ fn ask<S: Spout>(
 
 impl<S: Spout> Worker for SpoutWorker<S> {
     fn work(&mut self, moment: &mut Moment) -> Resume {
-        let started = moment.real;
-        let resume = loop {
-            match self.step(moment) {
-                Break(resume) => break resume,
-                Continue(()) if Pace::is_turn_over(started, moment.real) => break Resume::Soon,
-                Continue(()) => {}
-            }
-        };
+        let resume = take_turn(moment, |moment| self.step(moment));
         let mut outlet = self.out.outlet.lock();
         if !matches!(resume, Resume::WhenWokenOr(_)) && outlet.has_emits() {
             outlet.work(moment.now);

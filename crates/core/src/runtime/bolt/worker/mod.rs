@@ -3,7 +3,7 @@
 mod hooks;
 mod transaction;
 
-use std::ops::ControlFlow::{self, Break, Continue};
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::task::Waker;
@@ -14,7 +14,7 @@ use super::execute::{InHand, Setback};
 use super::{Bolt, BoltInput, Injection, Output, Task, Workload};
 use crate::clock::{MILLISECOND, Millis, Moment, NEVER, Nanos, millis, nanos};
 use crate::runtime::exchange::{AnyStream, Arrival, Inbox, Room};
-use crate::runtime::scheduler::{Busy, Pace, Resume};
+use crate::runtime::scheduler::{Busy, Pace, Resume, Step, take_turn};
 use crate::runtime::{Context, Worker};
 use crate::state::{State, Upgrades, parts_of};
 use crate::txn::Marker;
@@ -57,9 +57,6 @@ pub(crate) struct BoltWorker<B: Bolt> {
     panics: [u32; 3],
     background: Option<Busy>,
 }
-
-/// `Break` ends the turn.
-type Step<T = ()> = ControlFlow<Resume, T>;
 
 impl<B: Bolt> BoltWorker<B> {
     pub(crate) fn new(
@@ -270,14 +267,7 @@ impl<B: Bolt> BoltWorker<B> {
 
 impl<B: Bolt> Worker for BoltWorker<B> {
     fn work(&mut self, moment: &mut Moment) -> Resume {
-        let started = moment.real;
-        let resume = loop {
-            match self.step(moment) {
-                Break(resume) => break resume,
-                Continue(()) if Pace::is_turn_over(started, moment.real) => break Resume::Soon,
-                Continue(()) => {}
-            }
-        };
+        let resume = take_turn(moment, |moment| self.step(moment));
         if let Err(error) = self.task.run.memory.check(moment.real) {
             self.task.run.fail(error);
         }
