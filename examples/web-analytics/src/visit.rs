@@ -2,6 +2,7 @@
 
 use memchr::{memchr, memchr2, memrchr};
 use rainband::Text;
+use rainband::files::Line;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,7 +108,7 @@ fn target(request: &[u8]) -> Option<&[u8]> {
 }
 
 fn text(bytes: &[u8]) -> Text {
-    String::from_utf8_lossy(bytes).into()
+    Line::new(bytes).text().into()
 }
 
 #[cfg(test)]

@@ -66,7 +66,7 @@ pub const ROWS: &[Row] = &[
     row("w1-once",      "W1 exactly once, Trident",      Throughput,  Rainband.runs(W1_ONCE).with(Empty),          Some(Storm.runs(W1_ONCE)),                      AtLeast(20.0)),
     row("w2-once",      "W2 exactly once",               Throughput,  Rainband.runs(W2_ONCE).with(Empty),          Some(Flink.runs(W2_ONCE).with(Empty)),          AtLeast(12.0)),
     row("w2-once",      "W2 exactly once, timely not",   Throughput,  Rainband.runs(W2_ONCE).with(Empty),          Some(Timely.runs(W2)),                          AtLeast(1.5)),
-    row("commit-latency", "Input to commit, 100,000/s",  P99,         commits(COMMIT_LATENCY),                     None,                                           Under(50_000.0)),
+    row("commit-latency", "Input to commit, 100,000/s",  P99,         Rainband.runs(COMMIT_LATENCY).with(Empty),   None,                                           Under(50_000.0)),
     row("commit-cost",  "Commit, 10 M keys against 1 M", P50,         commits(COMMIT_10M),                         Some(commits(COMMIT_1M)),                       AtMost(2.0)),
     row("commit-cost",  "Commit, 10 M keys against 1 M", CommitSize,  commits(COMMIT_10M),                         Some(commits(COMMIT_1M)),                       AtMost(1.5)),
     row("restart",      "Restart with 10 M keys",        Restart,     restart(Rainband),                           Some(restart(Flink)),                           AtMost(1.0 / 3.0)),

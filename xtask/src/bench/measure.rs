@@ -10,12 +10,12 @@ use anyhow::{Context, Result, ensure};
 use wait4::Wait4;
 use xshell::{Cmd, Shell};
 
-use super::WORK_DIRECTORY;
 use super::job::{Job, Load, State};
 use super::program::Program;
 use super::samples::{Metric, Sample, Samples};
 use super::state::StateDirectory;
 use super::weblog::Weblog;
+use super::{WORK_DIRECTORY, calm};
 
 pub struct Bench<'a> {
     shell: &'a Shell,
@@ -46,6 +46,7 @@ impl<'a> Bench<'a> {
 
     pub fn measure(&mut self, job: Job) -> Result<&Sample> {
         let sample = self.run(job).with_context(|| job.to_string())?;
+        calm::wait_after(sample.peak_mib);
         Ok(self.samples.add(job, sample))
     }
 

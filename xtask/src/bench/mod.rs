@@ -1,5 +1,6 @@
 //! Runs the engines side by side, interleaved, so that the machine's moods hit all of them alike.
 
+mod calm;
 mod cases;
 mod job;
 mod measure;

@@ -10,6 +10,12 @@ use rainband_core::{Failure, Tuple, catch_panics};
 pub struct Line<'a>(pub(crate) &'a [u8]);
 
 impl<'a> Line<'a> {
+    /// These bytes as a line, say to test a parser, or to decode a field as a line is.
+    #[inline]
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
     /// Its bytes, which need not be UTF-8.
     #[inline]
     pub fn bytes(self) -> &'a [u8] {
