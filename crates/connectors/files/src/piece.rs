@@ -217,16 +217,14 @@ impl Piece {
     }
 
     pub(crate) fn open(&self, from: Option<Position>) -> io::Result<Splitter> {
-        let (
-            Listed {
-                name,
-                kind,
-                stamp,
-                progress,
-                ..
-            },
-            reached,
-        ) = (&*self.file, &self.file.pieces[self.index].0);
+        let Listed {
+            name,
+            kind,
+            stamp,
+            progress,
+            pieces,
+        } = &*self.file;
+        let (reached, _) = &pieces[self.index];
         let from = from.filter(|from| self.pipe().is_none() || from.stamp == *stamp);
         let place = from.map(|from| from.place).unwrap_or_default();
         // What is added meanwhile is left for the next run, as the stamp does not cover it.

@@ -76,6 +76,19 @@ pub(super) fn build(
     workers.into_values().flatten().collect()
 }
 
+/// Has `make` build each of a component's workers, in order, from its context and outgoing streams.
+fn workers<W: Worker + 'static>(
+    generation: &Arc<Generation>,
+    component: usize,
+    streams: &mut Streams,
+    mut make: impl FnMut(Context, Vec<Box<dyn AnyStream>>) -> W,
+) -> Vec<Box<dyn Worker>> {
+    let tasks = generation.run.graph.tasks_of(component);
+    tasks
+        .map(|task| Box::new(make(Context::new(generation, task), streams.take(task))) as _)
+        .collect()
+}
+
 pub(super) struct SpoutPlan<S>(pub SpoutFactory<S>);
 
 impl<S: Spout> Plan for SpoutPlan<S> {
@@ -85,20 +98,9 @@ impl<S: Spout> Plan for SpoutPlan<S> {
         component: usize,
         streams: &mut Streams,
     ) -> Vec<Box<dyn Worker>> {
-        let worker = |task| {
-            let context = Context::new(generation, task);
-            Box::new(SpoutWorker::new(
-                self.0.clone(),
-                context,
-                streams.take(task),
-            )) as _
-        };
-        generation
-            .run
-            .graph
-            .tasks_of(component)
-            .map(worker)
-            .collect()
+        workers(generation, component, streams, |context, streams| {
+            SpoutWorker::new(self.0.clone(), context, streams)
+        })
     }
 }
 
@@ -116,20 +118,9 @@ impl<S: Source> Plan for SourcePlan<S> {
             let spout = SpoutPlan(Arc::new(move || SourceSpout::new(shared.clone())));
             return spout.build(generation, component, streams);
         }
-        let worker = |task| {
-            let context = Context::new(generation, task);
-            Box::new(SourceWorker::new(
-                shared.clone(),
-                context,
-                streams.take(task),
-            )) as _
-        };
-        generation
-            .run
-            .graph
-            .tasks_of(component)
-            .map(worker)
-            .collect()
+        workers(generation, component, streams, |context, streams| {
+            SourceWorker::new(shared.clone(), context, streams)
+        })
     }
 
     fn persistence(&self) -> Persistence {
@@ -200,22 +191,11 @@ impl<B: Bolt> Plan for BoltPlan<B> {
             injection: self.injection.clone(),
             upgrades: self.upgrades.clone(),
         });
-        let worker = |(task, inbox)| {
-            let context = Context::new(generation, task);
-            Box::new(BoltWorker::new(
-                shared.clone(),
-                context,
-                inbox,
-                streams.take(task),
-            )) as _
-        };
-        generation
-            .run
-            .graph
-            .tasks_of(component)
-            .zip(inboxes)
-            .map(worker)
-            .collect()
+        let mut inboxes = inboxes.into_iter();
+        workers(generation, component, streams, |context, streams| {
+            let inbox = inboxes.next().expect("each task has one");
+            BoltWorker::new(shared.clone(), context, inbox, streams)
+        })
     }
 
     fn persistence(&self) -> Persistence {

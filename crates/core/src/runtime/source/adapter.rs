@@ -68,7 +68,14 @@ impl<S: Source> Spout for SourceSpout<S> {
     type Id = ReadId;
 
     fn open(&mut self, out: &mut SpoutOutput<S::Out, ReadId>) -> Result<(), Failure> {
-        self.partitions = Partitions::of(&self.shared, out.task_id().index(), out.parallelism())?;
+        // Without transactions no positions are stored.
+        let listed = self.shared.list(|| Ok(Vec::new()))?;
+        self.partitions = Partitions::of(
+            &self.shared.source,
+            &listed,
+            out.task_id().index(),
+            out.parallelism(),
+        );
         let ledger = |_| Ledger {
             reads: VecDeque::new(),
             committed_reads: 0,

@@ -112,30 +112,25 @@ impl<S: Source> Partitions<S> {
         }
     }
 
-    pub(super) fn of(shared: &SharedSource<S>, task: usize, tasks: usize) -> Result<Self, Failure> {
+    pub(super) fn of(source: &S, listed: &[S::Partition], task: usize, tasks: usize) -> Self {
         let partition = |name: &S::Partition| Partition {
             name: name.clone(),
             position: None,
             reader: None,
             panics: 0,
         };
-        let all: Vec<_> = shared
-            .list(|| Ok(Vec::new()))?
+        let all: Vec<_> = listed
             .iter()
             .skip(task)
             .step_by(tasks)
             .map(partition)
             .collect();
-        let started = if shared.source.is_finite() {
-            0
-        } else {
-            all.len()
-        };
-        Ok(Self {
+        let started = if source.is_finite() { 0 } else { all.len() };
+        Self {
             all,
             started,
             reading: (0..started).collect(),
-        })
+        }
     }
 
     /// An earlier run may have crashed before it did so.

@@ -124,7 +124,7 @@ impl<S: Source> SourceWorker<S> {
                 Failure::stop("its positions are lost")
             };
             let listed = shared.list(|| all_stored::<S>(participant).map_err(lost))?;
-            self.partitions = Partitions::of(shared, task, context.parallelism())?;
+            self.partitions = Partitions::of(&shared.source, &listed, task, context.parallelism());
             if task == 0 {
                 check_distinct::<S>(&listed).map_err(Failure::stop)?;
             }
