@@ -9,6 +9,8 @@ mod tuple;
 
 mod topology;
 
+mod time;
+
 mod metrics;
 
 mod state;
@@ -31,7 +33,10 @@ mod simulation;
 pub use ack::Token;
 pub use builder::{BoltHandle, Grouped, SinkHandle, SpoutHandle, Stream, Topology};
 pub use metrics::{ComponentSummary, Counts, Latency, Metrics, Summary, TransactionSummary};
-pub use operators::Collected;
+pub use operators::{
+    Aggregates, Collected, CountWindowing, Extent, Inner, Join, JoinKind, Left, Outer, Period,
+    Side, WindowView, Windowed, Windowing, Windows, WithLate, aggregate,
+};
 #[cfg(feature = "async")]
 pub use operators::{Async, AsyncBolt};
 pub use runtime::bolt::{Anchors, Bolt, Origin, Output, Task, Workload};
@@ -39,7 +44,8 @@ pub use runtime::sink::{Commit, Head, Sink};
 pub use runtime::source::{BatchSource, Batches, Records, Source};
 pub use runtime::spout::{Next, Replay, ReplayPolicy, Spout, SpoutOutput};
 pub use runtime::{Context, Control, DeadLetter, Running};
-pub use state::{GroupedBy, List, Map, NoKey, PerKey, PerTask, State, Transient, Value};
+pub use state::{GroupedBy, List, Map, NoKey, PerKey, PerTask, State, Timeline, Transient, Value};
+pub use time::{Time, WatermarkPolicy};
 pub use topology::{
     Backoff, Error, Failure, Guarantee, Role, StreamId, TaskId, TopologyError, catch_panics,
 };

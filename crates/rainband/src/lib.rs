@@ -96,4 +96,6 @@ pub fn log_to_stderr() {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/topologies.md")]
+#[doc = include_str!("../../../docs/operators.md")]
+#[doc = include_str!("../../../docs/windows.md")]
 struct Manual;

@@ -138,4 +138,8 @@ impl<P: Parse> Source for Lines<P> {
     fn is_finite(&self) -> bool {
         true
     }
+
+    fn is_bounded(&self, piece: &Piece) -> bool {
+        piece.pipe().is_none()
+    }
 }

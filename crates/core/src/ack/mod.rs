@@ -4,19 +4,21 @@
 //! A tuple that has children divides its share among them, so only the leaves of a tree report
 //! back, and the tree is complete when the value is zero. Nothing here reads a clock.
 
+mod custody;
 mod joins;
 mod post;
 mod token;
 mod tracker;
 mod window;
 
+pub(crate) use custody::Custody;
 pub(crate) use post::{Outbox, Post};
 pub use token::Token;
 pub(crate) use token::{Holder, TransactionHooks};
 pub(crate) use tracker::{Outcome, Tracker};
 
 /// Names one tree: its owner (16 bits), a generation (24 bits), and the owner's slot (24 bits).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Root(u64);
 
 impl Root {
@@ -46,7 +48,7 @@ impl Root {
 }
 
 /// A tuple's place in a tree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Edge {
     root: Root,
     share: u64,
@@ -56,6 +58,11 @@ impl Edge {
     /// The edge of a tuple that is not tracked.
     pub(crate) const NONE: Self = Self {
         root: Root::NONE,
+        share: 0,
+    };
+
+    const LEAST: Self = Self {
+        root: Root(0),
         share: 0,
     };
 

@@ -60,6 +60,8 @@ pub(crate) struct Tracker<P> {
     timeout: Nanos,
     next_expiry: Nanos,
     new_holds: bool,
+    /// Set if there are windows ahead, which hold a root for as long as they need to.
+    pub is_patient: bool,
 }
 
 impl<P> Tracker<P> {
@@ -73,6 +75,7 @@ impl<P> Tracker<P> {
             timeout,
             next_expiry: NEVER,
             new_holds: false,
+            is_patient: false,
         }
     }
 
@@ -196,7 +199,13 @@ impl<P> Tracker<P> {
             Event::Fail => failed = slot.payload.take(),
             Event::Renew => slot.deadline = now.saturating_add(self.timeout),
             Event::Hold => (slot.holds, self.new_holds) = (slot.holds + 1, true),
-            Event::Release => (slot.holds, slot.queued_since) = (slot.holds - 1, now),
+            Event::Release => {
+                (slot.holds, slot.queued_since) = (slot.holds - 1, now);
+                if self.is_patient {
+                    slot.deadline = now.saturating_add(self.timeout);
+                    self.next_expiry = self.next_expiry.min(slot.deadline);
+                }
+            }
         }
         *self.census.of(slot) += 1;
         failed
@@ -210,7 +219,9 @@ impl<P> Tracker<P> {
         let used = self.census.queued + self.census.draining;
         let mut earliest = NEVER;
         for slot in self.slots.iter_mut().filter(|slot| slot.payload.is_some()) {
-            if slot.deadline > now {
+            if self.is_patient && slot.holds > 0 && now != NEVER {
+                continue;
+            } else if slot.deadline > now {
                 earliest = earliest.min(slot.deadline);
                 continue;
             }

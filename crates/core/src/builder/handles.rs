@@ -11,15 +11,32 @@ use crate::runtime::bolt::Bolt;
 use crate::runtime::exchange::Grouping;
 use crate::runtime::sink::{Sink, SinkBolt};
 use crate::state::{GroupedBy, State, Upgrades, Value};
+use crate::time::{EventTime, Time, WatermarkPolicy};
 use crate::topology::Subscription;
 
 /// A spout or a source in a topology. It dereferences to its default [`Stream`].
 pub struct SpoutHandle<'t, T>(pub(super) Stream<'t, T>);
 
-impl<T> SpoutHandle<'_, T> {
+impl<T: 'static> SpoutHandle<'_, T> {
     /// Sets its number of tasks.
     pub fn parallelism(self, tasks: usize) -> Self {
         Self(self.0.parallelism(tasks))
+    }
+
+    /// Says when each tuple of its default stream happened, so that it sends watermarks. Windows and
+    /// joins in event time need those. `policy` is at least how far tuples may be out of order.
+    pub fn event_time<W: Into<Time>>(
+        self,
+        time: impl Fn(&T) -> W + Send + Sync + 'static,
+        policy: impl Into<WatermarkPolicy>,
+    ) -> Self {
+        let rule = Arc::new(EventTime::new(
+            move |tuple| time(tuple).into(),
+            policy.into(),
+        ));
+        self.0
+            .configure(|component| component.event_time = Some(rule));
+        self
     }
 
     /// Sets the most tuple trees that each task has pending. The default is 100,000.
@@ -73,14 +90,17 @@ impl<'t, B: Bolt> BoltHandle<'t, B> {
                 direct: matches!(input.grouping, Grouping::Direct),
             });
         });
-        self.change_plan(|plan| plan.add_input(from.id.name, input.grouping, input.key))
+        let bolt = self.change_plan(|plan| plan.add_input(from.id.name, input.grouping, input.key));
+        match input.twin {
+            Some(twin) => bolt.input(*twin),
+            None => bolt,
+        }
     }
 
     /// Forgets a key of its [`PerKey`](crate::PerKey) state when its value has not been changed for
     /// this long, by the calendar.
     pub fn expire_after(self, life: Duration) -> Self {
-        self.0.configure(|component| component.expiry = Some(life));
-        self
+        Self(self.0.expire_after(life))
     }
 
     /// Converts state that an earlier build stored as `Old`. It runs only on such state, so it can

@@ -22,13 +22,11 @@ use crate::runtime::source::{SharedSource, Source};
 use crate::runtime::spout::Spout;
 use crate::runtime::txn::Opened;
 use crate::runtime::{Run, Running};
-use crate::state::Shape;
+use crate::state::{Shape, State, parts_of};
 use crate::topology::{
-    Component, Error, Graph, Guarantee, Role, Settings, StatePlace, TopologyError,
+    Component, Error, Graph, Guarantee, Role, Settings, StatePlace, Timing, TopologyError,
 };
 use crate::txn::store::Disk;
-
-const DEFAULT_MAX_PENDING: usize = 100_000;
 
 /// Components and the streams between them.
 ///
@@ -77,7 +75,12 @@ impl Topology {
 
     /// Adds a bolt, with one task. Give it at least one `input`.
     pub fn bolt<B: Bolt>(&self, name: &str, bolt: B) -> BoltHandle<'_, B> {
-        BoltHandle(self.add(name, Role::Bolt, BoltPlan::new(bolt)))
+        let stream = self.add(name, Role::Bolt, BoltPlan::new(bolt));
+        stream.configure(|component| {
+            component.has_stored_state = !parts_of(&mut B::State::default()).is_empty();
+            component.timing = B::State::TIMED.then_some(Timing::Event);
+        });
+        BoltHandle(stream)
     }
 
     /// Adds a sink, with one writer. Give it at least one `input`.
@@ -180,6 +183,7 @@ impl Topology {
         hears_signals: bool,
     ) -> Result<Running, Error> {
         let order = self.order()?;
+        self.graph.borrow_mut().survey();
         let (graph, plans, settings) = (
             self.graph.into_inner(),
             self.plans.into_inner(),
@@ -227,18 +231,7 @@ impl Topology {
 
     fn add<T: 'static>(&self, name: &str, role: Role, plan: impl Plan) -> Stream<'_, T> {
         let components = &mut self.graph.borrow_mut().components;
-        components.push(Component {
-            name: name.into(),
-            role,
-            parallelism: 1,
-            output: TypeId::of::<T>(),
-            inputs: Vec::new(),
-            tick: None,
-            max_pending: DEFAULT_MAX_PENDING,
-            resumes: false,
-            expiry: None,
-            adopts: false,
-        });
+        components.push(Component::new(name, role, TypeId::of::<T>()));
         self.plans.borrow_mut().push(Box::new(plan));
         Stream::default_of(self, components.len() - 1)
     }

@@ -1,5 +1,6 @@
 use std::any::Any;
 use std::marker::PhantomData;
+use std::time::Duration;
 
 use super::Topology;
 use crate::runtime::exchange::{Grouping, KeyFn};
@@ -12,7 +13,7 @@ use crate::tuple::{Key, Tuple};
 /// Under every grouping, tuples from one task to another keep their order.
 pub struct Stream<'t, T> {
     pub(crate) topology: &'t Topology,
-    pub(super) component: usize,
+    pub(crate) component: usize,
     pub(super) id: StreamId<T>,
 }
 
@@ -23,7 +24,22 @@ pub struct Grouped<'t, T, K = NoKey> {
     pub(super) grouping: Grouping<T>,
     /// A `KeyFn<T, K>`, if grouped by fields.
     pub(super) key: Option<Box<dyn Any>>,
+    /// A second stream that goes with it, under the same key.
+    pub(crate) twin: Option<Box<Self>>,
     key_type: PhantomData<K>,
+}
+
+impl<T, K> Grouped<'_, T, K> {
+    pub(crate) fn has_one_key(&self) -> bool {
+        self.key.is_some() && size_of::<K>() == 0
+    }
+}
+
+impl<T: 'static, K: Key> Grouped<'_, T, K> {
+    pub(crate) fn key_fn(&self) -> KeyFn<T, K> {
+        let key = self.key.as_ref().and_then(|key| key.downcast_ref());
+        KeyFn::clone(key.expect("only `fields` gives a key's type"))
+    }
 }
 
 impl<T> Clone for Stream<'_, T> {
@@ -46,6 +62,13 @@ impl<'t, T> Stream<'t, T> {
     /// Sets the number of tasks of the component that emits this stream.
     pub fn parallelism(self, tasks: usize) -> Self {
         self.configure(|component| component.parallelism = tasks);
+        self
+    }
+
+    /// Has the keyed operator that emits this stream forget a key whose value has not been changed
+    /// for this long, by the calendar.
+    pub fn expire_after(self, life: Duration) -> Self {
+        self.configure(|component| component.expiry = Some(life));
         self
     }
 
@@ -103,6 +126,14 @@ impl<'t, T: Tuple> Stream<'t, T> {
         self.grouped(Grouping::Fields(hash), Some(Box::new(key)))
     }
 
+    /// As [`fields`](Self::fields), with another grouping's key.
+    pub(crate) fn fields_by<K: Key>(self, key: KeyFn<T, K>) -> Grouped<'t, T, K> {
+        match key {
+            KeyFn::Borrowed(key) => self.fields(move |tuple| key(tuple)),
+            KeyFn::Computed(key) => self.fields_with(move |tuple| key(tuple)),
+        }
+    }
+
     /// Each key is spread over two tasks, so that one hot key does not overload one task.
     pub fn partial_key<K: Key>(
         self,
@@ -119,6 +150,12 @@ impl<'t, T: Tuple> Stream<'t, T> {
     /// The first task gets every tuple.
     pub fn global(self) -> Grouped<'t, T> {
         self.grouped(Grouping::Global, None)
+    }
+
+    /// One task gets all of a transaction's tuples, and the tasks take turns. Without transactions
+    /// it is [`global`](Self::global).
+    pub fn batch_global(self) -> Grouped<'t, T> {
+        self.grouped(Grouping::BatchGlobal, None)
     }
 
     /// The sender names the task, with [`StreamId::direct`].
@@ -144,6 +181,7 @@ impl<'t, T: Tuple> Stream<'t, T> {
             stream: self,
             grouping,
             key,
+            twin: None,
             key_type: PhantomData,
         }
     }

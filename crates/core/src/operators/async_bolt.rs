@@ -98,11 +98,12 @@ impl<B: AsyncBolt> Async<B> {
             }
             Err(Fault::Failed(Failure::Retry(cause))) => {
                 task.set_trouble(Some(&cause));
-                if call.token.is_tracked() {
+                if call.token.is_tracked() && !task.component().retries_in_place() {
                     call.token.fail();
                     return Ok(());
                 }
                 task.counts().retried += 1;
+                call.token.renew();
                 call.retries = call.retries.saturating_add(1);
                 Backoff::default().after(call.retries)
             }

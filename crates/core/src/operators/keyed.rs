@@ -49,19 +49,27 @@ impl<'t, T: Tuple> Stream<'t, T> {
     ) -> Grouped<'t, T, K> {
         self.fields(key)
     }
+
+    /// Gives all tuples the key `()`, so that a keyed operator works over all of them, in one task.
+    pub fn over_all(self) -> Grouped<'t, T, ()> {
+        self.fields(|_| &())
+    }
 }
 
 impl<'t, T: Tuple, K> Grouped<'t, T, K> {
-    /// Adds a bolt that reads this stream, with a task for each thread.
+    /// Adds a bolt that reads this stream, with a task for each thread, or one `over_all`.
     pub fn then<B>(self, name: &str, bolt: B) -> Stream<'t, B::Out>
     where
         B: Bolt<In = T, State: GroupedBy<K>>,
     {
         let topology = self.stream.topology;
-        *topology
-            .bolt(name, bolt)
-            .parallelism(topology.thread_count())
-            .input(self)
+
+        let tasks = if self.has_one_key() {
+            1
+        } else {
+            topology.thread_count()
+        };
+        *topology.bolt(name, bolt).parallelism(tasks).input(self)
     }
 }
 
@@ -85,6 +93,28 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
             *count += 1;
             let count = *count;
             out.emit((state.key().clone(), count));
+            Ok(())
+        })
+    }
+
+    /// Passes on only the first tuple of each key. [`expire_after`](Stream::expire_after) bounds
+    /// how long a key is remembered.
+    ///
+    /// ```
+    /// use rainband::testing::BoltTest;
+    ///
+    /// let mut test = BoltTest::with(|ids| ids.key_by(|id: &u32| id).distinct("once"));
+    /// for id in [7, 8, 7] {
+    ///     test.send(id);
+    /// }
+    /// assert_eq!(test.emitted(), [7, 8]);
+    /// ```
+    pub fn distinct(self, name: &str) -> Stream<'t, T> {
+        self.stateful(name, |tuple, seen: &mut PerKey<K, ()>, out| {
+            if seen.get().is_none() {
+                seen.set(());
+                out.emit(tuple.clone());
+            }
             Ok(())
         })
     }

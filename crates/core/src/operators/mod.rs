@@ -1,14 +1,24 @@
-//! Ready-made bolts, applied as methods of a stream. Each is written on the public traits.
+//! Ready-made bolts, applied as methods of a stream.
 
+pub mod aggregate;
 #[cfg(feature = "async")]
 mod async_bolt;
+mod batch;
 mod each;
+mod join;
 mod keyed;
+mod merge;
 mod sinks;
+mod window;
 
 #[cfg(feature = "async")]
 pub use async_bolt::{Async, AsyncBolt};
+pub use batch::Aggregates;
+pub use join::{Inner, Join, JoinKind, Left, Outer, Side};
 pub use sinks::Collected;
+pub use window::{
+    CountWindowing, Extent, Period, WindowView, Windowed, Windowing, Windows, WithLate,
+};
 
 use crate::builder::Stream;
 use crate::runtime::bolt::Bolt;

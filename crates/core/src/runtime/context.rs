@@ -6,6 +6,7 @@ use super::scheduler::Handle;
 use super::{Generation, Rejector, Run};
 use crate::clock::{NEVER, Nanos, after};
 use crate::metrics::{Counts, Metrics};
+use crate::time::{EventTime, Progress, Reading, Watermarks};
 use crate::topology::{Backoff, Component, Error, TaskId};
 
 /// A task that keeps failing says so in the log this often.
@@ -89,6 +90,43 @@ impl Context {
 
     pub(crate) fn component(&self) -> &Component {
         &self.run.graph.components[self.task.component]
+    }
+
+    /// Whether a later run can go on from this one's state.
+    pub(crate) fn keeps_state(&self) -> bool {
+        self.generation
+            .gate
+            .as_ref()
+            .is_some_and(|gate| gate.store.disk.path().is_some())
+    }
+
+    /// For a spout or a source with a use for them. `bounded` has an entry for each partition.
+    pub(super) fn watermarks<T: 'static>(
+        &self,
+        bounded: impl Iterator<Item = bool>,
+    ) -> Option<Watermarks<T>> {
+        let component = self.component();
+        let rule = component
+            .event_time
+            .clone()
+            .filter(|_| component.outlook.event_time)?;
+        let rule = rule
+            .downcast::<EventTime<T>>()
+            .expect("the handle has this type");
+        Some(Watermarks::new(rule, bounded, self.run.clock.now()))
+    }
+
+    pub(crate) fn read_clocks(&self) -> Reading {
+        let clock = &self.run.clock;
+        Reading {
+            now: clock.now(),
+            date: (!clock.is_fake()).then(|| clock.calendar().into()),
+        }
+    }
+
+    /// All that the task has emitted must have been sent.
+    pub(super) fn send_progress(&self, progress: Progress) {
+        self.generation.send_progress(self.task, progress);
     }
 
     /// When a stopped run gives up on an input. A transaction is given up whole, or not at all.

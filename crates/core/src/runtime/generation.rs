@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
 
@@ -13,6 +13,7 @@ use super::txn::Gate;
 use super::{DeadLetter, Run};
 use crate::ack::Post;
 use crate::clock::{Nanos, after};
+use crate::time::Progress;
 use crate::topology::TaskId;
 use crate::txn::Marker;
 
@@ -30,6 +31,8 @@ pub(crate) struct Generation {
 
 pub(super) struct Member {
     pub flush_wanted: AtomicBool,
+    /// The id of the transaction that it is in.
+    pub transaction: AtomicU64,
     /// What it has rejected in its current transaction.
     pub letters: Mutex<Vec<DeadLetter>>,
     /// `None` once the task has finished.
@@ -42,6 +45,8 @@ pub(super) struct Member {
 struct Valves {
     incoming: Vec<Arc<dyn Valve>>,
     outgoing: Vec<Arc<dyn Valve>>,
+    /// Those of the outgoing that lead towards a window.
+    timed: Vec<Arc<dyn Valve>>,
 }
 
 impl Generation {
@@ -49,6 +54,7 @@ impl Generation {
     pub(super) fn start(run: &Arc<Run>, gate: Option<Arc<Gate>>, build: &Build) -> Arc<Self> {
         let member = |_| Member {
             flush_wanted: AtomicBool::new(false),
+            transaction: AtomicU64::new(0),
             letters: Mutex::default(),
             valves: Mutex::new(Some(Valves::default())),
             seen: Mutex::default(),
@@ -93,6 +99,13 @@ impl Generation {
             .get_or_insert_default()
             .outgoing
             .push(channel.clone());
+        let bolt = &self.run.graph.components[reader.component];
+        if bolt.has_windows() || bolt.outlook.windows {
+            valves(sender)
+                .get_or_insert_default()
+                .timed
+                .push(channel.clone());
+        }
         valves(reader)
             .get_or_insert_default()
             .incoming
@@ -105,6 +118,15 @@ impl Generation {
                 .outgoing
                 .iter()
                 .for_each(|channel| channel.mark(marker));
+        }
+    }
+
+    pub(super) fn send_progress(&self, sender: TaskId, progress: Progress) {
+        if let Some(valves) = &*self.member(sender).valves.lock() {
+            valves
+                .timed
+                .iter()
+                .for_each(|channel| channel.report(progress));
         }
     }
 

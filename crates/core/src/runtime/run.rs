@@ -144,6 +144,10 @@ impl Run {
         self.stopping.load(SeqCst)
     }
 
+    pub(super) fn has_failed(&self) -> bool {
+        self.ending.lock().error.is_some()
+    }
+
     pub(super) fn deadline(&self) -> Nanos {
         self.deadline.load(SeqCst)
     }

@@ -1,6 +1,7 @@
 //! What a bolt remembers. A bolt changes nothing else, so the engine knows all that there is.
 
 mod bits;
+mod headed;
 mod huge_pages;
 mod keyed;
 mod list;
@@ -10,13 +11,16 @@ mod per_key;
 mod per_task;
 
 mod prefetch;
+mod series;
 mod shape;
 mod table;
+mod timeline;
 mod timers;
 mod value;
 
 use std::ops::{Deref, DerefMut};
 
+pub(crate) use headed::Headed;
 pub(crate) use keyed::Keyed;
 pub use list::List;
 pub use map::Map;
@@ -26,14 +30,19 @@ pub(crate) use part::{
 pub use per_key::PerKey;
 pub use per_task::PerTask;
 pub(crate) use prefetch::prefetch;
+pub(crate) use series::{Series, TwoSeries};
 pub(crate) use shape::Shape;
+pub(crate) use table::{Entry, Table};
+pub use timeline::Timeline;
+pub(crate) use timeline::{Alarms, Due};
 pub use value::Value;
 pub(crate) use value::{Problem, decode, encode};
 
 use crate::clock::Millis;
 use crate::tuple::Key;
 
-/// The state of one task: `()`, [`PerKey`], [`PerTask`], [`Transient`], or a pair of these.
+/// The state of one task: `()`, [`PerKey`], [`Timeline`], [`PerTask`], [`Transient`], or a pair of
+/// these.
 ///
 /// Only the first of a pair can be keyed.
 pub trait State: Default + Send + 'static {
@@ -45,6 +54,8 @@ pub trait State: Default + Send + 'static {
 
     #[doc(hidden)]
     const HAS_TRANSIENT: bool = false;
+    #[doc(hidden)]
+    const TIMED: bool = false;
 
     /// Adds to `hints` where the key with each hash probably is.
     #[doc(hidden)]
@@ -89,6 +100,19 @@ pub trait State: Default + Send + 'static {
     /// Lists what is stored of it.
     #[doc(hidden)]
     fn parts<'a>(&'a mut self, _parts: &mut Vec<&'a mut dyn Part>) {}
+
+    /// Set if it is `TIMED`.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn alarms(&mut self) -> Option<&mut impl Alarms<Key = Self::Key>> {
+        None::<&mut Timeline<Self::Key, ()>>
+    }
+
+    /// Its copy of another component's keyed state, which is loaded and never stored.
+    #[doc(hidden)]
+    fn mirror(&mut self) -> Option<&mut dyn Part> {
+        None
+    }
 
     /// Drops what a panic may have left half changed and `open` can make again.
     #[doc(hidden)]
@@ -158,6 +182,7 @@ impl<A: State, B: State<Key = ()>> State for (A, B) {
     };
 
     const HAS_TRANSIENT: bool = A::HAS_TRANSIENT || B::HAS_TRANSIENT;
+    const TIMED: bool = A::TIMED;
 
     fn hint(&self, hashes: &[u64], hints: &mut Vec<u32>) {
         self.0.hint(hashes, hints);
@@ -202,6 +227,11 @@ impl<A: State, B: State<Key = ()>> State for (A, B) {
     fn parts<'a>(&'a mut self, parts: &mut Vec<&'a mut dyn Part>) {
         self.0.parts(parts);
         self.1.parts(parts);
+    }
+
+    #[inline(always)]
+    fn alarms(&mut self) -> Option<&mut impl Alarms<Key = A::Key>> {
+        self.0.alarms()
     }
 
     fn drop_transient(&mut self) {

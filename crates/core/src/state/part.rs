@@ -50,6 +50,9 @@ pub enum Kind {
     Timers,
     Task,
     Positions,
+    Watermark,
+    /// Has no bytes: its description says what the other parts mean.
+    Definition,
     /// Of a sink.
     Output,
 }
@@ -61,6 +64,8 @@ impl Kind {
             Self::Timers => "timers",
             Self::Task => "task",
             Self::Positions => "positions",
+            Self::Watermark => "watermark",
+            Self::Definition => "definition",
             Self::Output => "output",
         }
     }

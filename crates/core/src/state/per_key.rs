@@ -70,6 +70,15 @@ impl<K: Key, V: Value> PerKey<K, V> {
         self.current().map(|entry| &entry.value)
     }
 
+    /// The value of any key of this task, in any hook.
+    pub fn get_of(&self, key: &K) -> Option<&V> {
+        let place = self
+            .values
+            .find(key)
+            .filter(|&place| !self.values.is_expired(place))?;
+        Some(&self.values.table.entries[place].value)
+    }
+
     /// Gives the current key a value, and returns the one that it had.
     #[inline]
     #[track_caller]
@@ -147,6 +156,10 @@ impl<K: Key, V: Value> PerKey<K, V> {
         let mut all = Vec::with_capacity(self.values.table.len());
         self.extract(|_| true, |entry| all.push((entry.key, entry.value)));
         all.into_iter().rev()
+    }
+
+    pub(super) fn values_part(&mut self) -> &mut dyn Part {
+        &mut self.values
     }
 
     fn extract(

@@ -17,12 +17,12 @@ const SUSPICIOUS_PROBES: usize = 128;
 const HINT_SLOTS: usize = 4;
 const HINT_DISTANCE: usize = 32;
 
-pub(super) struct Entry<K, V> {
+pub(crate) struct Entry<K, V> {
     pub key: K,
     pub value: V,
 }
 
-pub(super) struct Table<K, V> {
+pub(crate) struct Table<K, V> {
     pub entries: Vec<Entry<K, V>>,
     /// What placed each entry. Its top `bits` are the home slot, and the others the tag.
     codes: Vec<u32>,
@@ -37,7 +37,7 @@ pub(super) struct Table<K, V> {
 }
 
 impl<K: Eq + Hash, V> Table<K, V> {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             entries: Vec::new(),
             codes: Vec::new(),
@@ -48,7 +48,7 @@ impl<K: Eq + Hash, V> Table<K, V> {
         }
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.entries.len()
     }
 
@@ -104,7 +104,7 @@ impl<K: Eq + Hash, V> Table<K, V> {
     }
 
     #[inline(never)]
-    pub(super) fn find(&self, hash: u64, key: &K) -> Option<usize> {
+    pub(crate) fn find(&self, hash: u64, key: &K) -> Option<usize> {
         let code = self.code(hash, key);
         let mut slot = self.home(code);
         while self.index[slot] != 0 {
@@ -118,7 +118,7 @@ impl<K: Eq + Hash, V> Table<K, V> {
     }
 
     /// Adds a key that the table does not hold, in the last place.
-    pub(super) fn push(&mut self, hash: u64, key: K, value: V) {
+    pub(crate) fn push(&mut self, hash: u64, key: K, value: V) {
         self.reserve(self.len() + 1);
         self.codes.push(self.code(hash, &key));
         self.entries.push(Entry { key, value });
@@ -142,6 +142,19 @@ impl<K: Eq + Hash, V> Table<K, V> {
         if self.index.len() < slots_for(len) {
             self.rebuild(slots_for(len).next_power_of_two());
         }
+    }
+
+    /// Takes all entries out, in the order in which they came. It keeps room for as many.
+    pub(crate) fn drain(&mut self) -> impl Iterator<Item = Entry<K, V>> {
+        let len = self.len();
+        self.codes.clear();
+        if self.index.len() >= 8 * slots_for(len) {
+            return std::mem::replace(self, Self::new()).entries.into_iter();
+        }
+        if len > 0 {
+            self.index.fill(0);
+        }
+        std::mem::replace(&mut self.entries, Vec::with_capacity(len)).into_iter()
     }
 
     /// Takes an entry out. The last one moves to its place.

@@ -1,15 +1,17 @@
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{StreamId, TaskId, TopologyError};
+use super::{Outlook, StreamId, TaskId, Timing, TopologyError};
 use crate::tuple::KEY_GROUPS;
 
 pub(super) const MOST_TASKS: usize = 16_384;
 /// A root's slot is addressed with 24 bits, and expired roots keep theirs for a while.
-const MOST_PENDING: usize = 8_000_000;
+pub(crate) const MOST_PENDING: usize = 8_000_000;
+const DEFAULT_MAX_PENDING: usize = 100_000;
 
 /// Whether a component brings tuples in or works on them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -36,6 +38,53 @@ pub(crate) struct Component {
     pub expiry: Option<Duration>,
     /// For a sink: whether it may hold what other state has put there.
     pub adopts: bool,
+    pub has_stored_state: bool,
+    /// For a spout or a source: an `EventTime` for its tuples.
+    pub event_time: Option<Arc<dyn Any + Send + Sync>>,
+    pub timing: Option<Timing>,
+    /// How far its emits may be behind its input's watermark.
+    pub delay: Duration,
+    /// Says what its state means, such as the length of its windows. State is resumed only with the same.
+    pub definition: Option<String>,
+    /// The component whose committed state it reads. It starts a transaction when the last is decided.
+    pub mirrors: Option<usize>,
+    /// What an operator found wrong with its arguments.
+    pub flaw: Option<String>,
+    pub outlook: Outlook,
+}
+
+impl Component {
+    pub(crate) fn new(name: &str, role: Role, output: TypeId) -> Self {
+        Self {
+            name: name.into(),
+            role,
+            parallelism: 1,
+            output,
+            inputs: Vec::new(),
+            tick: None,
+            max_pending: DEFAULT_MAX_PENDING,
+            resumes: false,
+            expiry: None,
+            adopts: false,
+            has_stored_state: false,
+            event_time: None,
+            timing: None,
+            delay: Duration::ZERO,
+            definition: None,
+            mirrors: None,
+            flaw: None,
+            outlook: Outlook::default(),
+        }
+    }
+
+    pub(crate) fn has_windows(&self) -> bool {
+        matches!(self.timing, Some(Timing::Event | Timing::Clock))
+    }
+
+    /// Whether a `Retry` leaves its tuple's tree alone. A replay would come after the watermark.
+    pub(crate) fn retries_in_place(&self) -> bool {
+        self.outlook.event_time || self.timing == Some(Timing::Event)
+    }
 }
 
 /// One input of a bolt.
@@ -76,6 +125,10 @@ impl Graph {
         components
             .flat_map(|(to, component)| component.inputs.iter().map(move |input| (to, input)))
             .filter(move |(_, input)| input.from == from)
+    }
+
+    pub(crate) fn is_read(&self, from: usize, stream: &str) -> bool {
+        self.readers(from).any(|(_, input)| input.stream == stream)
     }
 
     /// Every component that tuples from `from` can reach.
@@ -131,11 +184,21 @@ impl Graph {
 
     fn problem_of(&self, id: usize) -> Option<String> {
         let component = &self.components[id];
+        if let Some(flaw) = component
+            .flaw
+            .clone()
+            .or_else(|| self.lack_of_watermarks(id))
+        {
+            return Some(flaw);
+        }
         if component.tick.is_some_and(|period| period.is_zero()) {
             return Some("its tick period must be longer than zero".into());
         }
         if component.expiry.is_some_and(|life| life.as_millis() == 0) {
             return Some("its expiry must be a millisecond or more".into());
+        }
+        if component.expiry.is_some() && component.timing.is_some() {
+            return Some("it frees its state by itself, and can have no expiry".into());
         }
         if !(1..=MOST_PENDING).contains(&component.max_pending) {
             return Some(format!(

@@ -6,13 +6,15 @@ mod failure;
 mod graph;
 mod ids;
 mod settings;
+mod timing;
 
 pub use backoff::Backoff;
 pub use error::{Error, TopologyError};
 pub use failure::{Failure, catch_panics};
 pub(crate) use failure::{Fault, PANIC_LIMIT};
 pub use graph::Role;
-pub(crate) use graph::{Component, Graph, Subscription};
+pub(crate) use graph::{Component, Graph, MOST_PENDING, Subscription};
 pub use ids::{StreamId, TaskId};
 pub use settings::Guarantee;
 pub(crate) use settings::{Settings, StatePlace};
+pub(crate) use timing::{Outlook, Timing};

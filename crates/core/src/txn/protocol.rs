@@ -63,6 +63,7 @@ pub(crate) enum Action {
     Start(Restart),
     /// Tasks may work on transactions up to this one.
     Admit(u64),
+    Decided(u64),
     Close(Marker),
     Discard,
     Run {
@@ -201,7 +202,7 @@ impl Protocol {
                 }
             }
             Event::Gone(generation) => self.tasks_run &= generation != self.restart.generation,
-            Event::Done { serial, taken } => self.finish_job(serial, taken),
+            Event::Done { serial, taken } => self.finish_job(serial, taken, actions),
             Event::Retry { serial } => {
                 if let Some(lane) = self.take_lane(serial) {
                     lane.failures = lane.failures.saturating_add(1);
@@ -411,7 +412,7 @@ impl Protocol {
         Some(lane)
     }
 
-    fn finish_job(&mut self, serial: u64, taken: u64) {
+    fn finish_job(&mut self, serial: u64, taken: u64, actions: &mut Vec<Action>) {
         let Some(lane) = self.take_lane(serial) else {
             return;
         };
@@ -424,7 +425,10 @@ impl Protocol {
                     self.phase = Phase::RollingBack(0);
                 }
             }
-            Work::Decide(complete, _) => self.applying.jobs.push_back(Work::Apply(complete)),
+            Work::Decide(complete, _) => {
+                actions.push(Action::Decided(complete.id));
+                self.applying.jobs.push_back(Work::Apply(complete));
+            }
             Work::Apply(complete) => {
                 self.applied = complete.id;
                 if self.phase == Phase::Closing && complete.id + 1 == self.open {

@@ -173,13 +173,14 @@ impl<T: crate::Tuple> InHand<T> {
         let (cause, setback) = match &fault {
             Fault::Failed(Failure::Retry(cause)) => {
                 let again = context.troubled(cause, now);
-                if edge.is_tracked() {
+                if edge.is_tracked() && !context.component().retries_in_place() {
                     context.counts.failed += 1;
                     task.out.outputs.outbox.report(Event::Fail, edge);
                     self.at += 1;
                     return None;
                 } else if now < context.drain_deadline() {
                     context.counts.retried += 1;
+                    task.out.outputs.outbox.renew(edge);
                     self.retries = self.retries.saturating_add(1);
                     let backoff = Backoff {
                         first: FIRST_WAIT_IN_TRANSACTION,

@@ -12,7 +12,8 @@ pub(crate) use execute::{BoltInput, Injection};
 pub use output::{Anchors, Origin, Output};
 pub(crate) use worker::{BoltWorker, Shared};
 
-use crate::state::State;
+use crate::state::{Alarms, State};
+use crate::time::Time;
 use crate::topology::Failure;
 use crate::tuple::Tuple;
 
@@ -71,8 +72,24 @@ pub trait Bolt: Send + Sync + Sized + 'static {
         Ok(())
     }
 
-    /// Asks the bolt to empty its buffers and settle its tokens: at the end of each transaction,
-    /// when a spout can get no further without them, and at the end of input.
+    /// Runs when the watermark has reached the alarm of a key of its [`Timeline`](crate::Timeline),
+    /// with that key as the current one. If it is rejected, the key's value is the dead letter.
+    fn alarm(&self, _time: Time, _task: &mut Task<Self>) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Runs for each key of its [`Timeline`](crate::Timeline) when the input has ended, or is stopped
+    /// with no state kept. By default it rings the key's alarm early, once, and forgets the key.
+    fn end(&self, task: &mut Task<Self>) -> Result<(), Failure> {
+        if let Some(time) = task.state.alarms().and_then(|alarms| alarms.alarm()) {
+            self.alarm(time, task)?;
+        }
+        task.state.alarms().into_iter().for_each(Alarms::forget);
+        Ok(())
+    }
+
+    /// Asks the bolt to empty its buffers and settle its tokens: at the end of each transaction and of
+    /// the input. Without transactions, also when a spout or a watermark waits for that.
     fn flush(&self, _task: &mut Task<Self>) -> Result<(), Failure> {
         Ok(())
     }

@@ -6,6 +6,7 @@ mod file;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -85,6 +86,14 @@ impl Rejector {
 
     pub(super) fn component(&self) -> usize {
         self.task.component
+    }
+
+    /// The id of the transaction that the finder is in; zero without transactions.
+    pub(super) fn transaction(&self) -> u64 {
+        self.generation
+            .member(self.finder)
+            .transaction
+            .load(Relaxed)
     }
 
     /// `edge` is acked once the letter is safe.

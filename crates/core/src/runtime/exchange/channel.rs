@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::Batch;
 use crate::clock::{MILLISECOND, Nanos};
 use crate::runtime::scheduler::Handle;
+use crate::time::Progress;
 use crate::txn::Marker;
 
 /// The limits of a bolt on one core, which its channels share; and the least that a sender gets.
@@ -64,6 +65,7 @@ pub(super) struct Level {
 pub(super) enum Received<T> {
     Batch(Batch<T>),
     Marker(Marker),
+    Progress(Progress),
     Nothing,
     End,
 }
@@ -201,6 +203,8 @@ impl<T> Channel<T> {
 pub(crate) trait Valve: Send + Sync {
     /// Ends a transaction, after all that was sent. It needs no room.
     fn mark(&self, marker: Marker);
+    /// Says how far the sender has got, after all that was sent. It needs no room.
+    fn report(&self, progress: Progress);
     /// Nothing more will be sent. The reader hears this after all that was.
     fn end(&self);
     /// Nothing more will be read. The sender never waits again.
@@ -211,6 +215,17 @@ impl<T: Send> Valve for Channel<T> {
     fn mark(&self, marker: Marker) {
         self.queue.lock().items.push_back(Received::Marker(marker));
         self.has_news.store(true, Ordering::Release);
+        self.reader.wake_up();
+    }
+
+    fn report(&self, progress: Progress) {
+        let mut queue = self.queue.lock();
+        queue
+            .items
+            .pop_back_if(|last| matches!(last, Received::Progress(_)));
+        queue.items.push_back(Received::Progress(progress));
+        self.has_news.store(true, Ordering::Release);
+        drop(queue);
         self.reader.wake_up();
     }
 

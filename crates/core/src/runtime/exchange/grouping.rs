@@ -13,6 +13,7 @@ pub(crate) enum Grouping<T> {
     Shuffle,
     None,
     Global,
+    BatchGlobal,
     All,
     Direct,
     Fields(HashKeys<T>),

@@ -1,8 +1,10 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::channel::Received;
 use super::{Batch, Channel};
 use crate::clock::Nanos;
+use crate::time::{Flow, Progress};
 use crate::topology::TaskId;
 use crate::txn::Marker;
 
@@ -14,6 +16,9 @@ pub(crate) struct Inbox<T> {
     aligned: Vec<(TaskId, Arc<Channel<T>>)>,
     /// The channel that was read last.
     current: usize,
+    /// What each sender has reported, and all of that together.
+    reports: BTreeMap<TaskId, Progress>,
+    progress: Progress,
 }
 
 pub(crate) enum Arrival<T> {
@@ -21,6 +26,8 @@ pub(crate) enum Arrival<T> {
     Batch(TaskId, Batch<T>),
     /// From every channel.
     Marker(Marker),
+    /// Of all the channels together.
+    Progress(Progress),
     Nothing,
     End,
 }
@@ -28,6 +35,11 @@ pub(crate) enum Arrival<T> {
 impl<T> Inbox<T> {
     pub(crate) fn new(channels: Vec<(TaskId, Arc<Channel<T>>)>) -> Self {
         Self {
+            reports: channels
+                .iter()
+                .map(|&(sender, _)| (sender, Progress::START))
+                .collect(),
+            progress: Progress::START,
             channels,
             aligned: Vec::new(),
             current: 0,
@@ -42,6 +54,16 @@ impl<T> Inbox<T> {
             match channel.receive() {
                 Received::Batch(batch) => return Arrival::Batch(*sender, batch),
                 Received::Nothing => untried -= 1,
+                Received::Progress(report) => {
+                    self.reports.insert(*sender, report);
+                    let all = Progress::of_all(self.reports.values().copied());
+                    // An end that is told again has come after a replay.
+                    if std::mem::replace(&mut self.progress, all) != all || all.flow == Flow::Ended
+                    {
+                        return Arrival::Progress(all);
+                    }
+                    untried = self.channels.len();
+                }
                 Received::Marker(marker) => {
                     self.aligned.push(self.channels.swap_remove(self.current));
                     untried = self.channels.len();

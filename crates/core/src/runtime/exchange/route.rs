@@ -29,6 +29,7 @@ enum Rule<T> {
     /// The route has one link.
     Only,
     Shuffle(Shuffle),
+    BatchGlobal,
     All,
     Direct,
     /// With the task that owns each key group.
@@ -76,6 +77,7 @@ impl<T: Tuple> Route<T> {
             _ if tasks == 1 => Rule::Only,
             Grouping::PartialKey(hash) => Rule::PartialKey(hash.clone(), vec![0; tasks]),
             Grouping::All => Rule::All,
+            Grouping::BatchGlobal => Rule::BatchGlobal,
             Grouping::Shuffle | Grouping::None | Grouping::Global => {
                 Rule::Shuffle(Shuffle::starting_at(sender.index))
             }
@@ -112,6 +114,9 @@ impl<T: Tuple> Route<T> {
         match &mut self.rule {
             Rule::Only => links[0].open.append(lot),
             Rule::Shuffle(shuffle) => shuffle.deal(lot, links, now),
+            Rule::BatchGlobal => links[rejector.transaction() as usize % links.len()]
+                .open
+                .append(lot),
             Rule::All => {
                 for link in &mut links[1..] {
                     link.open.append_copy(lot, outbox);

@@ -163,6 +163,17 @@ impl<T: Tuple> Stage<T> {
         self.check_size()
     }
 
+    /// The emits on the default stream.
+    pub(crate) fn tuples(&self) -> &[T] {
+        &self.main.tuples
+    }
+
+    /// Those emits, each with an edge.
+    pub(crate) fn with_edges(&mut self) -> (&[T], &mut [Edge]) {
+        self.main.fill_edges();
+        (&self.main.tuples, &mut self.main.edges)
+    }
+
     /// Takes all of `tuples`, untracked, into an empty stage.
     pub(crate) fn adopt(&mut self, tuples: &mut Vec<T>, bytes: usize) {
         debug_assert!(self.is_empty());

@@ -2,10 +2,12 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::partitions::{Partition, Partitions};
 use super::{Records, SharedSource, Source};
 use crate::runtime::spout::{Next, ReplayPolicy, Spout, SpoutOutput};
+use crate::time::Watermarks;
 use crate::topology::{Failure, Fault, Guarantee};
 
 /// A partition pauses when it has got this many reads past a record that is still not acked.
@@ -17,6 +19,7 @@ pub(crate) struct SourceSpout<S: Source> {
     /// One for each partition.
     ledgers: Vec<Ledger<S>>,
     records: Option<Records<S::Out>>,
+    watermarks: Option<Watermarks<S::Out>>,
     tracked: bool,
 }
 
@@ -58,6 +61,7 @@ impl<S: Source> SourceSpout<S> {
             partitions: Partitions::none(),
             ledgers: Vec::new(),
             records: None,
+            watermarks: None,
             tracked: false,
         }
     }
@@ -81,6 +85,7 @@ impl<S: Source> Spout for SourceSpout<S> {
             committed_reads: 0,
         };
         self.ledgers = self.partitions.all.iter().map(ledger).collect();
+        self.watermarks = self.partitions.watermarks(&self.shared.source, out);
         self.tracked = out.run.settings.guarantee != Some(Guarantee::AtMostOnce);
         Ok(())
     }
@@ -90,13 +95,16 @@ impl<S: Source> Spout for SourceSpout<S> {
             .records
             .get_or_insert_with(|| Records::new(out.waker()));
         let source = &self.shared.source;
-        self.partitions.poll(|index, partition| {
+        // A window holds its records on purpose, and can close only if more are read.
+        let is_bounded = !out.component().outlook.windows;
+        let next = self.partitions.poll(|index, partition| {
             let ledger = &mut self.ledgers[index];
-            if ledger.reads.len() >= MOST_UNCOMMITTED_READS {
+            if is_bounded && ledger.reads.len() >= MOST_UNCOMMITTED_READS {
                 return Ok(Next::Idle);
             }
             records.begin(out.room(), None);
             let next = partition.read(source, records)?;
+            records.report_to(&mut self.watermarks, index, next, out);
             let count = records.len();
             let id = self.tracked.then_some(ReadId {
                 partition: index as u32,
@@ -126,6 +134,18 @@ impl<S: Source> Spout for SourceSpout<S> {
             } else {
                 next
             })
+        })?;
+
+        let Some(watermarks) = &self.watermarks else {
+            return Ok(next);
+        };
+        let now = out.run.clock.now();
+        out.progress = Some(watermarks.progress(now));
+        Ok(match next {
+            Next::After(wait) => {
+                Next::After(wait.min(Duration::from_nanos(watermarks.next_look(now) - now)))
+            }
+            other => other,
         })
     }
 

@@ -130,4 +130,10 @@ pub trait Source: Send + Sync + 'static {
     fn is_finite(&self) -> bool {
         false
     }
+
+    /// Whether all of a partition is there already, as a file is and a pipe is not. Windows in event
+    /// time then wait for its end, so none of its records is late.
+    fn is_bounded(&self, _partition: &Self::Partition) -> bool {
+        self.is_finite()
+    }
 }

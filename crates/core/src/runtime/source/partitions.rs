@@ -10,7 +10,9 @@ use parking_lot::Mutex;
 use super::positions::Placed;
 use super::replay::Recollection;
 use super::{Records, Source};
+use crate::runtime::Context;
 use crate::runtime::spout::Next;
+use crate::time::Watermarks;
 use crate::topology::{Failure, Fault, PANIC_LIMIT};
 
 /// What all the tasks of one source share, in every generation.
@@ -131,6 +133,14 @@ impl<S: Source> Partitions<S> {
             started,
             reading: (0..started).collect(),
         }
+    }
+
+    pub(super) fn watermarks(&self, source: &S, context: &Context) -> Option<Watermarks<S::Out>> {
+        context.watermarks(
+            self.all
+                .iter()
+                .map(|partition| source.is_bounded(&partition.name)),
+        )
     }
 
     /// An earlier run may have crashed before it did so.

@@ -16,6 +16,7 @@ use crate::runtime::Context;
 use crate::runtime::exchange::{AnyStream, Outputs};
 use crate::runtime::spout::Next;
 use crate::runtime::txn::Participant;
+use crate::time::{Flow, Progress, Watermarks};
 use crate::topology::{Failure, Fault};
 
 /// Reads a partition once, within the current transaction.
@@ -26,6 +27,9 @@ pub(super) struct Reader<S: Source> {
     pub positions: Positions<S>,
     pub participant: Participant,
     pub attempt: Attempt,
+    pub watermarks: Option<Watermarks<S::Out>>,
+    /// What the readers have been told.
+    progress: Progress,
     pub context: Context,
 }
 
@@ -57,6 +61,8 @@ impl<S: Source> Reader<S> {
             positions: Positions::new(),
             participant: participant.expect("the run has transactions"),
             attempt: Attempt::default(),
+            watermarks: None,
+            progress: Progress::START,
             context,
         }
     }
@@ -80,6 +86,23 @@ impl<S: Source> Reader<S> {
             quota,
             ..Attempt::default()
         };
+    }
+
+    /// Sends the batches that are begun, and then how far it has got.
+    pub(super) fn send(&mut self, has_ended: bool, now: Nanos) {
+        self.outputs.send(now);
+        let progress = self
+            .watermarks
+            .as_ref()
+            .map_or(Progress::START, |marks| marks.progress(now));
+        let progress = if has_ended {
+            progress.with(Flow::Ended)
+        } else {
+            progress
+        };
+        if std::mem::replace(&mut self.progress, progress) != progress {
+            self.context.send_progress(progress);
+        }
     }
 
     pub(super) fn patience(&self) -> Duration {
@@ -187,6 +210,8 @@ impl<S: Source> Reader<S> {
         self.records
             .begin(wanted.max(1), Some(self.participant.transaction()));
         let next = partition.read(&self.shared.source, &mut self.records)?;
+        self.records
+            .report_to(&mut self.watermarks, at, next, &self.context);
         let count = self.records.len();
         self.positions.read.insert(at);
         self.participant.prepared.rejected -= self.records.withdrawn;

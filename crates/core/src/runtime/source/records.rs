@@ -3,8 +3,11 @@ use std::task::Waker;
 
 use serde::Serialize;
 
+use crate::runtime::Context;
 use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::push;
+use crate::runtime::spout::Next;
+use crate::time::Watermarks;
 use crate::tuple::Scale;
 use crate::txn::Transaction;
 
@@ -94,6 +97,24 @@ impl<T: Serialize> Records<T> {
 
     pub(super) fn len(&self) -> usize {
         self.tuples.len() + self.rejected.len()
+    }
+
+    /// Tells the watermarks, if there are any, of the read that gave these records and `next`.
+    pub(super) fn report_to(
+        &self,
+        watermarks: &mut Option<Watermarks<T>>,
+        partition: usize,
+        next: Next,
+        context: &Context,
+    ) {
+        let Some(watermarks) = watermarks else { return };
+        let clocks = context.read_clocks();
+        watermarks.observe(partition, &self.tuples, clocks);
+        match next {
+            Next::More => {}
+            Next::Done => watermarks.note_end(partition),
+            Next::Idle | Next::After(_) => watermarks.note_quiet(partition, clocks.now),
+        }
     }
 
     #[inline(never)]

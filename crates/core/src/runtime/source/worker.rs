@@ -112,6 +112,7 @@ impl<S: Source> SourceWorker<S> {
             shared,
             positions,
             participant,
+            watermarks,
             context,
             ..
         } = &mut self.reader;
@@ -125,6 +126,7 @@ impl<S: Source> SourceWorker<S> {
             };
             let listed = shared.list(|| all_stored::<S>(participant).map_err(lost))?;
             self.partitions = Partitions::of(&shared.source, &listed, task, context.parallelism());
+            *watermarks = self.partitions.watermarks(&shared.source, context);
             if task == 0 {
                 check_distinct::<S>(&listed).map_err(Failure::stop)?;
             }
@@ -197,7 +199,13 @@ impl<S: Source> SourceWorker<S> {
                 Some(time) => self.resting_until = time,
                 None => return Break(Resume::Soon),
             },
-            Next::After(wait) => self.resting_until = after(moment.now, wait),
+            Next::After(wait) => {
+                let look = reader
+                    .watermarks
+                    .as_ref()
+                    .map_or(NEVER, |marks| marks.next_look(moment.now));
+                self.resting_until = after(moment.now, wait).min(look);
+            }
             Next::Done => {
                 self.is_done = true;
                 reader.participant.signal(Signal::InputEnded);
@@ -231,16 +239,17 @@ impl<S: Source> SourceWorker<S> {
     }
 
     fn end_transaction(&mut self, marker: Marker, now: Nanos) -> Step {
+        // Windows that no later run can go on with have to close now.
+        self.is_done |= marker.is_last && !self.reader.context.keeps_state();
+        self.reader.send(self.is_done, now);
         let Reader {
             shared,
-            outputs,
             positions,
             participant,
             attempt,
             context,
             ..
         } = &mut self.reader;
-        outputs.send(now);
         if let Err(problem) = positions.save(
             participant,
             marker.sweep,
@@ -266,7 +275,7 @@ impl<S: Source> SourceWorker<S> {
 impl<S: Source> Worker for SourceWorker<S> {
     fn work(&mut self, moment: &mut Moment) -> Resume {
         let resume = take_turn(moment, |moment| self.step(moment));
-        self.reader.outputs.send(moment.now);
+        self.reader.send(self.is_done, moment.now);
         if self.reader.context.counts != crate::Counts::default() {
             self.reader.context.publish(0, 0);
         }

@@ -3,6 +3,7 @@
 //! A spout's emits pass through a ring to its [`outlet`], which tracks and routes them. The two
 //! are apart so that the outlet can be worked while the spout is blocked in its own code.
 
+mod herald;
 mod outlet;
 mod output;
 mod replay;

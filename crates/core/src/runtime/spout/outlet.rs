@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::ReplayPolicy;
+use super::herald::{Backlog, Herald};
 use crate::ack::{Edge, Notices, Outcome, Tracker};
 use crate::clock::{MILLISECOND, NEVER, Nanos, after, nanos};
 use crate::metrics::Counts;
 use crate::runtime::Context;
 use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::{AnyStream, Extra, Outputs, Room};
-use crate::topology::TaskId;
+use crate::topology::{MOST_PENDING, TaskId};
 use crate::tuple::Tuple;
 
 /// A window that is full of failed roots still lets one tuple through this often, to find out
@@ -67,6 +68,7 @@ pub(super) struct Outlet<T, Id> {
     next_look: Nanos,
     /// Set while the spout has nothing more to emit, so that only held tuples keep it waiting.
     pub is_dry: bool,
+    pub herald: Herald<T>,
     downstream: Vec<TaskId>,
     context: Context,
 }
@@ -138,10 +140,12 @@ impl<T: Tuple, Id> Outlet<T, Id> {
             .max()
             .unwrap_or(1);
         let floor = widest.div_ceil(context.parallelism());
+        let mut tracker = Tracker::new(run.unit(task), nanos(run.settings.timeout), floor);
+        tracker.is_patient = context.component().outlook.windows;
         Self {
             ring,
             outputs: Outputs::new(streams, &context),
-            tracker: Tracker::new(run.unit(task), nanos(run.settings.timeout), floor),
+            tracker,
             notices: Notices::default(),
             ledger: Ledger {
                 outcomes: VecDeque::new(),
@@ -153,6 +157,7 @@ impl<T: Tuple, Id> Outlet<T, Id> {
             next_probe: 0,
             next_look: NEVER,
             is_dry: false,
+            herald: Herald::new(&context),
             downstream,
             context,
         }
@@ -180,6 +185,13 @@ impl<T: Tuple, Id> Outlet<T, Id> {
                 }
             }
         };
+        if self.outputs.stage.is_empty() {
+            self.herald
+                .note_silence(!quota.is_spent(), &self.context, now);
+        }
+        if self.tracker.is_patient && self.tracker.pending() > MOST_PENDING {
+            self.context.fail_run(format_args!("windows hold more than {MOST_PENDING} of its tuple trees; run exactly once, which needs none"));
+        }
         if (self.is_dry || self.room_below_limit() == 0) && self.tracker.take_all_held() {
             self.ask_for_flush();
         }
@@ -190,12 +202,23 @@ impl<T: Tuple, Id> Outlet<T, Id> {
     pub(super) fn send(&mut self, now: Nanos) {
         self.release(now);
         self.outputs.send(now);
+        let backlog = if !self.ledger.parked.is_empty() {
+            Backlog::Replays
+        } else if self.has_emits() || self.tracker.queued() > 0 || !self.ledger.outcomes.is_empty()
+        {
+            Backlog::Queued
+        } else {
+            Backlog::None
+        };
+        self.herald.send(backlog, &self.context, now);
         if self.ledger.counts != Counts::default() {
             self.context.metrics().lock().counts += std::mem::take(&mut self.ledger.counts);
         }
     }
 
     fn release(&mut self, now: Nanos) {
+        self.herald
+            .observe(self.outputs.stage.tuples(), &self.context);
         self.ledger.counts.emitted += self.outputs.release(now) as u64;
     }
 
@@ -221,6 +244,7 @@ impl<T: Tuple, Id> Outlet<T, Id> {
             self.ledger.next_replay(),
             self.next_probe,
             self.context.run.deadline(),
+            self.herald.next_look(now),
         ];
         let coming = times.into_iter().filter(|&time| time > now);
         coming.fold(self.next_look.min(self.tracker.next_expiry()), Nanos::min)
@@ -278,8 +302,16 @@ impl<T: Tuple, Id> Outlet<T, Id> {
     }
 
     fn room_below_limit(&self) -> usize {
-        let pending = self.tracker.pending() + self.ledger.parked.len();
-        self.context.component().max_pending.saturating_sub(pending)
+        // A window that holds all that may be pending could never close.
+        let pending = if self.tracker.is_patient {
+            self.tracker.queued()
+        } else {
+            self.tracker.pending()
+        };
+        self.context
+            .component()
+            .max_pending
+            .saturating_sub(pending + self.ledger.parked.len())
     }
 
     fn room_in_window(&self, reserved: usize, now: Nanos) -> usize {

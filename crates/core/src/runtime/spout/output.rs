@@ -12,6 +12,7 @@ use crate::runtime::Context;
 use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::{AnyStream, Extra};
 use crate::runtime::scheduler::Nudge;
+use crate::time::Progress;
 use crate::topology::StreamId;
 use crate::tuple::{Scale, Tuple};
 
@@ -30,6 +31,8 @@ pub struct SpoutOutput<T, Id> {
     pub(super) eager: bool,
     pub(super) outlet: Arc<Mutex<Outlet<T, Id>>>,
     pub(super) nudge: Arc<Nudge>,
+    /// From a source, which has partitions: how far the emits so far have got.
+    pub(in crate::runtime) progress: Option<Progress>,
     pub(crate) context: Context,
 }
 
@@ -89,6 +92,7 @@ impl<T: Tuple, Id: Send + 'static> SpoutOutput<T, Id> {
             quota: Quota::default(),
             eager: false,
             outlet,
+            progress: None,
             nudge: Nudge::new(context.handle.clone()),
             context,
         }

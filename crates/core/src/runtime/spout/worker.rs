@@ -63,6 +63,12 @@ impl<S: Spout> SpoutWorker<S> {
         let mut outlet = self.out.outlet.lock();
         outlet.is_dry = self.is_done || !wanted;
         let quota = outlet.work(now);
+        if !outlet.has_emits()
+            && let Some(progress) = self.out.progress.take()
+        {
+            outlet.herald.follow(progress);
+        }
+        outlet.herald.is_ending = self.is_done || stopping;
         if self.outcomes.is_empty() {
             std::mem::swap(&mut self.outcomes, &mut outlet.ledger.outcomes);
         } else {
@@ -284,6 +290,7 @@ impl<S: Spout> Worker for SpoutWorker<S> {
         if !matches!(resume, Resume::WhenWokenOr(_)) && outlet.has_emits() {
             outlet.work(moment.now);
         }
+        outlet.herald.is_ending &= self.is_done || self.out.context.run.is_stopping();
         outlet.send(moment.now);
         drop(outlet);
         if resume == Resume::Never {

@@ -176,6 +176,18 @@ impl Coordinator {
                 return false;
             }
             Action::Admit(id) => gate.into_iter().for_each(|gate| gate.admit(id)),
+            Action::Decided(id) => {
+                gate.into_iter().for_each(|gate| gate.note_decided(id));
+                if self
+                    .run
+                    .graph
+                    .components
+                    .iter()
+                    .all(|c| c.mirrors.is_none())
+                {
+                    return false;
+                }
+            }
             Action::Close(marker) => {
                 let in_flight = self.run.settings.transactions_in_flight as u64;
                 gate.into_iter()

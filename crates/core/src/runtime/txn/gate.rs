@@ -44,6 +44,7 @@ pub(in crate::runtime) struct Gate {
     pub reapplied: BTreeSet<String>,
     admitted: AtomicU64,
     closed: AtomicU64,
+    decided: AtomicU64,
     /// Of the transactions that may still be in flight.
     markers: Mutex<VecDeque<Marker>>,
     mailbox: Arc<Mailbox>,
@@ -57,6 +58,7 @@ impl Gate {
         mailbox: Arc<Mailbox>,
     ) -> Self {
         Self {
+            decided: AtomicU64::new(restart.first - 1),
             restart,
             store,
             reapplied,
@@ -73,6 +75,14 @@ impl Gate {
 
     pub(super) fn admits(&self, id: u64) -> bool {
         id <= self.admitted.load(SeqCst)
+    }
+
+    pub(super) fn note_decided(&self, id: u64) {
+        self.decided.fetch_max(id, SeqCst);
+    }
+
+    pub(super) fn has_decided(&self, id: u64) -> bool {
+        id <= self.decided.load(SeqCst)
     }
 
     pub(super) fn close(&self, marker: Marker, in_flight: u64) {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::runtime::sink::AnySink;
-use crate::state::{Description, Kind, Part, Problem, State, Stored, Upgrades, parts_of};
+use crate::state::{Description, Kind, Part, Problem, Shape, State, Stored, Upgrades, parts_of};
 use crate::topology::{Component, Error, Graph, Settings, StatePlace, TopologyError};
 use crate::txn::OUTPUT;
 use crate::txn::store::{Directory, Disk, Layout, Memory, Store, StoredComponent};
@@ -55,9 +55,14 @@ impl Opened {
     pub(crate) fn open(
         graph: &Graph,
         settings: &Settings,
-        components: Vec<Persistence>,
+        mut components: Vec<Persistence>,
         disk: Option<Arc<dyn Disk>>,
     ) -> Result<Self, Error> {
+        for (component, persistence) in graph.components.iter().zip(&mut components) {
+            persistence
+                .parts
+                .extend(component.definition.as_deref().map(definition));
+        }
         let layout = layout_of(graph, &components)?;
         let directory = match &settings.state {
             StatePlace::Directory(path) => Some(path.clone()),
@@ -80,9 +85,11 @@ impl Opened {
                 .find(name)
                 .map(|at| (&graph.components[at], &components[at]));
             let (tasks_then, mut verdict) = (stored.tasks, Ok(()));
+            let redefined = now.and_then(|(component, _)| redefinition(stored, component));
             stored.parts.retain(|part, description| {
                 let is_output = description.kind == Kind::Output;
-let checked = check_part(now, part, description, tasks_then).map_err(|problem| match is_output {
+let checked = redefined.clone().map_or_else(|| check_part(now, part, description, tasks_then), Err);
+                let checked = checked.map_err(|problem| match is_output {
     true => format!("{problem}, and some of its output may not be committed; run the old build to its end first"),
     false => problem,
 });
@@ -137,6 +144,27 @@ fn layout_of(graph: &Graph, components: &[Persistence]) -> Result<Layout, Topolo
         }
     }
     Ok(layout)
+}
+
+fn definition(text: &str) -> (String, Description) {
+    let description = Description {
+        kind: Kind::Definition,
+        key: Shape::Unit,
+        value: Shape::Enum([(text.into(), Shape::Unit)].into()),
+    };
+    (Kind::Definition.name().into(), description)
+}
+
+/// Why all that a component has stored would now mean something else, if it would.
+fn redefinition(stored: &StoredComponent, component: &Component) -> Option<Problem> {
+    let Shape::Enum(texts) = &stored.parts.get(Kind::Definition.name())?.value else {
+        return None;
+    };
+    let (then, now) = (
+        texts.keys().next()?,
+        component.definition.as_deref().unwrap_or("something else"),
+    );
+    (then != now).then(|| format!("it had {then}, and now has {now}"))
 }
 
 fn check_part(

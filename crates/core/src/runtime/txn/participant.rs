@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::MutexGuard;
 
@@ -10,7 +11,7 @@ use super::{Gate, Suspicion};
 use crate::runtime::Generation;
 use crate::runtime::dead_letters::json_lines;
 use crate::state::{History, Part, Problem, Saving, Stored, Sweep, Upgrades};
-use crate::topology::{Error, Failure, Fault, TaskId};
+use crate::topology::{Component, Error, Failure, Fault, TaskId};
 use crate::txn::store::Object;
 use crate::txn::{LETTERS, Label, Marker, OUTPUT, Prepared, Section, Signal, Transaction};
 
@@ -71,6 +72,7 @@ impl Participant {
     /// Whether its transaction may be worked on yet. The task is woken when it may.
     pub(in crate::runtime) fn is_admitted(&self) -> bool {
         self.gate.admits(self.id)
+            && (self.component().mirrors.is_none() || self.gate.has_decided(self.id - 1))
     }
 
     /// Whether nothing that it does will count.
@@ -150,7 +152,8 @@ impl Participant {
         upgrades: &Upgrades,
         restore: impl FnOnce(&Stored<'_>, &dyn History) -> Result<(), Problem>,
     ) -> Result<(), Error> {
-        let component = &self.generation.run.graph.components[self.task.component];
+        let (graph, own) = (&self.generation.run.graph, self.component());
+        let component = own.mirrors.map_or(own, |other| &graph.components[other]);
         let stored = self.gate.store.manifest.layout.get(&component.name);
         let Some((then, description)) = stored.and_then(|c| Some((c.tasks, c.parts.get(name)?)))
         else {
@@ -159,7 +162,7 @@ impl Participant {
         let stored = Stored {
             description,
             tasks_then: then,
-            tasks: component.parallelism,
+            tasks: own.parallelism,
             task: self.task.index,
             upgrades,
         };
@@ -244,8 +247,16 @@ impl Participant {
             .label
     }
 
+    fn component(&self) -> &Component {
+        &self.generation.run.graph.components[self.task.component]
+    }
+
     fn begin_next(&mut self) {
         (self.id, self.said) = (self.id + 1, Said::default());
+        self.generation
+            .member(self.task)
+            .transaction
+            .store(self.id, Relaxed);
         let is_careful = self
             .suspicion()
             .is_careful(self.id, self.generation.run.clock.now());

@@ -2,15 +2,17 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::time::{due_hook, run_alarms};
 use super::{BoltWorker, Step};
 use crate::ack::Edge;
 use crate::clock::{Millis, Moment, Nanos, from_millis};
-use crate::runtime::bolt::Bolt;
+use crate::runtime::bolt::{Bolt, Task};
 use crate::runtime::dead_letters::to_json;
 use crate::runtime::scheduler::Resume;
-use crate::state::{State, parts_of};
+use crate::state::{Alarms, Due, State, parts_of};
+use crate::time::Time;
 use crate::topology::{Failure, Fault, PANIC_LIMIT};
 use crate::tuple::key_hash;
 
@@ -20,6 +22,8 @@ pub(super) enum Hook {
     Flush,
     /// With its time, and the hash of its key.
     Timer(Millis, u64),
+    /// A run of calls for a timeline. It names the first, with the hash of its key.
+    Alarm(Due, u64),
     Tick,
     Poll,
     Close,
@@ -31,6 +35,8 @@ impl Hook {
             Self::Open => "open",
             Self::Flush => "flush",
             Self::Timer(..) => "timer",
+            Self::Alarm(Due::Alarm(_), _) => "alarm",
+            Self::Alarm(Due::End, _) => "end",
             Self::Tick => "tick",
             Self::Poll => "poll",
             Self::Close => "close",
@@ -43,6 +49,7 @@ impl Hook {
             Self::Open => Some(0),
             Self::Flush => Some(1),
             Self::Timer(..) => Some(2),
+            Self::Alarm(..) => Some(3),
             Self::Tick | Self::Poll | Self::Close => None,
         }
     }
@@ -50,6 +57,8 @@ impl Hook {
     fn fingerprint(self) -> u64 {
         match self {
             Self::Timer(time, key) => time ^ key,
+            Self::Alarm(Due::Alarm(time), key) => time.0 as u64 ^ key,
+            Self::Alarm(Due::End, key) => !key,
             other => crate::tuple::fingerprint(other.name()),
         }
     }
@@ -71,25 +80,40 @@ impl<B: Bolt> BoltWorker<B> {
     /// Calls a hook, and returns whether that is over with, or is to be tried again.
     pub(super) fn call(&mut self, hook: Hook, moment: &mut Moment) -> Step<bool> {
         let (bolt, task) = (&*self.shared.bolt, &mut self.task);
-        let verdict = task
+        let suspicion = task
             .out
             .participant()
-            .and_then(|p| p.suspicion().verdict(hook.fingerprint()));
+            .map(|p| p.suspicion())
+            .filter(|s| s.has_culprits());
+        let calls = if suspicion.is_some() {
+            1
+        } else {
+            self.alarm_pace.calls()
+        };
+        let verdict = suspicion.and_then(|suspicion| suspicion.verdict(hook.fingerprint()));
         let staged = task.out.outputs.stage.len();
         task.out.begin();
         task.out.has_spilled = false;
         task.state.begin_call();
         let result = Fault::catch(|| match (hook, verdict) {
-            (Hook::Timer(..), Some(cause)) => Err(Failure::reject(cause)),
+            (Hook::Timer(..) | Hook::Alarm(..), Some(cause)) => Err(Failure::reject(cause)),
             (_, Some(cause)) => Err(Failure::stop(cause)),
             (Hook::Open, _) => bolt.open(task),
             (Hook::Flush, _) => bolt.flush(task),
             (Hook::Timer(time, _), _) => bolt.timer(from_millis(time), task),
+            (Hook::Alarm(..), _) => run_alarms(bolt, task, calls),
             (Hook::Tick, _) => bolt.tick(task),
             (Hook::Poll, _) => bolt.poll(task, &self.waker),
             (Hook::Close, _) => bolt.close(task),
         });
         let took = self.lap(moment);
+        let mut hook = hook;
+        if let Hook::Alarm(..) = hook {
+            self.alarm_pace.record(calls, 0, took);
+            if result.is_err() {
+                hook = due_hook(&mut self.task).unwrap_or(hook);
+            }
+        }
         let step = match result {
             Ok(()) => {
                 self.task.out.succeed(false);
@@ -110,8 +134,9 @@ impl<B: Bolt> BoltWorker<B> {
     fn announce_work(&mut self, hook: Hook, staged_before: usize) {
         let out = &mut self.task.out;
         let emitted = out.has_spilled || out.outputs.stage.len() > staged_before;
-        if let (Hook::Timer(..) | Hook::Tick, Some(participant)) = (hook, out.participant())
-            && (hook != Hook::Tick
+        if let (Hook::Timer(..) | Hook::Alarm(..) | Hook::Tick, Some(participant)) =
+            (hook, out.participant())
+            && (matches!(hook, Hook::Timer(..))
                 || emitted
                 || participant.review_letters()
                 || parts_of(&mut self.task.state)
@@ -175,13 +200,25 @@ impl<B: Bolt> BoltWorker<B> {
             context.fail_run(cause);
             return Break(Resume::Never);
         }
-        let timer = self
-            .task
-            .state
-            .first_timer()
-            .filter(|_| matches!(hook, Hook::Timer(..)));
-        let content = timer.map_or(Value::Null, |(_, key)| to_json(key));
-        context.rejector.reject(content, &cause, Edge::NONE);
+        let content = self.give_up(hook);
+        self.task.rejector.reject(content, &cause, Edge::NONE);
         Continue(true)
+    }
+
+    /// Returns the content of the dead letter for a call that is not made again.
+    fn give_up(&mut self, hook: Hook) -> Value {
+        let Task { state, out } = &mut self.task;
+        if let (Hook::Timer(..), Some((_, key))) = (hook, state.first_timer()) {
+            return to_json(key);
+        }
+        let (Hook::Alarm(due, hash), Some(alarms)) = (hook, state.alarms()) else {
+            return Value::Null;
+        };
+        // Taking the call back may have moved its key, and one that had removed it is due no more.
+        if alarms.select_due() != Some(due) || key_hash(alarms.due_key()) != hash {
+            return Value::Null;
+        }
+        out.let_go(alarms.due_key(), Time::MAX);
+        json!({ "key": to_json(alarms.due_key()), "value": alarms.give_up() })
     }
 }

@@ -1,6 +1,7 @@
 //! The life of one bolt task: open, input, ticks and timers, flush, close.
 
 mod hooks;
+mod time;
 mod transaction;
 
 use std::ops::ControlFlow::{Break, Continue};
@@ -9,6 +10,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::task::Waker;
 
 use hooks::Hook;
+use time::Timekeeping;
 
 use super::execute::{InHand, Setback};
 use super::{Bolt, BoltInput, Injection, Output, Task, Workload};
@@ -38,6 +40,7 @@ pub(crate) struct BoltWorker<B: Bolt> {
     /// For the keys of the batch in hand.
     hints: Vec<u32>,
     pace: Pace,
+    alarm_pace: Pace,
     waker: Waker,
     is_restored: bool,
     is_open: bool,
@@ -49,12 +52,13 @@ pub(crate) struct BoltWorker<B: Bolt> {
     tick_failed: bool,
     timers_in_a_row: u32,
     next_expiry: Option<Millis>,
-    /// When the next timer or expiry is due.
+    /// When the next timer, expiry or the like is due.
     next_date: Nanos,
     /// Back-off: only ticks run before this time.
     paused_until: Nanos,
-    /// Panics in a row, of `open`, of `flush` and of `timer`.
-    panics: [u32; 3],
+    /// Panics in a row, of `open`, `flush`, `timer` and `alarm`.
+    panics: [u32; 4],
+    time: Timekeeping,
     background: Option<Busy>,
 }
 
@@ -72,6 +76,7 @@ impl<B: Bolt> BoltWorker<B> {
             in_hand: None,
             hints: Vec::new(),
             pace: Pace::new(),
+            alarm_pace: Pace::new(),
             waker: context.handle.waker(),
             is_restored: false,
             is_open: false,
@@ -84,7 +89,8 @@ impl<B: Bolt> BoltWorker<B> {
             next_expiry: context.component().expiry.map(|_| 0),
             next_date: NEVER,
             paused_until: 0,
-            panics: [0; 3],
+            panics: [0; 4],
+            time: Timekeeping::START,
             background: None,
             task: Task {
                 state: B::State::default(),
@@ -122,6 +128,10 @@ impl<B: Bolt> BoltWorker<B> {
         {
             return Continue(());
         }
+        if self.keep_time(moment)? {
+            return Continue(());
+        }
+
         let member = self.task.generation.member(self.task.task_id());
         if member.flush_wanted.load(SeqCst) && member.flush_wanted.swap(false, SeqCst) {
             self.flush_due |= std::mem::take(&mut self.task.out.wants_flush);
@@ -136,7 +146,12 @@ impl<B: Bolt> BoltWorker<B> {
                 return Continue(());
             }
         }
-        match (self.input_ended || self.marker.is_some(), self.workload()) {
+        let waits = self.input_ended || self.marker.is_some() || self.time.is_draining;
+        match (waits, self.workload()) {
+            (_, Workload::Idle) if self.time.is_draining => {
+                (self.time.is_draining, self.time.has_buffered) = (false, false);
+                Continue(())
+            }
             (true, Workload::Idle) => self.end_transaction(moment),
             (_, Workload::Full) | (true, _) if now < deadline => self.rest_until(deadline),
             (_, Workload::Full) | (true, _) => {
@@ -217,11 +232,19 @@ impl<B: Bolt> BoltWorker<B> {
             empty => match self.inbox.next() {
                 Arrival::Batch(sender, batch) => empty.insert(InHand::new(sender, batch)),
                 Arrival::Nothing => return self.rest_until(NEVER),
+                Arrival::Progress(progress) => {
+                    self.time.hear(progress);
+                    return Continue(());
+                }
                 Arrival::Marker(marker) => {
+                    if marker.is_last {
+                        self.time.review_end();
+                    }
                     (self.marker, self.flush_due) = (Some((marker, moment.now)), true);
                     return Continue(());
                 }
                 Arrival::End => {
+                    self.time.review_end();
                     (self.input_ended, self.flush_due) = (true, true);
                     return Continue(());
                 }
@@ -235,6 +258,8 @@ impl<B: Bolt> BoltWorker<B> {
             self.pace.calls(),
         );
         let (executed, finished) = (in_hand.at - before, in_hand.at == in_hand.batch.len());
+        self.time
+            .note_input(B::State::HAS_TRANSIENT || self.task.out.held > 0);
         let emitted = self.task.out.outputs.stage.len();
         let took = self.lap(moment);
         self.pace.record(executed.max(1), emitted, took);
@@ -280,6 +305,7 @@ impl<B: Bolt> Worker for BoltWorker<B> {
             self.task.out.release(moment.now);
         }
         self.task.out.outputs.send(moment.now);
+        self.pass_progress_on();
         if self.task.out.context.counts != crate::Counts::default() {
             self.task.out.context.publish(0, 0);
         }

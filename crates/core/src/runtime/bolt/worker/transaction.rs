@@ -7,7 +7,7 @@ use crate::clock::{Moment, NEVER, after};
 use crate::runtime::bolt::{Bolt, Task};
 use crate::runtime::scheduler::Resume;
 use crate::runtime::txn::named_parts;
-use crate::state::{Mode, parts_of};
+use crate::state::{Alarms, Kind, Mode, Part, State, parts_of};
 use crate::topology::Fault;
 
 impl<B: Bolt> BoltWorker<B> {
@@ -34,17 +34,26 @@ impl<B: Bolt> BoltWorker<B> {
         let Some(participant) = out.participant() else {
             return Continue(());
         };
-        for (name, part) in named_parts(state) {
-            let restored = participant.restore(&name, &self.shared.upgrades, |stored, history| {
+        let load = |name: &str, part: &mut dyn Part| {
+            participant.restore(name, &self.shared.upgrades, |stored, history| {
                 part.restore(stored, history)
+            })
+        };
+        let restored = named_parts(state)
+            .into_iter()
+            .try_for_each(|(name, part)| load(&name, part))
+            .and_then(|()| {
+                state
+                    .mirror()
+                    .map_or(Ok(()), |part| load(Kind::Keyed.name(), part))
             });
-            if let Err(error) = restored {
-                if !participant.is_void() {
-                    out.run.fail(error);
-                }
-                return Break(Resume::Never);
+        if let Err(error) = restored {
+            if !participant.is_void() {
+                out.run.fail(error);
             }
+            return Break(Resume::Never);
         }
+        state.alarms().into_iter().for_each(Alarms::resume);
         Continue(())
     }
 
@@ -68,6 +77,7 @@ impl<B: Bolt> BoltWorker<B> {
     /// For a task that has flushed, and has no work under way. Without a marker, its input is over.
     pub(super) fn end_transaction(&mut self, moment: &mut Moment) -> Step {
         let Some((marker, arrived)) = self.marker else {
+            self.settle_progress();
             return Break(Resume::Never);
         };
         // Another thread may be about to settle them.
@@ -86,9 +96,13 @@ impl<B: Bolt> BoltWorker<B> {
         if marker.is_last {
             self.call(Hook::Close, moment)?;
         }
+        self.task.out.release(moment.now);
+        self.task.out.outputs.send(moment.now);
+        self.time.has_buffered = false;
+        self.settle_progress();
+        self.pass_progress_on();
+
         let Task { state, out } = &mut self.task;
-        out.release(moment.now);
-        out.outputs.send(moment.now);
         let participant = out.participant().expect("it has a marker");
         if participant.is_void() {
             return Break(Resume::Never);

@@ -1,0 +1,179 @@
+//! Windows by count: panes, with each tuple's number in place of its time.
+
+use std::marker::PhantomData;
+
+use serde::{Deserialize, Serialize};
+
+use super::Span;
+use super::builder::define;
+use super::grid::{Even, Grid};
+use super::layout::{Layout, Place};
+use super::panes::{Folds, Panes};
+use crate::aggregate::{Aggregator, Buffered};
+use crate::state::{Headed, Series};
+use crate::{Bolt, Failure, Grouped, Key, Output, Stream, Task, Time, Timeline, Tuple};
+
+/// A keyed stream in windows by count, to be aggregated.
+#[must_use = "aggregate it"]
+pub struct CountWindowing<'t, T, K> {
+    input: Grouped<'t, T, K>,
+    length: u32,
+    slide: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(transparent, bound = "")]
+struct Head<P> {
+    /// The number of the key's next tuple.
+    next: Time,
+    #[serde(skip)]
+    folds: Folds<P>,
+}
+
+impl<P> Default for Head<P> {
+    fn default() -> Self {
+        Self {
+            next: Time(0),
+            folds: Folds::default(),
+        }
+    }
+}
+
+struct CountWindow<T, K, U, A, E> {
+    panes: Panes<A>,
+    slide: i64,
+    emit: E,
+    types: PhantomData<fn(T, K, U)>,
+}
+
+impl<T: Tuple, K: Key, U: Tuple, A: Aggregator<T>, E> CountWindow<T, K, U, A, E>
+where
+    E: Fn(&K, A::Out, &mut Output<U>) + Send + Sync + 'static,
+{
+    fn close(&self, end: Time, Task { state, out }: &mut Task<Self>) {
+        let Headed { head, body } = state.value();
+        let (result, next) = self
+            .panes
+            .close(body, &mut head.folds, end, &mut Span::default());
+        let needed = body.first_time().unwrap_or(Time::MAX);
+        result
+            .into_iter()
+            .for_each(|(_, value)| (self.emit)(state.key(), value, out));
+        out.let_go(state.key(), needed);
+        if next.is_none() {
+            state.remove();
+        }
+    }
+}
+
+impl<T: Tuple, K: Key, U: Tuple, A: Aggregator<T>, E> Bolt for CountWindow<T, K, U, A, E>
+where
+    E: Fn(&K, A::Out, &mut Output<U>) + Send + Sync + 'static,
+{
+    type In = T;
+    type Out = U;
+    type State = Timeline<K, Headed<Head<A::Partial>, Series<A::Partial>>>;
+
+    #[inline(always)]
+    fn execute(&self, tuple: &T, task: &mut Task<Self>) -> Result<(), Failure> {
+        let Headed { head, body } = task.state.value();
+        let number = head.next;
+        let place = self
+            .panes
+            .place(number, Time::MIN, None, &mut Span::default());
+        if let Place::In(pane, _) = place {
+            self.panes.add(body, pane, tuple);
+        }
+        head.next = number.plus(1);
+        task.out.keep(task.state.key(), number);
+        if matches!(place, Place::In(_, end) if end == number.plus(1)) {
+            self.close(number.plus(1), task);
+        }
+        Ok(())
+    }
+
+    fn end(&self, task: &mut Task<Self>) -> Result<(), Failure> {
+        let next = task.state.value().head.next.0;
+        if next % self.slide != 0 {
+            self.close(Time(next - next % self.slide + self.slide), task);
+        }
+        task.state.remove();
+        Ok(())
+    }
+}
+
+impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
+    /// After every `slide` tuples of a key, a window of its last `length`, or of all if there have
+    /// been fewer. The end of input closes a window that is not full.
+    ///
+    /// ```
+    /// use rainband::aggregate::collect;
+    /// use rainband::testing::BoltTest;
+    ///
+    /// let mut test = BoltTest::with(|n| n.over_all().count_window(3, 2).aggregate("last", collect()));
+    /// for n in 1..=4 {
+    ///     test.send(n);
+    /// }
+    /// assert_eq!(test.emitted(), [((), vec![1, 2]), ((), vec![2, 3, 4])]);
+    /// ```
+    pub fn count_window(self, length: u32, slide: u32) -> CountWindowing<'t, T, K> {
+        CountWindowing {
+            input: self,
+            length,
+            slide,
+        }
+    }
+}
+
+impl<'t, T: Tuple, K: Key> CountWindowing<'t, T, K> {
+    /// Emits the key and the aggregate of each window.
+    pub fn aggregate<A: Aggregator<T>>(self, name: &str, aggregator: A) -> Stream<'t, (K, A::Out)> {
+        self.process(name, aggregator, |key, value, out| {
+            out.emit((key.clone(), value))
+        })
+    }
+
+    /// Gives the key and the aggregate of each window to a function, which can emit any number of tuples.
+    pub fn process<A: Aggregator<T>, U: Tuple>(
+        self,
+        name: &str,
+        aggregator: A,
+        emit: impl Fn(&K, A::Out, &mut Output<U>) + Send + Sync + 'static,
+    ) -> Stream<'t, U> {
+        match A::COMBINES || self.length <= self.slide {
+            true => self.add(name, aggregator, emit),
+            false => self.add(name, Buffered(aggregator), emit),
+        }
+    }
+
+    fn add<A: Aggregator<T>, U: Tuple>(
+        self,
+        name: &str,
+        aggregator: A,
+        emit: impl Fn(&K, A::Out, &mut Output<U>) + Send + Sync + 'static,
+    ) -> Stream<'t, U> {
+        let slide = self.slide.max(1).into();
+        let even = Even::new(self.length.into(), slide);
+        let definition = match self.length.min(self.slide) {
+            0 => Err("its windows' length and slide must be one or more tuples".into()),
+            _ => Ok(even.definition("tuples")),
+        };
+        let panes = Panes {
+            grid: Grid::Even(even),
+            aggregator,
+        };
+        define(
+            self.input.then(
+                name,
+                CountWindow {
+                    panes,
+                    slide,
+                    emit,
+                    types: PhantomData,
+                },
+            ),
+            true,
+            definition,
+        )
+    }
+}

@@ -1,0 +1,117 @@
+//! Puts each key's tuples in order of time.
+
+use std::marker::PhantomData;
+
+use super::{WithLate, admit, refuse_late};
+use crate::state::Headed;
+use crate::{Bolt, Failure, Grouped, Key, Map, Task, Time, Timeline, Tuple};
+
+struct Order<T, K, F, G> {
+    time: F,
+    /// Says which tuples go ahead of others with their time, and are never late.
+    is_urgent: G,
+    types: PhantomData<fn(T, K)>,
+}
+
+/// Tuples by their time, their rank and their serial, under the next serial.
+type Waiting<T> = Headed<u64, Map<(Time, bool, u64), T>>;
+
+impl<T: Tuple, K: Key, F, G> Order<T, K, F, G>
+where
+    F: Fn(&T) -> Time + Send + Sync + 'static,
+    G: Fn(&T) -> bool + Send + Sync + 'static,
+{
+    fn emit_before(limit: Time, Task { state, out }: &mut Task<Self>) {
+        let waiting = &mut state.value().body;
+        while let Some(&first) = waiting.keys().next().filter(|first| first.0 < limit) {
+            waiting
+                .remove(&first)
+                .into_iter()
+                .for_each(|tuple| out.emit(tuple));
+        }
+        match waiting.keys().next() {
+            Some(&(time, ..)) => state.wake_at(time.plus(1)),
+            None => drop(state.remove()),
+        }
+        out.let_go(state.key(), limit);
+    }
+}
+
+impl<T: Tuple, K: Key, F, G> Bolt for Order<T, K, F, G>
+where
+    F: Fn(&T) -> Time + Send + Sync + 'static,
+    G: Fn(&T) -> bool + Send + Sync + 'static,
+{
+    type In = T;
+    type Out = T;
+    type State = Timeline<K, Waiting<T>>;
+
+    fn execute(&self, tuple: &T, Task { state, out }: &mut Task<Self>) -> Result<(), Failure> {
+        let (time, is_urgent) = (admit((self.time)(tuple), out)?, (self.is_urgent)(tuple));
+        if time < state.watermark() && !is_urgent {
+            return refuse_late(tuple, time, state.watermark(), out);
+        }
+        let Headed {
+            head: serial,
+            body: waiting,
+        } = state.value();
+        waiting.insert((time, !is_urgent, *serial), tuple.clone());
+        *serial += 1;
+        state.wake_at(time.plus(1));
+        out.keep(state.key(), time);
+        Ok(())
+    }
+
+    fn alarm(&self, _: Time, task: &mut Task<Self>) -> Result<(), Failure> {
+        Self::emit_before(task.state.watermark(), task);
+        Ok(())
+    }
+
+    fn end(&self, task: &mut Task<Self>) -> Result<(), Failure> {
+        Self::emit_before(Time::MAX, task);
+        Ok(())
+    }
+}
+
+impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
+    /// Holds each tuple until the watermark has passed it, so that each key's come out in order of
+    /// time. Those with the same time keep the order in which they came.
+    ///
+    /// ```
+    /// use rainband::testing::{Feed, TestRun};
+    ///
+    /// let t = rainband::Topology::new();
+    /// let sorted = t
+    ///     .spout("times", Feed::of([30, 10, 20]).spout())
+    ///     .event_time(|time| *time, std::time::Duration::from_secs(1))
+    ///     .over_all()
+    ///     .in_time_order("sort", |time| *time)
+    ///     .collect("sorted");
+    /// TestRun::start(t)?.finish()?;
+    /// assert_eq!(sorted.take(), [10, 20, 30]);
+    /// # Ok::<(), rainband::Error>(())
+    /// ```
+    pub fn in_time_order<W: Into<Time>>(
+        self,
+        name: &str,
+        time: impl Fn(&T) -> W + Send + Sync + 'static,
+    ) -> WithLate<'t, T, T> {
+        self.order(name, move |tuple| time(tuple).into(), |_| false)
+    }
+
+    pub(crate) fn order(
+        self,
+        name: &str,
+        time: impl Fn(&T) -> Time + Send + Sync + 'static,
+        is_urgent: impl Fn(&T) -> bool + Send + Sync + 'static,
+    ) -> WithLate<'t, T, T> {
+        WithLate::new(self.then(
+            name,
+            Order {
+                time,
+                is_urgent,
+                types: PhantomData,
+            },
+        ))
+    }
+}

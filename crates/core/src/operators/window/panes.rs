@@ -1,0 +1,147 @@
+//! Tumbling, sliding and calendar windows: a partial result for each pane.
+//!
+//! A sliding window's result takes three merges, however many panes it has. Its older panes are
+//! merged from the back, once, so that each can leave at the front; its newer ones as they come.
+
+use super::Span;
+use super::grid::Grid;
+use super::layout::{Layout, Place};
+use crate::Time;
+use crate::aggregate::{Aggregator, absorb};
+use crate::state::Series;
+
+pub(super) struct Panes<A> {
+    pub grid: Grid,
+    pub aggregator: A,
+}
+
+/// Covers a key's first panes: those of windows that have closed, which therefore cannot change.
+#[derive(Clone)]
+pub(super) struct Folds<P> {
+    /// For each of the older panes, the first last: it and the older panes after it, merged.
+    older: Vec<P>,
+    newer: Option<P>,
+    panes: usize,
+}
+
+impl<P> Default for Folds<P> {
+    fn default() -> Self {
+        Self {
+            older: Vec::new(),
+            newer: None,
+            panes: 0,
+        }
+    }
+}
+
+impl<A> Panes<A> {
+    /// Of the panes before `end`, of which there is at least one.
+    #[inline(always)]
+    fn merged<T>(
+        &self,
+        open: &Series<A::Partial>,
+        folds: &mut Folds<A::Partial>,
+        end: Time,
+    ) -> A::Partial
+    where
+        A: Aggregator<T>,
+    {
+        let mut all = folds.older.last().cloned();
+        for (_, pane) in open.range(folds.panes..).take_while(|pane| pane.0 < end) {
+            absorb(
+                &self.aggregator,
+                if A::GROWS { &mut all } else { &mut folds.newer },
+                pane,
+            );
+            folds.panes += usize::from(!A::GROWS);
+        }
+        folds
+            .newer
+            .iter()
+            .for_each(|newer| absorb(&self.aggregator, &mut all, newer));
+        all.expect("the window has a pane")
+    }
+
+    #[inline(always)]
+    fn drop_first<T>(&self, open: &mut Series<A::Partial>, folds: &mut Folds<A::Partial>)
+    where
+        A: Aggregator<T>,
+    {
+        open.pop_first();
+        let Some(left) = folds.panes.checked_sub(1) else {
+            return;
+        };
+        folds.panes = left;
+        if folds.older.pop().is_none() {
+            folds.newer = None;
+            for (_, pane) in open.range(..left).rev() {
+                let mut from_here = pane.clone();
+                folds
+                    .older
+                    .last()
+                    .into_iter()
+                    .for_each(|later| self.aggregator.merge(&mut from_here, later));
+                folds.older.push(from_here);
+            }
+        }
+    }
+}
+
+impl<T, A: Aggregator<T>> Layout<T> for Panes<A> {
+    type Item = A::Partial;
+    type Folds = Folds<A::Partial>;
+    type Out = A::Out;
+
+    #[inline(always)]
+    fn place(
+        &self,
+        time: Time,
+        watermark: Time,
+        _: Option<&Series<A::Partial>>,
+        memo: &mut Span,
+    ) -> Place {
+        match self.grid.window_after(time, memo) {
+            first if time < first.start => Place::Nowhere,
+            first if first.end <= watermark => Place::Late,
+            first => Place::In(self.grid.pane_of(time, first), first.end),
+        }
+    }
+
+    #[inline(always)]
+    fn add(&self, open: &mut Series<A::Partial>, pane: Span, tuple: &T) -> Span {
+        let place = open.count_before(pane.start);
+        match open.get(place) {
+            Some(&(start, _)) if start == pane.start => {
+                self.aggregator.add(&mut open.change(place).1, tuple)
+            }
+            _ => open.insert(place, pane.start, self.aggregator.start(tuple)),
+        }
+        pane
+    }
+
+    #[inline(always)]
+    fn close(
+        &self,
+        open: &mut Series<A::Partial>,
+        folds: &mut Self::Folds,
+        end: Time,
+        memo: &mut Span,
+    ) -> (Option<(Span, A::Out)>, Option<Time>) {
+        let window = self.grid.window_after(end.plus(-1), memo);
+        let partial = match open.first_time() {
+            Some(first) if first >= end => None,
+            Some(_) if self.grid.overlaps() => Some(self.merged(open, folds, end)),
+            _ => open.pop_first().map(|(_, partial)| partial),
+        };
+        let result = partial.map(|partial| (window, self.aggregator.finish(partial)));
+
+        let next_start = self.grid.start_after(window);
+        while open.first_time().is_some_and(|first| first < next_start) {
+            self.drop_first(open, folds);
+        }
+        let next = open
+            .first_time()
+            .map(|first| self.grid.window_after(first.max(end), memo).end);
+        (result, next)
+    }
+}

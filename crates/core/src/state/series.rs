@@ -1,0 +1,214 @@
+//! Values in order of time, as windows and joins keep them for each key.
+
+use std::collections::VecDeque;
+use std::ops::Deref;
+
+use serde::{Serialize, Serializer};
+
+use super::headed::{PAIR, expect_pair};
+use super::{Problem, Shape, Value, decode, encode};
+use crate::time::Time;
+use crate::tuple::Tuple;
+
+/// Changes are mostly near the back, and a commit stores the items from the first changed one on.
+#[derive(Clone)]
+pub struct Series<T> {
+    items: VecDeque<(Time, T)>,
+    /// Of the stored series that this one grew from; zero if there is none.
+    serial: u64,
+    /// How many stored items have gone from the front, and how many after those are unchanged.
+    dropped: u32,
+    kept: u32,
+}
+
+impl<T> Series<T> {
+    /// How many items are before `time`.
+    #[inline(always)]
+    pub(crate) fn count_before(&self, time: Time) -> usize {
+        let len = self.items.len();
+        // The place is nearly always among the last few.
+        for place in (len.saturating_sub(3)..len).rev() {
+            if self.items[place].0 < time {
+                return place + 1;
+            }
+        }
+        match len {
+            ..=3 => 0,
+            _ => self.items.partition_point(|item| item.0 < time),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn first_time(&self) -> Option<Time> {
+        self.items.front().map(|item| item.0)
+    }
+
+    /// The caller keeps the times in order.
+    #[inline(always)]
+    pub(crate) fn change(&mut self, place: usize) -> &mut (Time, T) {
+        self.touch(place);
+        &mut self.items[place]
+    }
+
+    #[inline]
+    pub(crate) fn insert(&mut self, place: usize, time: Time, item: T) {
+        self.touch(place);
+        // Most keys never have a second.
+        if self.items.capacity() == 0 {
+            self.items.reserve_exact(1);
+        }
+        self.items.insert(place, (time, item));
+    }
+
+    pub(crate) fn remove(&mut self, place: usize) -> (Time, T) {
+        self.touch(place);
+        self.items.remove(place).expect("the place is taken")
+    }
+
+    #[inline(always)]
+    pub(crate) fn pop_first(&mut self) -> Option<(Time, T)> {
+        if self.kept > 0 {
+            (self.dropped, self.kept) = (self.dropped + 1, self.kept - 1);
+        }
+        self.items.pop_front()
+    }
+
+    #[inline(always)]
+    fn touch(&mut self, place: usize) {
+        self.kept = place.min(self.kept as usize) as u32;
+    }
+}
+
+impl<T> Default for Series<T> {
+    fn default() -> Self {
+        Self {
+            items: VecDeque::new(),
+            serial: 0,
+            dropped: 0,
+            kept: 0,
+        }
+    }
+}
+
+impl<T> Deref for Series<T> {
+    type Target = VecDeque<(Time, T)>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.items
+    }
+}
+
+/// The items of a series that the store does not have.
+struct Tail<'a, T>(&'a Series<T>);
+
+impl<T: Serialize> Serialize for Tail<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.items.range(self.0.kept as usize..))
+    }
+}
+
+impl<T: Tuple> Series<T> {
+    #[inline(always)]
+    fn encode_patch(&self, out: &mut Vec<u8>) -> Result<(), Problem> {
+        encode(&(self.dropped, self.kept, Tail(self)), out)
+    }
+}
+
+impl<T: Tuple> Value for Series<T> {
+    /// How many items to drop, how many of the rest to keep, and those to add.
+    type Patch = (usize, usize, Vec<(Time, T)>);
+    const HAS_PATCHES: bool = true;
+
+    fn shape() -> Shape {
+        Shape::Patched(Box::new(Shape::of::<Vec<(Time, T)>>()))
+    }
+
+    fn weigh(&self) -> usize {
+        self.items.weigh()
+    }
+
+    #[inline(always)]
+    fn write(&self, out: &mut Vec<u8>) -> Result<(), Problem> {
+        encode(&self.items, out)
+    }
+
+    fn read(bytes: &mut &[u8]) -> Result<Self, Problem> {
+        Ok(Self {
+            items: decode(bytes)?,
+            ..Self::default()
+        })
+    }
+
+    #[inline(always)]
+    fn write_patch(&self, serial: u64, out: &mut Vec<u8>) -> Result<bool, Problem> {
+        if serial != self.serial || self.kept == 0 {
+            return Ok(false);
+        }
+        self.encode_patch(out).map(|()| true)
+    }
+
+    fn apply(&mut self, (dropped, kept, added): Self::Patch) {
+        self.items.drain(..dropped.min(self.items.len()));
+        self.items.truncate(kept);
+        self.items.extend(added);
+    }
+
+    #[inline(always)]
+    fn rebase(&mut self, serial: u64) {
+        let len = self.items.len().try_into().unwrap_or(0);
+        (self.serial, self.dropped, self.kept) = (serial, 0, len);
+    }
+}
+
+/// Two series, as one value.
+pub struct TwoSeries<L, R>(pub(crate) Series<L>, pub(crate) Series<R>);
+
+impl<L, R> Default for TwoSeries<L, R> {
+    fn default() -> Self {
+        Self(Series::default(), Series::default())
+    }
+}
+
+impl<L: Tuple, R: Tuple> Value for TwoSeries<L, R> {
+    type Patch = (<Series<L> as Value>::Patch, <Series<R> as Value>::Patch);
+    const HAS_PATCHES: bool = true;
+
+    fn shape() -> Shape {
+        Shape::Tuple(vec![Series::<L>::shape(), Series::<R>::shape()])
+    }
+
+    fn weigh(&self) -> usize {
+        self.0.weigh() + self.1.weigh()
+    }
+
+    fn write(&self, out: &mut Vec<u8>) -> Result<(), Problem> {
+        out.push(PAIR);
+        self.0.write(out)?;
+        self.1.write(out)
+    }
+
+    fn read(bytes: &mut &[u8]) -> Result<Self, Problem> {
+        expect_pair(bytes)?;
+        Ok(Self(Series::read(bytes)?, Series::read(bytes)?))
+    }
+
+    fn write_patch(&self, serial: u64, out: &mut Vec<u8>) -> Result<bool, Problem> {
+        if serial != self.0.serial || self.0.kept == 0 && self.1.kept == 0 {
+            return Ok(false);
+        }
+        out.push(PAIR);
+        self.0.encode_patch(out)?;
+        self.1.encode_patch(out).map(|()| true)
+    }
+
+    fn apply(&mut self, (left, right): Self::Patch) {
+        self.0.apply(left);
+        self.1.apply(right);
+    }
+
+    fn rebase(&mut self, serial: u64) {
+        self.0.rebase(serial);
+        self.1.rebase(serial);
+    }
+}

@@ -1,0 +1,13 @@
+//! Event time: when tuples happened, and how far a stream has got. Nothing here reads a clock.
+
+mod high_mark;
+mod policy;
+mod progress;
+mod timestamp;
+mod watermarks;
+
+pub use policy::WatermarkPolicy;
+pub(crate) use progress::{Flow, Progress};
+pub use timestamp::Time;
+pub(crate) use timestamp::span_millis;
+pub(crate) use watermarks::{EventTime, Reading, Watermarks};

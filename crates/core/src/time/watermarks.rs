@@ -1,0 +1,180 @@
+//! Makes one task's watermark from the tuples of its partitions.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::high_mark::HighMark;
+use super::{Flow, Progress, Time, WatermarkPolicy, span_millis};
+use crate::clock::{MILLISECOND, NEVER, Nanos, after};
+use crate::topology::Fault;
+
+/// After an outage all partitions have a backlog. The first to wake gives the others this long.
+const WAKING: Nanos = 500 * MILLISECOND;
+/// How often a time that follows the clock is passed on.
+const CLOCK_STEP: Nanos = 200 * MILLISECOND;
+
+type Times<T> = Box<dyn Fn(&[T], &mut Vec<Time>) + Send + Sync>;
+
+/// What a source has been told about its tuples' times.
+pub(crate) struct EventTime<T> {
+    times: Times<T>,
+    policy: WatermarkPolicy,
+}
+
+impl<T> EventTime<T> {
+    pub(crate) fn new(
+        time: impl Fn(&T) -> Time + Send + Sync + 'static,
+        policy: WatermarkPolicy,
+    ) -> Self {
+        Self {
+            times: Box::new(move |tuples, times| times.extend(tuples.iter().map(&time))),
+            policy,
+        }
+    }
+}
+
+/// The clocks, as a task has read them.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading {
+    pub now: Nanos,
+    /// `None` if the calendar is made up, and so says nothing about what is future.
+    pub date: Option<Time>,
+}
+
+pub(crate) struct Watermarks<T> {
+    rule: Arc<EventTime<T>>,
+    lanes: Vec<Lane>,
+    /// Bounded partitions that have not ended.
+    unfinished: usize,
+    times: Vec<Time>,
+}
+
+/// One partition.
+struct Lane {
+    high: HighMark,
+    flow: Flow,
+    is_bounded: bool,
+    heard: Nanos,
+    /// Since when it has been asked in vain.
+    quiet_since: Option<Nanos>,
+    /// The time that it shows, until when, while it wakes.
+    waking: (Time, Nanos),
+}
+
+impl<T> Watermarks<T> {
+    /// `bounded` says of each partition whether all of it is there already.
+    pub(crate) fn new(
+        rule: Arc<EventTime<T>>,
+        bounded: impl Iterator<Item = bool>,
+        now: Nanos,
+    ) -> Self {
+        let lane = |is_bounded| Lane {
+            high: HighMark::START,
+            flow: Flow::Active,
+            is_bounded,
+            heard: now,
+            quiet_since: None,
+            waking: (Time::MIN, 0),
+        };
+        let lanes: Vec<_> = bounded.map(lane).collect();
+        Self {
+            unfinished: lanes.iter().filter(|lane| lane.is_bounded).count(),
+            times: Vec::new(),
+            lanes,
+            rule,
+        }
+    }
+
+    pub(crate) fn observe(&mut self, partition: usize, tuples: &[T], clock: Reading) {
+        if tuples.is_empty() {
+            return;
+        }
+        self.times.clear();
+        // A tuple that has no time is for the window to reject.
+        let read_on = |times: &mut Vec<Time>| {
+            (self.rule.times)(&tuples[times.len()..], times);
+            Ok(())
+        };
+        while Fault::catch(|| read_on(&mut self.times)).is_err() {
+            self.times.push(Time::MIN);
+        }
+
+        let (lane, policy) = (&mut self.lanes[partition], &self.rule.policy);
+        if lane.flow == Flow::Idle {
+            lane.waking = (lane.time(policy, clock.now), clock.now + WAKING);
+        }
+        let jump = span_millis(policy.largest_jump);
+        let waited = match lane.is_bounded {
+            true => 0,
+            false => clock.now.saturating_sub(lane.heard) / MILLISECOND,
+        };
+        let horizon = clock.date.map_or(Time::MAX, |date| date.plus(jump));
+        lane.high
+            .observe(&self.times, jump + waited as i64, horizon);
+        (lane.flow, lane.heard, lane.quiet_since) = (Flow::Active, clock.now, None);
+    }
+
+    /// The partition was asked, and has nothing for now.
+    pub(crate) fn note_quiet(&mut self, partition: usize, now: Nanos) {
+        let lane = &mut self.lanes[partition];
+        let since = *lane.quiet_since.get_or_insert(now);
+        if now >= after(since, self.rule.policy.idle_after) && !lane.is_bounded {
+            lane.flow = lane.flow.max(Flow::Idle);
+        }
+    }
+
+    /// The partition could not be asked, so its silence means nothing.
+    pub(crate) fn note_unasked(&mut self, partition: usize) {
+        self.lanes[partition].quiet_since = None;
+    }
+
+    pub(crate) fn note_end(&mut self, partition: usize) {
+        let lane = &mut self.lanes[partition];
+        if std::mem::replace(&mut lane.flow, Flow::Ended) != Flow::Ended && lane.is_bounded {
+            self.unfinished -= 1;
+        }
+    }
+
+    pub(crate) fn progress(&self, now: Nanos) -> Progress {
+        // Any earlier watermark would make the result depend on how the input is cut and shared.
+        if self.unfinished > 0 {
+            return Progress::START;
+        }
+        let policy = &self.rule.policy;
+        Progress::of_all(self.lanes.iter().map(|lane| Progress {
+            watermark: lane.time(policy, now) - policy.lag,
+            flow: lane.flow,
+        }))
+    }
+
+    /// When the partitions should be asked again, as the progress may then change without input.
+    pub(crate) fn next_look(&self, now: Nanos) -> Nanos {
+        if self.unfinished > 0 {
+            return NEVER;
+        }
+        let policy = &self.rule.policy;
+        let look = |lane: &Lane| match lane.flow {
+            Flow::Active if now < lane.waking.1 => lane.waking.1,
+            Flow::Active => after(lane.quiet_since.unwrap_or(now), policy.idle_after),
+            Flow::Idle if policy.follows_clock => now + CLOCK_STEP,
+            Flow::Idle | Flow::Ended => NEVER,
+        };
+        let first = self.lanes.iter().map(look).min();
+        first.unwrap_or(NEVER).max(now + MILLISECOND)
+    }
+}
+
+impl Lane {
+    fn time(&self, policy: &WatermarkPolicy, now: Nanos) -> Time {
+        match self.flow {
+            Flow::Active if now < self.waking.1 => self.waking.0,
+            Flow::Idle if policy.follows_clock => {
+                let is_first = self.high.time == Time::MIN;
+                let last = self.high.candidate.filter(|_| is_first);
+                last.unwrap_or(self.high.time)
+                    + Duration::from_nanos(now.saturating_sub(self.heard))
+            }
+            _ => self.high.time,
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Which components go by time, and what that asks of those before them.
+
+use super::{Graph, Role};
+
+/// What a bolt that keeps tuples for later waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Timing {
+    /// The watermark.
+    Event,
+    /// The calendar, or more tuples.
+    Clock,
+    /// The end of the transaction; without those, a short while.
+    Batch,
+}
+
+/// What a component's tuples can reach.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Outlook {
+    pub event_time: bool,
+    /// A bolt that goes by event time or by the clock.
+    pub windows: bool,
+    pub stored_state: bool,
+}
+
+impl Graph {
+    /// Fills in each component's outlook.
+    pub(crate) fn survey(&mut self) {
+        for id in 0..self.components.len() {
+            let mut outlook = Outlook::default();
+            for reached in self
+                .downstream(id)
+                .into_iter()
+                .map(|at| &self.components[at])
+            {
+                outlook.event_time |= reached.timing == Some(Timing::Event);
+                outlook.windows |= reached.has_windows();
+                outlook.stored_state |= reached.has_stored_state;
+            }
+            self.components[id].outlook = outlook;
+        }
+    }
+
+    /// Why a bolt further on would wait in vain for a watermark from this component, if one would.
+    pub(super) fn lack_of_watermarks(&self, id: usize) -> Option<String> {
+        let component = &self.components[id];
+        let lack = match (component.role, component.timing) {
+            (Role::Spout, _) if component.event_time.is_none() => "give it an `event_time`",
+            (_, Some(Timing::Clock)) => "what goes by the clock or by count has no event time",
+            _ => return None,
+        };
+        let mut reached = self.downstream(id).into_iter();
+        let waiting = reached.find(|&at| self.components[at].timing == Some(Timing::Event))?;
+        Some(format!(
+            "`{}` goes by event time, and gets no watermark from it; {lack}",
+            self.name(waiting)
+        ))
+    }
+}
