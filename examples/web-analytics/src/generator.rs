@@ -1,6 +1,6 @@
 //! A source of made-up visits, for when there is no log to hand.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use fastrand::Rng;
 use rainband::{Failure, Next, Records, Source, Text};
@@ -56,9 +56,10 @@ impl Source for Generator {
     }
 
     fn read(&self, rng: &mut Rng, records: &mut Records<Visit>) -> Result<Next, Failure> {
+        let time = SystemTime::now().into();
         while !records.is_full() {
             let (user, page) = (pick(&self.users, rng), pick(&self.pages, rng));
-            records.push(Visit { user, page });
+            records.push(Visit { user, page, time });
         }
         Ok(if self.started.elapsed() < RUNS_FOR {
             Next::More

@@ -1,6 +1,7 @@
 //! Counts visits by page and by user, in access logs or in generated traffic.
 
 mod generator;
+mod hours;
 mod report;
 mod topology;
 mod visit;
@@ -17,6 +18,7 @@ use rainband::files::{self, Progress};
 use rainband::{Guarantee, Running, Summary, Topology};
 
 use generator::Generator;
+use hours::Hours;
 use report::Report;
 use visit::Visit;
 
@@ -32,6 +34,9 @@ struct Options {
     /// Print every count, as JSON
     #[arg(long)]
     json: bool,
+    /// Also count visits and distinct users in each hour, by the times in the log
+    #[arg(long)]
+    hourly: bool,
     /// Keep the counts in this directory. Another run resumes from them, and adds only new lines
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
@@ -63,23 +68,31 @@ fn main() -> ExitCode {
 fn run(options: Options) -> Result<(), Box<dyn Error>> {
     let t = Topology::new();
     t.dead_letters(options.dead_letters);
+    let resumes = options.state.is_some();
     if let Some(directory) = options.state {
         t.state(directory);
     }
     if options.at_least_once {
         t.guarantee(Guarantee::AtLeastOnce);
     }
+    // With two names, state that has no hours is refused, where it would give too few.
+    let hourly = options.hourly;
+    let name = if hourly { "timed-visits" } else { "visits" };
     let (visits, progress) = if options.logs.is_empty() {
         say("No log was named, so visits are generated for three seconds.");
-        (t.source("visits", Generator::new()), None)
+        (t.source(name, Generator::new()), None)
     } else {
-        let log = files::lines(options.logs).parse(|line| Visit::parse(line.bytes()));
+        let log = files::lines(options.logs).parse(move |line| Visit::parse(line.bytes(), hourly));
         let progress = log.progress();
-        (t.source("visits", log), Some(progress))
+        (t.source(name, log), Some(progress))
     };
-    let results = topology::count(*visits.parallelism(2), options.fail_rate);
+    let visits = *visits
+        .event_time(|visit| visit.time, hours::LAG)
+        .parallelism(2);
+    let results = topology::count(visits, options.fail_rate);
+    let hours = hourly.then(|| Hours::count(visits));
 
-    let running = t.start_with_signals()?;
+    let running = t.start_with_signals().map_err(explain)?;
     let control = running.control();
     let summary = match progress {
         Some(progress) => wait_with_bar(running, &progress)?,
@@ -90,7 +103,11 @@ fn run(options: Options) -> Result<(), Box<dyn Error>> {
         .transactions
         .as_ref()
         .map(|all| all.rejected_in_all_runs);
-    let report = Report::new(&results, rejected.unwrap_or_else(|| summary.dead_letters()));
+    let report = Report::new(
+        &results,
+        hours.as_ref(),
+        rejected.unwrap_or_else(|| summary.dead_letters()),
+    );
     let mut out = BufWriter::new(io::stdout().lock());
     let written = if options.json {
         report.write_json(&mut out)
@@ -104,8 +121,18 @@ fn run(options: Options) -> Result<(), Box<dyn Error>> {
     say(format_args!("\n{summary}"));
     if control.was_stopped() {
         say("Stopped early: the counts cover what had been read.");
+        if hourly && resumes {
+            say("The hours wait in the state, for the run that reads the rest.");
+        }
     }
     Ok(())
+}
+
+fn explain(error: rainband::Error) -> Box<dyn Error> {
+    match error {
+  rainband::Error::State { place, cause } if cause.contains("no component of that name") => format!("the state in {place} is another program's, or this one's with `--hourly` the other way; choose another directory").into(),
+  other => other.into(),
+ }
 }
 
 /// The bar is drawn only on a terminal.

@@ -1,12 +1,14 @@
 //! The results, for people and for programs.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use indicatif::HumanCount;
 use rainband::Text;
 use serde::{Serialize, Serializer};
 
+use crate::hours::{Hour, Hours};
 use crate::topology::Results;
 
 const TOP: usize = 10;
@@ -17,18 +19,29 @@ pub struct Report {
     rejected: u64,
     pages: Ranking,
     users: Ranking,
+    /// By their start, in RFC 3339.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hours: Option<BTreeMap<String, Hour>>,
 }
 
 /// Counts, highest first.
 struct Ranking(Vec<(Text, u64)>);
 
 impl Report {
-    pub fn new(results: &Results, rejected: u64) -> Self {
+    pub fn new(results: &Results, hours: Option<&Hours>, rejected: u64) -> Self {
+        let by_name = |hours: &Hours| {
+            hours
+                .take()
+                .into_iter()
+                .map(|(start, hour)| (start.to_string(), hour))
+                .collect()
+        };
         Self {
             visits: results.totals.take().iter().sum(),
             rejected,
             pages: Ranking::new(results.pages.take()),
             users: Ranking::new(results.users.take()),
+            hours: hours.map(by_name),
         }
     }
 
@@ -45,7 +58,16 @@ impl Report {
             "visits: {visits}, users: {users}, pages: {pages}, rejected lines: {rejected}"
         )?;
         self.pages.write_top("Top pages", out)?;
-        self.users.write_top("Top users", out)
+        self.users.write_top("Top users", out)?;
+        let Some(hours) = &self.hours else {
+            return Ok(());
+        };
+        writeln!(out, "\n{:<20}{:>14}{:>14}", "Hour", "visits", "users")?;
+        for (start, hour) in hours {
+            let [visits, users] = [hour.visits, hour.users].map(|n| HumanCount(n).to_string());
+            writeln!(out, "{start:<20}{visits:>14}{users:>14}")?;
+        }
+        Ok(())
     }
 }
 

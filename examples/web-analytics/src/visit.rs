@@ -1,8 +1,9 @@
 //! A visit, and how to read one from a line of an access log.
 
+use jiff::Timestamp;
 use memchr::{memchr, memchr2, memrchr};
-use rainband::Text;
 use rainband::files::Line;
+use rainband::{Text, Time};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -11,15 +12,20 @@ pub struct Visit {
     pub user: Text,
     /// The request's target, as written.
     pub page: Text,
+    /// Zero unless it was asked for.
+    pub time: Time,
 }
 
 const NOT_A_LOG_LINE: &str =
     "not in the common or combined log format: CLIENT - USER [TIME] \"REQUEST\" ...";
 
+const NOT_A_TIME: &str =
+    "the time is not like [17/May/2015:10:05:03 +0000] or [2015-05-17T10:05:03Z]";
+
 impl Visit {
     /// Reads the common and combined formats of Apache and nginx, as far as the request. What
     /// follows that may be anything. A blank line is no visit.
-    pub fn parse(line: &[u8]) -> Result<Option<Self>, &'static str> {
+    pub fn parse(line: &[u8], with_time: bool) -> Result<Option<Self>, &'static str> {
         // A log that is truncated under its writer gets a hole of NULs.
         let blank = line
             .iter()
@@ -31,11 +37,16 @@ impl Visit {
         let (client, rest) = split_at_space(line)
             .filter(|(client, _)| is_host(client))
             .ok_or(NOT_A_LOG_LINE)?;
-        let request =
-            quoted(after_time(rest).ok_or(NOT_A_LOG_LINE)?).ok_or("the request is cut off")?;
+        let (before, request) = split_after_time(rest).ok_or(NOT_A_LOG_LINE)?;
+        let request = quoted(request).ok_or("the request is cut off")?;
         Ok(Some(Self {
             user: text(client),
             page: text(target(request).ok_or("the line has no request")?),
+            time: if with_time {
+                time(before).ok_or(NOT_A_TIME)?
+            } else {
+                Time(0)
+            },
         }))
     }
 }
@@ -59,8 +70,8 @@ fn is_host(client: &[u8]) -> bool {
         && (before_colon.is_none_or(is_address) || client == b"unix:")
 }
 
-/// From `IDENT USER [TIME] "REST`, returns `REST`.
-fn after_time(fields: &[u8]) -> Option<&[u8]> {
+/// From `IDENT USER [TIME] "REST`, returns all up to the end of `TIME`, and `REST`.
+fn split_after_time(fields: &[u8]) -> Option<(&[u8], &[u8])> {
     // A user name can hold anything, but servers escape its quotes.
     let mut quotes = memchr::memchr_iter(b'"', fields);
     let quote = quotes.find(|&at| fields[..at].ends_with(b"] "))?;
@@ -75,7 +86,16 @@ fn after_time(fields: &[u8]) -> Option<&[u8]> {
         let (_ident, rest) = split_at_space(&fields[..quote])?;
         split_at_space(rest)?.1.strip_prefix(b"[")?;
     }
-    Some(&fields[quote + 1..])
+    Some((&fields[..quote - "] ".len()], &fields[quote + 1..]))
+}
+
+/// What follows the last `[`, in the common format or in that of nginx's `$time_iso8601`.
+fn time(fields: &[u8]) -> Option<Time> {
+    let time = &fields[memrchr(b'[', fields)? + 1..];
+    let common = Timestamp::strptime("%d/%b/%Y:%H:%M:%S %z", time).ok();
+    common
+        .or_else(|| str::from_utf8(time).ok()?.parse().ok())
+        .map(Time::from)
 }
 
 /// The bytes up to the first quote that is not escaped.
@@ -117,7 +137,7 @@ mod tests {
 
     fn parse(start: &str, rest: &str) -> Result<(String, String), &'static str> {
         let line = format!("{start} [17/May/2015:10:05:03 +0000] {rest}");
-        let visit = Visit::parse(line.as_bytes())?.unwrap();
+        let visit = Visit::parse(line.as_bytes(), true)?.unwrap();
         Ok((visit.user.into(), visit.page.into()))
     }
 

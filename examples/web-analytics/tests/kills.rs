@@ -30,9 +30,10 @@ fn log(rng: &mut Rng) -> (String, Vec<u64>) {
             request = "-".into();
             bad.push(line);
         }
+        let hour = 10 + line * 8 / LINES + rng.u64(..2);
         writeln!(
             text,
-            "user{user} - - [17/May/2015:10:05:03 +0000] \"{request}\" 200 5"
+            "user{user} - - [17/May/2015:{hour}:05:03 +0000] \"{request}\" 200 5"
         )
         .unwrap();
     }
@@ -98,11 +99,13 @@ fn killed_at_any_time_it_ends_with_the_counts_of_one_clean_run() {
     let ((log, bad), clean) = (log(rng), scratch());
     fs::write(clean.path().join("access.log"), &log).unwrap();
     let started = Instant::now();
-    let (expected, clean_run) = (report(program(clean.path(), &[])), started.elapsed());
+    let modes: [&[&str]; 2] = [&[], &["--hourly"]];
+    let expected = modes.map(|mode| report(program(clean.path(), mode)));
+    let clean_run = started.elapsed() / 2;
 
     let (mut kills, mut rounds) = (0, 0);
-    while kills < wanted {
-        let directory = scratch();
+    while kills < wanted || rounds < modes.len() {
+        let (directory, mode) = (scratch(), modes[rounds % 2]);
         let (path, mut unwritten) = (directory.path(), log.as_bytes());
         let mut file = File::create(path.join("access.log")).unwrap();
         for _ in 0..10 {
@@ -116,13 +119,16 @@ fn killed_at_any_time_it_ends_with_the_counts_of_one_clean_run() {
                 ["0", "0.01"][rng.usize(..2)],
             ];
             kills += u32::from(kill_after(
-                program(path, &options),
+                program(path, &[&options, mode].concat()),
                 clean_run.mul_f64(rng.f64() / 2.0),
             ));
         }
         file.write_all(unwritten).unwrap();
-        let resumed = report(program(path, &["--state", "state"]));
-        assert!(resumed == expected, "the counts differ in round {rounds}");
+        let resumed = report(program(path, &[&["--state", "state"], mode].concat()));
+        assert!(
+            resumed == expected[rounds % 2],
+            "the counts differ in round {rounds}"
+        );
         check_dead_letters(path, &bad);
         rounds += 1;
     }

@@ -1,13 +1,16 @@
 //! The program, as a user runs it.
 
-use std::fs::{self, File};
+mod hourly;
+mod program;
+
+use std::fs;
 use std::io::Write;
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
 use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
-use tempfile::TempDir;
+
+use program::{Program, wait_until};
 
 const LOG: &str = r#"192.0.2.1 - - [17/May/2015:10:05:03 +0000] "GET / HTTP/1.1" 200 5 "-" "Mozilla/5.0"
 192.0.2.1 - ann [17/May/2015:10:05:04 +0000] "POST /shop?item=7 HTTP/1.1" 302 -
@@ -30,86 +33,6 @@ fn gzip(text: &str) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(text.as_bytes()).unwrap();
     encoder.finish().unwrap()
-}
-
-fn wait_until(mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !condition() {
-        assert!(Instant::now() < deadline, "waited in vain");
-        std::thread::sleep(Duration::from_millis(2));
-    }
-}
-
-/// The program in a directory of its own, which also gets its `stdout` and `stderr`. Its standard
-/// input stays open until the test closes it.
-struct Program {
-    child: Child,
-    directory: TempDir,
-}
-
-impl Program {
-    fn start(files: &[(&str, &[u8])], arguments: &[&str]) -> Self {
-        let directory = tempfile::tempdir().unwrap();
-        for (name, bytes) in files {
-            fs::write(directory.path().join(name), bytes).unwrap();
-        }
-        let output = |name| File::create(directory.path().join(name)).unwrap();
-        let child = Command::new(env!("CARGO_BIN_EXE_web-analytics"))
-            .args(arguments)
-            .current_dir(&directory)
-            .env_remove("RUST_LOG")
-            .stdin(Stdio::piped())
-            .stdout(output("stdout"))
-            .stderr(output("stderr"))
-            .spawn()
-            .unwrap();
-        Self { child, directory }
-    }
-
-    fn on(log: impl AsRef<[u8]>, options: &[&str]) -> Self {
-        let files = [("access.log", log.as_ref())];
-        Self::start(&files, &[options, &["access.log"]].concat())
-    }
-
-    fn send(&mut self, bytes: impl AsRef<[u8]>) {
-        let stdin = self.child.stdin.as_mut().unwrap();
-        stdin.write_all(bytes.as_ref()).unwrap();
-    }
-
-    /// Empty if there is no such file.
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.directory.path().join(name)).unwrap_or_default()
-    }
-
-    fn wait(&mut self) -> ExitStatus {
-        wait_until(|| self.child.try_wait().unwrap().is_some());
-        self.child.wait().unwrap()
-    }
-
-    #[track_caller]
-    fn output(&mut self) -> String {
-        assert!(self.wait().success(), "{}", self.read("stderr"));
-        self.read("stdout")
-    }
-
-    #[track_caller]
-    fn json(&mut self) -> Value {
-        serde_json::from_str(&self.output()).unwrap()
-    }
-
-    #[track_caller]
-    fn error(&mut self) -> String {
-        assert!(!self.wait().success());
-        assert_eq!(self.read("stdout"), "");
-        self.read("stderr")
-    }
-}
-
-impl Drop for Program {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
 }
 
 #[test]
