@@ -2,12 +2,13 @@
 //!
 //! A program makes a [`Run`], gives each source task a [`Pacer`] and its data, gives each sink task
 //! a [`Tally`], and runs its engine inside [`Run::measure`]. `bench/jvm/workloads` is the same in
-//! Java, with the same data.
+//! Java, with the same data. The benchmarks of windows and joins are in [`queries`].
 
 mod counter;
 mod options;
 mod pacer;
 mod payload;
+pub mod queries;
 mod random;
 mod report;
 mod run;
