@@ -6,12 +6,13 @@ import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.Collector;
+import rainband.bench.flink.queries.QueryBench;
 import rainband.bench.workloads.Options;
 import rainband.bench.workloads.Program;
 import rainband.bench.workloads.Run;
 import rainband.bench.workloads.Sentences;
 
-/** W1, W2, {@code weblog FILE}, {@code fill} and {@code restart} on a Flink mini-cluster. */
+/** W1, W2, {@code weblog}, {@code fill}, {@code restart} and {@code query} on a mini-cluster. */
 @SuppressWarnings("deprecation") // See Sources.
 public final class FlinkBench {
   private FlinkBench() {}
@@ -21,6 +22,8 @@ public final class FlinkBench {
       Program.reportAndHalt(() -> Weblog.measure(Path.of(args[1])));
     } else if (args.length > 0 && args[0].matches("fill|restart")) {
       Program.reportAndHalt(() -> Restart.run(args));
+    } else if (args.length > 0 && args[0].equals("query")) {
+      Program.reportAndHalt(() -> QueryBench.run(args));
     } else {
       Options options = Options.parse(args, Tuning.TASKS, any -> Tuning.WARM_UP_SECONDS);
       Program.reportAndHalt(() -> measure(options));
@@ -40,7 +43,7 @@ public final class FlinkBench {
     switch (options.workload) {
       case W1 -> wordCount(environment);
       case W2 -> pageVisits(environment);
-      default -> throw new IllegalArgumentException("Flink runs w1, w2, weblog, fill and restart");
+      default -> throw new IllegalArgumentException("of the workloads, Flink runs w1 and w2");
     }
     Run run = Run.start(options);
     environment.executeAsync();

@@ -6,8 +6,8 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /** Flink's top-rate settings. Try others with {@code -Dflink.KEY=VALUE}. */
-final class Tuning {
-  static final int TASKS = Runtime.getRuntime().availableProcessors();
+public final class Tuning {
+  public static final int TASKS = Runtime.getRuntime().availableProcessors();
 
   /** The rate is no higher after 10 seconds. */
   static final double WARM_UP_SECONDS = 4;
@@ -31,7 +31,7 @@ final class Tuning {
   private Tuning() {}
 
   /** A checkpoint every second. Neither unaligned barriers nor compression raise the rate. */
-  static Map<String, String> checkpoints(Path directory) {
+  public static Map<String, String> checkpoints(Path directory) {
     return Map.of(
         "execution.checkpointing.mode", "EXACTLY_ONCE",
         "execution.checkpointing.interval", "1s",
@@ -48,7 +48,7 @@ final class Tuning {
         "execution.checkpointing.snapshot-compression", "true");
   }
 
-  static StreamExecutionEnvironment environment(int tasks, Map<String, String> more) {
+  public static StreamExecutionEnvironment environment(int tasks, Map<String, String> more) {
     return StreamExecutionEnvironment.createLocalEnvironment(tasks, configuration(more));
   }
 
