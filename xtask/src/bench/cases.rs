@@ -2,7 +2,7 @@
 
 use super::job::Engine::{self, Flink, Rainband, Storm, Timely};
 use super::job::State::{Empty, LeftBy};
-use super::job::{Job, Load};
+use super::job::{Job, Load, Query};
 use super::row::Row;
 use super::row::Target::{self, AtLeast, AtMost, AtMostOr, Under, Unset};
 use super::samples::Metric::{
@@ -23,6 +23,23 @@ const COMMIT_LATENCY: &str = "commit-latency --rate 100000";
 const COMMIT_1M: &str = "commit-cost --keys 1000000";
 const COMMIT_10M: &str = "commit-cost --keys 10000000";
 const WEBLOG_TREES: &str = "--json --at-least-once";
+
+// Each keeps Flink busy for about 4 s; `sliding` takes twice that, to span two whole windows.
+const SLIDING: Query = query("query sliding", 120_000);
+const SESSIONS: Query = query("query sessions", 2_000_000);
+const JOIN: Query = query("query join", 6_000_000);
+const Q0: Query = query("query q0", 200_000_000);
+const Q1: Query = query("query q1", 200_000_000);
+const Q2: Query = query("query q2", 300_000_000);
+const Q3: Query = query("query q3", 120_000_000);
+const Q4: Query = query("query q4", 16_000_000);
+const Q5: Query = query("query q5", 8_000_000);
+const Q7: Query = query("query q7", 28_000_000);
+const Q8: Query = query("query q8", 100_000_000);
+const FLINK_PANES: Job = Job {
+    arguments: "query sliding-panes",
+    ..SLIDING.on(Flink)
+};
 
 const W1_PACED: Load = Load::HalfOfStormsRate {
     outputs_per_tuple: 10,
@@ -71,7 +88,23 @@ pub const ROWS: &[Row] = &[
     row("commit-cost",  "Commit, 10 M keys against 1 M", CommitSize,  commits(COMMIT_10M),                         Some(commits(COMMIT_1M)),                       AtMost(1.5)),
     row("restart",      "Restart with 10 M keys",        Restart,     restart(Rainband),                           Some(restart(Flink)),                           AtMost(1.0 / 3.0)),
     row("restart",      "Restart with 10 M keys",        PeakMemory,  restart(Rainband),                           Some(restart(Flink)),                           AtMost(0.5)),
+    row("sliding",      "Sliding window, 60 s by 1 s",   Throughput,  SLIDING.on(Rainband),                        Some(SLIDING.on(Flink)),                        AtLeast(5.0)),
+    row("sliding",      "Sliding, Flink with panes",     Throughput,  SLIDING.on(Rainband),                        Some(FLINK_PANES),                              Unset),
+    row("sessions",     "Session windows",               Throughput,  SESSIONS.on(Rainband),                       Some(SESSIONS.on(Flink)),                       AtLeast(5.0)),
+    row("join",         "Windowed join",                 Throughput,  JOIN.on(Rainband),                           Some(JOIN.on(Flink)),                           AtLeast(5.0)),
+    row("nexmark",      "NEXMark q0, pass-through",      Throughput,  Q0.on(Rainband),                             Some(Q0.on(Flink)),                             AtLeast(4.0)),
+    row("nexmark",      "NEXMark q1, currency",          Throughput,  Q1.on(Rainband),                             Some(Q1.on(Flink)),                             AtLeast(4.0)),
+    row("nexmark",      "NEXMark q2, selection",         Throughput,  Q2.on(Rainband),                             Some(Q2.on(Flink)),                             AtLeast(4.0)),
+    row("nexmark",      "NEXMark q3, local items",       Throughput,  Q3.on(Rainband),                             Some(Q3.on(Flink)),                             AtLeast(4.0)),
+    row("nexmark",      "NEXMark q4, category average",  Throughput,  Q4.on(Rainband),                             Some(Q4.on(Flink)),                             AtLeast(4.0)),
+    row("nexmark",      "NEXMark q5, hot items",         Throughput,  Q5.on(Rainband),                             Some(Q5.on(Flink)),                             AtLeast(4.0)),
+    row("nexmark",      "NEXMark q7, highest bid",       Throughput,  Q7.on(Rainband),                             Some(Q7.on(Flink)),                             AtLeast(4.0)),
+    row("nexmark",      "NEXMark q8, new sellers",       Throughput,  Q8.on(Rainband),                             Some(Q8.on(Flink)),                             AtLeast(4.0)),
 ];
+
+const fn query(arguments: &'static str, events: u64) -> Query {
+    Query { arguments, events }
+}
 
 /// One run has commits enough for its percentiles.
 const fn commits(arguments: &'static str) -> Job {

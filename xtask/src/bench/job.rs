@@ -22,6 +22,15 @@ pub enum Load {
     Weblog,
     /// Whatever the arguments say, to its end.
     Finite,
+    /// So many generated events, to their end, with the outputs checked against the model's.
+    Events(Query),
+}
+
+/// What the model is asked. An engine may have several ways to answer it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Query {
+    pub arguments: &'static str,
+    pub events: u64,
 }
 
 /// What a job finds in its `--state` directory.
@@ -48,6 +57,19 @@ impl Engine {
             load: Load::TopRate,
             state: None,
         }
+    }
+}
+
+impl Query {
+    pub const fn on(self, engine: Engine) -> Job {
+        engine
+            .runs(self.arguments)
+            .under(Load::Events(self))
+            .with(State::Empty)
+    }
+
+    pub fn events_argument(self) -> String {
+        format!("--events={}", self.events)
     }
 }
 

@@ -11,6 +11,7 @@ use wait4::Wait4;
 use xshell::{Cmd, Shell};
 
 use super::job::{Job, Load, State};
+use super::model::Model;
 use super::program::Program;
 use super::samples::{Metric, Sample, Samples};
 use super::state::StateDirectory;
@@ -25,6 +26,7 @@ pub struct Bench<'a> {
     weblog: Option<Weblog>,
     /// The state that each restart finds, filled when first needed.
     filled: HashMap<Job, StateDirectory>,
+    model: Model,
     samples: Samples,
 }
 
@@ -36,6 +38,7 @@ impl<'a> Bench<'a> {
             seconds,
             weblog: None,
             filled: HashMap::new(),
+            model: Model::default(),
             samples: Samples::default(),
         }
     }
@@ -69,6 +72,11 @@ impl<'a> Bench<'a> {
             }
         };
 
+        if let Load::Events(query) = job.load {
+            self.model
+                .expected(self.shell, query)?
+                .check(&ended.stdout)?;
+        }
         let reported = match &self.weblog {
             Some(log) if Program::of(job) == Program::WebAnalytics => {
                 log.check_every_count(&ended.stdout)?;
@@ -102,6 +110,7 @@ impl<'a> Bench<'a> {
         let seconds = |windows: u32| format!("--seconds={}", windows * self.seconds);
         Ok(match job.load {
             Load::Finite => vec![],
+            Load::Events(query) => vec![query.events_argument()],
             Load::TopRate => vec![seconds(1)],
             Load::OnceFor { windows } => vec![seconds(windows)],
             Load::HalfOfStormsRate { outputs_per_tuple } => {

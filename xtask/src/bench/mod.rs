@@ -4,6 +4,7 @@ mod calm;
 mod cases;
 mod job;
 mod measure;
+mod model;
 mod program;
 mod row;
 mod samples;

@@ -19,6 +19,8 @@ pub enum Program {
         system_allocator: bool,
     },
     WebAnalytics,
+    /// Says what the outputs of a query must add up to.
+    QueryModel,
     /// A module of `bench/jvm`.
     Jvm {
         module: &'static str,
@@ -50,12 +52,12 @@ impl Program {
                 shell,
                 "java @bench/jvm/{module}/{options}.options -Djava.io.tmpdir={scratch} -jar {path}"
             ),
-            Self::Rust { .. } | Self::WebAnalytics => shell.cmd(path),
+            Self::Rust { .. } | Self::WebAnalytics | Self::QueryModel => shell.cmd(path),
         };
         command.args(job.arguments.split(' '))
     }
 
-    fn path(self, shell: &Shell) -> PathBuf {
+    pub fn path(self, shell: &Shell) -> PathBuf {
         shell.current_dir().join(match self {
             Self::Rust {
                 package,
@@ -69,24 +71,26 @@ impl Program {
                 format!("{WORK_DIRECTORY}/{package}-{allocator}")
             }
             Self::WebAnalytics => "target/release/web-analytics".to_owned(),
+            Self::QueryModel => "bench/target/release/query-model".to_owned(),
             Self::Jvm { module } => format!("bench/jvm/{module}/target/{module}-bench.jar"),
         })
     }
 
     fn build(self, shell: &Shell) -> Result<()> {
         let cargo_build = cmd!(shell, "cargo build --release");
+        let in_bench = [
+            "--manifest-path",
+            "bench/Cargo.toml",
+            "--target-dir",
+            "bench/target",
+        ];
         match self {
             Self::Rust {
                 package,
                 system_allocator,
             } => {
                 cargo_build
-                    .args([
-                        "--manifest-path",
-                        "bench/Cargo.toml",
-                        "--target-dir",
-                        "bench/target",
-                    ])
+                    .args(in_bench)
                     .args(["--package", package])
                     .args(system_allocator.then_some("--no-default-features"))
                     .run()?;
@@ -96,6 +100,12 @@ impl Program {
             Self::WebAnalytics => {
                 cargo_build
                     .args(["--target-dir", "target", "--package", "web-analytics"])
+                    .run()?;
+            }
+            Self::QueryModel => {
+                cargo_build
+                    .args(in_bench)
+                    .args(["--package", "workloads"])
                     .run()?;
             }
             Self::Jvm { module } => {
@@ -113,7 +123,10 @@ impl Program {
 }
 
 pub fn build_all(shell: &Shell, jobs: &[Job]) -> Result<()> {
-    let programs: BTreeSet<Program> = jobs.iter().copied().map(Program::of).collect();
+    let mut programs: BTreeSet<Program> = jobs.iter().copied().map(Program::of).collect();
+    if jobs.iter().any(|job| matches!(job.load, Load::Events(_))) {
+        programs.insert(Program::QueryModel);
+    }
     programs
         .into_iter()
         .try_for_each(|program| program.build(shell))
