@@ -36,9 +36,9 @@ const Q4: Query = query("query q4", 16_000_000);
 const Q5: Query = query("query q5", 8_000_000);
 const Q7: Query = query("query q7", 28_000_000);
 const Q8: Query = query("query q8", 100_000_000);
-const FLINK_PANES: Job = Job {
-    arguments: "query sliding-panes",
-    ..SLIDING.on(Flink)
+const Q0_TEXT: Job = Job {
+    arguments: "query q0 --text",
+    ..Q0.on(Rainband)
 };
 
 const W1_PACED: Load = Load::HalfOfStormsRate {
@@ -89,10 +89,10 @@ pub const ROWS: &[Row] = &[
     row("restart",      "Restart with 10 M keys",        Restart,     restart(Rainband),                           Some(restart(Flink)),                           AtMost(1.0 / 3.0)),
     row("restart",      "Restart with 10 M keys",        PeakMemory,  restart(Rainband),                           Some(restart(Flink)),                           AtMost(0.5)),
     row("sliding",      "Sliding window, 60 s by 1 s",   Throughput,  SLIDING.on(Rainband),                        Some(SLIDING.on(Flink)),                        AtLeast(5.0)),
-    row("sliding",      "Sliding, Flink with panes",     Throughput,  SLIDING.on(Rainband),                        Some(FLINK_PANES),                              Unset),
     row("sessions",     "Session windows",               Throughput,  SESSIONS.on(Rainband),                       Some(SESSIONS.on(Flink)),                       AtLeast(5.0)),
     row("join",         "Windowed join",                 Throughput,  JOIN.on(Rainband),                           Some(JOIN.on(Flink)),                           AtLeast(5.0)),
     row("nexmark",      "NEXMark q0, pass-through",      Throughput,  Q0.on(Rainband),                             Some(Q0.on(Flink)),                             AtLeast(4.0)),
+    row("nexmark",      "NEXMark q0 with `Text`",        Throughput,  Q0_TEXT,                                     Some(Q0.on(Flink)),                             Unset),
     row("nexmark",      "NEXMark q1, currency",          Throughput,  Q1.on(Rainband),                             Some(Q1.on(Flink)),                             AtLeast(4.0)),
     row("nexmark",      "NEXMark q2, selection",         Throughput,  Q2.on(Rainband),                             Some(Q2.on(Flink)),                             AtLeast(4.0)),
     row("nexmark",      "NEXMark q3, local items",       Throughput,  Q3.on(Rainband),                             Some(Q3.on(Flink)),                             AtLeast(4.0)),

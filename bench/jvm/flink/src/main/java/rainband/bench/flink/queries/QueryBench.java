@@ -43,7 +43,6 @@ public final class QueryBench {
     Inputs inputs = new Inputs(environment, events);
     switch (query) {
       case "sliding" -> ReadingQueries.sliding(inputs);
-      case "sliding-panes" -> ReadingQueries.slidingOverPanes(inputs);
       case "sessions" -> ReadingQueries.sessions(inputs);
       case "join" -> ReadingQueries.join(inputs);
       case "q0" -> BidQueries.q0(inputs.nexmark());

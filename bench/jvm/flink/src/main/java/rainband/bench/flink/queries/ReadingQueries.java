@@ -5,7 +5,6 @@ import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.api.java.tuple.Tuple3;
 import org.apache.flink.api.java.tuple.Tuple5;
 import org.apache.flink.streaming.api.datastream.DataStream;
-import org.apache.flink.streaming.api.datastream.DataStreamUtils;
 import org.apache.flink.streaming.api.datastream.KeyedStream;
 import org.apache.flink.streaming.api.windowing.assigners.SlidingEventTimeWindows;
 import rainband.bench.workloads.queries.Digest;
@@ -20,16 +19,6 @@ final class ReadingQueries {
 
   static void sliding(Inputs inputs) {
     DigestSink.drain(WindowSum.of(valuesByKey(inputs).window(SLIDING), pair -> pair.f1));
-  }
-
-  /** Sums each step first, so that a key updates its sliding windows once a step at most. */
-  static void slidingOverPanes(Inputs inputs) {
-    var steps = valuesByKey(inputs).window(Windows.tumbling(Readings.SLIDING_STEP_MS));
-    // The panes are already with their keys' tasks, so a second exchange would be wasted.
-    var panes =
-        DataStreamUtils.reinterpretAsKeyedStream(
-            WindowSum.of(steps, pair -> pair.f1), pane -> pane.f0, Types.LONG);
-    DigestSink.drain(WindowSum.of(panes.window(SLIDING), pane -> pane.f3));
   }
 
   static void sessions(Inputs inputs) {

@@ -1,0 +1,87 @@
+//! A sliding window, session windows and a windowed join.
+
+use rainband::aggregate::sum;
+use rainband::{Grouped, Windowed, Windows};
+use workloads::queries::readings::{
+    DISORDER_MS, JOIN_WINDOW_MS, Reading, Readings, SESSION_GAP_MS, SLIDING_SIZE_MS,
+    SLIDING_STEP_MS, join_sides,
+};
+use workloads::queries::{self, Match};
+
+use super::{Bench, millis};
+
+fn by_key<'t>(bench: Bench<'t>, name: &str, readings: Readings) -> Grouped<'t, Reading, u64> {
+    bench
+        .source(name, move || move |number| readings.event(number))
+        .event_time(time, millis(DISORDER_MS))
+        .key_by(|reading| &reading.key)
+}
+
+fn time(reading: &Reading) -> i64 {
+    reading.time
+}
+
+pub fn output(window: &Windowed<u64, u64>) -> queries::Windowed {
+    queries::Windowed {
+        key: window.key,
+        start: window.start.0,
+        end: window.end.0,
+        value: window.value,
+    }
+}
+
+pub fn sliding(bench: Bench<'_>) {
+    let sums = by_key(bench, "readings", Readings::SLIDING)
+        .window(
+            Windows::sliding(millis(SLIDING_SIZE_MS), millis(SLIDING_STEP_MS)),
+            time,
+        )
+        .aggregate("sums", sum(|reading: &Reading| reading.value));
+    bench.drain(*sums, output);
+}
+
+pub fn sessions(bench: Bench<'_>) {
+    let sessions = by_key(bench, "readings", Readings::SESSIONS)
+        .window(Windows::sessions(millis(SESSION_GAP_MS)), time)
+        .count("sessions");
+    bench.drain(*sessions, output);
+}
+
+pub fn join(bench: Bench<'_>) {
+    let (lefts, rights) = join_sides(bench.events);
+    let left = by_key(
+        Bench {
+            events: lefts,
+            ..bench
+        },
+        "left",
+        Readings::LEFT,
+    );
+    let right = by_key(
+        Bench {
+            events: rights,
+            ..bench
+        },
+        "right",
+        Readings::RIGHT,
+    );
+    let pairs = left.join(right).in_windows(
+        "pairs",
+        Windows::tumbling(millis(JOIN_WINDOW_MS)),
+        time,
+        time,
+    );
+    bench.drain(
+        *pairs,
+        |Windowed {
+             value: (left, right),
+             ..
+         }| Match {
+            key: left.key,
+            left_value: left.value,
+            left_time: left.time,
+            right_value: right.value,
+            right_time: right.time,
+        },
+    );
+}
