@@ -2,7 +2,6 @@
 
 mod commits;
 mod ends;
-mod queries;
 mod resources;
 mod restart;
 mod topologies;
@@ -57,8 +56,6 @@ enum Case {
     Fill(Filled),
     /// The time until a new process has the counts that `fill` left
     Restart(Filled),
-    /// A window, a join or one of NEXMark's queries, exactly once
-    Query(queries::Options),
 }
 
 #[derive(Args)]
@@ -77,7 +74,6 @@ fn main() -> Result<()> {
     };
     let length = Duration::from_secs;
     let report = match case {
-        Case::Query(options) => queries::run(&options),
         Case::Idle { seconds } => resources::idle(length(seconds)),
         Case::SlowBolt { seconds } => resources::slow_bolt(length(seconds)),
         Case::CommitLatency {

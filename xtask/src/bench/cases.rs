@@ -1,6 +1,6 @@
 //! The table of cases. To add one, add a row: a job that several rows name is measured once.
 
-use super::job::Engine::{self, Flink, Rainband, Storm, Timely};
+use super::job::Engine::{self, ByHand, Flink, Rainband, Storm, Timely};
 use super::job::State::{Empty, LeftBy};
 use super::job::{Job, Load, Query};
 use super::row::Row;
@@ -36,6 +36,14 @@ const Q4: Query = query("query q4", 16_000_000);
 const Q5: Query = query("query q5", 8_000_000);
 const Q7: Query = query("query q7", 28_000_000);
 const Q8: Query = query("query q8", 100_000_000);
+const Q0_BY_HAND: Job = Job {
+    arguments: "query q0 --by-hand",
+    ..Q0.on(ByHand)
+};
+const Q2_BY_HAND: Job = Job {
+    arguments: "query q2 --by-hand",
+    ..Q2.on(ByHand)
+};
 const Q0_TEXT: Job = Job {
     arguments: "query q0 --text",
     ..Q0.on(Rainband)
@@ -92,9 +100,11 @@ pub const ROWS: &[Row] = &[
     row("sessions",     "Session windows",               Throughput,  SESSIONS.on(Rainband),                       Some(SESSIONS.on(Flink)),                       AtLeast(5.0)),
     row("join",         "Windowed join",                 Throughput,  JOIN.on(Rainband),                           Some(JOIN.on(Flink)),                           AtLeast(5.0)),
     row("nexmark",      "NEXMark q0, pass-through",      Throughput,  Q0.on(Rainband),                             Some(Q0.on(Flink)),                             AtLeast(4.0)),
+    row("nexmark",      "NEXMark q0, with no engine",    Throughput,  Q0.on(Rainband),                             Some(Q0_BY_HAND),                               Unset),
     row("nexmark",      "NEXMark q0 with `Text`",        Throughput,  Q0_TEXT,                                     Some(Q0.on(Flink)),                             Unset),
     row("nexmark",      "NEXMark q1, currency",          Throughput,  Q1.on(Rainband),                             Some(Q1.on(Flink)),                             AtLeast(4.0)),
     row("nexmark",      "NEXMark q2, selection",         Throughput,  Q2.on(Rainband),                             Some(Q2.on(Flink)),                             AtLeast(4.0)),
+    row("nexmark",      "NEXMark q2, with no engine",    Throughput,  Q2.on(Rainband),                             Some(Q2_BY_HAND),                               Unset),
     row("nexmark",      "NEXMark q3, local items",       Throughput,  Q3.on(Rainband),                             Some(Q3.on(Flink)),                             AtLeast(4.0)),
     row("nexmark",      "NEXMark q4, category average",  Throughput,  Q4.on(Rainband),                             Some(Q4.on(Flink)),                             AtLeast(4.0)),
     row("nexmark",      "NEXMark q5, hot items",         Throughput,  Q5.on(Rainband),                             Some(Q5.on(Flink)),                             AtLeast(4.0)),

@@ -5,6 +5,8 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Engine {
     Rainband,
+    /// A plain loop, as a ceiling
+    ByHand,
     Timely,
     Storm,
     Flink,
@@ -105,6 +107,7 @@ impl fmt::Display for Engine {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::Rainband => "Rainband",
+            Self::ByHand => "by hand",
             Self::Timely => "timely",
             Self::Storm => "Storm",
             Self::Flink => "Flink",

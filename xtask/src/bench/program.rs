@@ -35,7 +35,10 @@ impl Program {
         };
         match job.engine {
             Engine::Rainband if job.load == Load::Weblog => Self::WebAnalytics,
-            Engine::Rainband => rust("rainband-bench"),
+            Engine::Rainband | Engine::ByHand if matches!(job.load, Load::Events(_)) => {
+                rust("rainband-queries")
+            }
+            Engine::Rainband | Engine::ByHand => rust("rainband-bench"),
             Engine::Timely => rust("timely-bench"),
             Engine::Storm => Self::Jvm { module: "storm" },
             Engine::Flink => Self::Jvm { module: "flink" },

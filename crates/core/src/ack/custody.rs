@@ -12,7 +12,26 @@ use crate::metrics::Latencies;
 use crate::time::Time;
 use crate::topology::Backoff;
 
-pub(crate) struct Custody<T> {
+/// Behind a trait, so that it is compiled only for the bolts that keep inputs.
+pub(crate) trait Custody<T>: Send {
+    fn keep(&mut self, key: u64, time: Time, input: Edge, outbox: &mut Outbox);
+    fn let_go(&mut self, key: u64, before: Time);
+    fn let_all_go(&mut self);
+    /// Gives a tree to each of `results` that has none.
+    fn end_round(&mut self, results: &[T], edges: &mut [Edge], outbox: &mut Outbox);
+    /// Acks what can be, and gives `emit` the results to try again. Returns when more will be due.
+    fn review(
+        &mut self,
+        post: &Post,
+        outbox: &mut Outbox,
+        now: Nanos,
+        emit: &mut dyn FnMut(T, Edge),
+    ) -> Nanos;
+    /// Whether a result that has failed is still to be emitted again.
+    fn has_failed(&self) -> bool;
+}
+
+pub(crate) struct Custodian<T> {
     owner: usize,
     /// By the hash of their key, and their time.
     kept: BTreeSet<(u64, Time, Edge)>,
@@ -38,7 +57,7 @@ struct Unconfirmed<T> {
     failures: u32,
 }
 
-impl<T: Clone> Custody<T> {
+impl<T> Custodian<T> {
     pub(crate) fn new(owner: usize) -> Self {
         Self {
             owner,
@@ -52,25 +71,26 @@ impl<T: Clone> Custody<T> {
             notices: Notices::default(),
         }
     }
+}
 
-    pub(crate) fn keep(&mut self, key: u64, time: Time, input: Edge, outbox: &mut Outbox) {
+impl<T: Clone + Send> Custody<T> for Custodian<T> {
+    fn keep(&mut self, key: u64, time: Time, input: Edge, outbox: &mut Outbox) {
         outbox.report(Event::Hold, input.bare());
         self.kept.insert((key, time, input));
     }
 
-    pub(crate) fn let_go(&mut self, key: u64, before: Time) {
+    fn let_go(&mut self, key: u64, before: Time) {
         let range = (key, Time::MIN, Edge::LEAST)..(key, before, Edge::LEAST);
         let inputs = self.kept.extract_if(range, |_| true);
         self.loose.extend(inputs.map(|(.., edge)| edge));
     }
 
-    pub(crate) fn let_all_go(&mut self) {
+    fn let_all_go(&mut self) {
         let inputs = std::mem::take(&mut self.kept).into_iter();
         self.loose.extend(inputs.map(|(.., edge)| edge));
     }
 
-    /// Gives a tree to each of `results` that has none.
-    pub(crate) fn end_round(&mut self, results: &[T], edges: &mut [Edge], outbox: &mut Outbox) {
+    fn end_round(&mut self, results: &[T], edges: &mut [Edge], outbox: &mut Outbox) {
         let (round, mut unconfirmed) = (self.first_round + self.rounds.len() as u64, 0);
         for (tuple, edge) in results
             .iter()
@@ -94,13 +114,12 @@ impl<T: Clone> Custody<T> {
         }
     }
 
-    /// Acks what can be, and gives `emit` the results to try again. Returns when more will be due.
-    pub(crate) fn review(
+    fn review(
         &mut self,
         post: &Post,
         outbox: &mut Outbox,
         now: Nanos,
-        mut emit: impl FnMut(T, Edge),
+        emit: &mut dyn FnMut(T, Edge),
     ) -> Nanos {
         self.end_round(&[], &mut [], outbox);
         post.collect(self.owner, &mut self.notices);
@@ -139,8 +158,7 @@ impl<T: Clone> Custody<T> {
             .unwrap_or(NEVER)
     }
 
-    /// Whether a result that has failed is still to be emitted again.
-    pub(crate) fn has_failed(&self) -> bool {
+    fn has_failed(&self) -> bool {
         !self.failed.is_empty()
     }
 }

@@ -11,7 +11,7 @@ mod token;
 mod tracker;
 mod window;
 
-pub(crate) use custody::Custody;
+pub(crate) use custody::{Custodian, Custody};
 pub(crate) use post::{Outbox, Post};
 pub use token::Token;
 pub(crate) use token::{Holder, TransactionHooks};

@@ -56,6 +56,11 @@ impl<H: Tuple, V: Value> Value for Headed<H, V> {
     }
 
     #[inline(always)]
+    fn prefetch(&self) {
+        self.body.prefetch();
+    }
+
+    #[inline(always)]
     fn rebase(&mut self, serial: u64) {
         self.body.rebase(serial);
     }

@@ -66,6 +66,11 @@ pub trait State: Default + Send + 'static {
     #[inline(always)]
     fn prefetch(&self, _hint: u32) {}
 
+    /// The key with this hint has been prefetched, and what its value points to comes soon.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn prefetch_contents(&self, _hint: u32) {}
+
     /// Makes this the current key.
     #[doc(hidden)]
     #[inline(always)]
@@ -191,6 +196,11 @@ impl<A: State, B: State<Key = ()>> State for (A, B) {
     #[inline(always)]
     fn prefetch(&self, hint: u32) {
         self.0.prefetch(hint);
+    }
+
+    #[inline(always)]
+    fn prefetch_contents(&self, hint: u32) {
+        self.0.prefetch_contents(hint);
     }
 
     #[inline(always)]

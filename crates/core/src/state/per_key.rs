@@ -226,6 +226,15 @@ impl<K: Key, V: Value> State for PerKey<K, V> {
     }
 
     #[inline(always)]
+    fn prefetch_contents(&self, hint: u32) {
+        if V::HAS_PATCHES
+            && let Some(entry) = self.values.table.entries.get(hint as usize)
+        {
+            entry.value.prefetch();
+        }
+    }
+
+    #[inline(always)]
     fn select(&mut self, hint: u32, hash: u64, key: &K) {
         match self.values.table.find_at(hint, hash, key) {
             Some(place) if !self.values.is_expired(place) => self.place = place,

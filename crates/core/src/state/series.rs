@@ -6,7 +6,7 @@ use std::ops::Deref;
 use serde::{Serialize, Serializer};
 
 use super::headed::{PAIR, expect_pair};
-use super::{Problem, Shape, Value, decode, encode};
+use super::{Problem, Shape, Value, decode, encode, prefetch};
 use crate::time::Time;
 use crate::tuple::Tuple;
 
@@ -53,9 +53,10 @@ impl<T> Series<T> {
     #[inline]
     pub(crate) fn insert(&mut self, place: usize, time: Time, item: T) {
         self.touch(place);
-        // Most keys never have a second.
+        // Most keys have few, and a cache line costs no more than a part of one.
         if self.items.capacity() == 0 {
-            self.items.reserve_exact(1);
+            self.items
+                .reserve_exact((64 / size_of::<(Time, T)>()).max(1));
         }
         self.items.insert(place, (time, item));
     }
@@ -155,6 +156,15 @@ impl<T: Tuple> Value for Series<T> {
     }
 
     #[inline(always)]
+    fn prefetch(&self) {
+        self.items
+            .front()
+            .into_iter()
+            .chain(self.items.back())
+            .for_each(|item| prefetch(item));
+    }
+
+    #[inline(always)]
     fn rebase(&mut self, serial: u64) {
         let len = self.items.len().try_into().unwrap_or(0);
         (self.serial, self.dropped, self.kept) = (serial, 0, len);
@@ -205,6 +215,12 @@ impl<L: Tuple, R: Tuple> Value for TwoSeries<L, R> {
     fn apply(&mut self, (left, right): Self::Patch) {
         self.0.apply(left);
         self.1.apply(right);
+    }
+
+    #[inline(always)]
+    fn prefetch(&self) {
+        self.0.prefetch();
+        self.1.prefetch();
     }
 
     fn rebase(&mut self, serial: u64) {

@@ -16,6 +16,8 @@ const SUSPICIOUS_PROBES: usize = 128;
 /// How many slots a hint looks at, and how many keys ahead it fetches them.
 const HINT_SLOTS: usize = 4;
 const HINT_DISTANCE: usize = 32;
+/// Of an entry, in bytes.
+const MOST_PREFETCHED: usize = 192;
 
 pub(crate) struct Entry<K, V> {
     pub key: K,
@@ -89,8 +91,10 @@ impl<K: Eq + Hash, V> Table<K, V> {
         // A hint that missed is -1. Far outside the table, a prefetch would be slow to give up.
         let entry = self.entries.as_ptr().wrapping_offset(hint as i32 as isize);
         prefetch(entry);
-        if size_of::<Entry<K, V>>() > 16 {
-            prefetch(entry.wrapping_byte_add(size_of::<Entry<K, V>>().min(64) - 1));
+        let size = size_of::<Entry<K, V>>().min(MOST_PREFETCHED);
+        if size > 16 {
+            (1..size.div_ceil(64)).for_each(|line| prefetch(entry.wrapping_byte_add(64 * line)));
+            prefetch(entry.wrapping_byte_add(size - 1));
         }
     }
 

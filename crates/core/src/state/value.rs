@@ -41,6 +41,11 @@ pub trait Value: Send + Sized + 'static {
     #[doc(hidden)]
     fn apply(&mut self, _patch: Self::Patch) {}
 
+    /// Starts to load what a change will probably touch outside the value itself.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn prefetch(&self) {}
+
     /// The value is stored as it now is. The serial tells it from one that is put in its place.
     #[doc(hidden)]
     fn rebase(&mut self, _serial: u64) {}

@@ -26,15 +26,24 @@ impl HighMark {
         candidate: None,
     };
 
-    /// Steps of up to `step` are believed, and no jump past `horizon` is.
-    pub(super) fn observe(&mut self, times: &[Time], step: i64, horizon: Time) {
-        let latest = times.iter().copied().max().unwrap_or(Time::MIN);
-        if latest <= self.time.plus(step) && self.votes == 0 {
+    /// Takes tuples of which only the latest time is known, if that is enough. Returns whether it is.
+    pub(super) fn take_all(&mut self, tuples: usize, latest: Time, step: i64) -> bool {
+        let is_step = latest <= self.time.plus(step) && self.votes == 0;
+        if is_step {
             self.time = self.time.max(latest);
-            self.since_jump += times.len() as u64;
-            return;
+            self.since_jump += tuples as u64;
         }
-        for &time in times {
+        is_step
+    }
+
+    /// Steps of up to `step` are believed, and no jump past `horizon` is.
+    pub(super) fn observe(
+        &mut self,
+        times: impl IntoIterator<Item = Time>,
+        step: i64,
+        horizon: Time,
+    ) {
+        for time in times {
             if time <= self.time.plus(step) {
                 self.time = self.time.max(time);
                 self.since_jump += 1;
@@ -54,7 +63,7 @@ impl HighMark {
                 time: self.time.max(earliest),
                 ..Self::START
             };
-            self.observe(&[time], step, time);
+            self.observe([time], step, time);
         }
     }
 }
@@ -67,7 +76,7 @@ mod tests {
 
     fn after(times: impl IntoIterator<Item = i64>) -> i64 {
         let mut mark = HighMark::START;
-        mark.observe(&Vec::from_iter(times.into_iter().map(Time)), 10, HORIZON);
+        mark.observe(times.into_iter().map(Time), 10, HORIZON);
         mark.time.0
     }
 

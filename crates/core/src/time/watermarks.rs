@@ -13,11 +13,12 @@ const WAKING: Nanos = 500 * MILLISECOND;
 /// How often a time that follows the clock is passed on.
 const CLOCK_STEP: Nanos = 200 * MILLISECOND;
 
-type Times<T> = Box<dyn Fn(&[T], &mut Vec<Time>) + Send + Sync>;
+/// The latest time among some tuples.
+type Latest<T> = Box<dyn Fn(&[T]) -> Time + Send + Sync>;
 
 /// What a source has been told about its tuples' times.
 pub(crate) struct EventTime<T> {
-    times: Times<T>,
+    latest: Latest<T>,
     policy: WatermarkPolicy,
 }
 
@@ -27,9 +28,14 @@ impl<T> EventTime<T> {
         policy: WatermarkPolicy,
     ) -> Self {
         Self {
-            times: Box::new(move |tuples, times| times.extend(tuples.iter().map(&time))),
+            latest: Box::new(move |tuples| tuples.iter().map(&time).fold(Time::MIN, Time::max)),
             policy,
         }
+    }
+
+    /// `None` if the function panics. Such a tuple is for the window to reject.
+    fn latest(&self, tuples: &[T]) -> Option<Time> {
+        Fault::catch(|| Ok((self.latest)(tuples))).ok()
     }
 }
 
@@ -46,7 +52,6 @@ pub(crate) struct Watermarks<T> {
     lanes: Vec<Lane>,
     /// Bounded partitions that have not ended.
     unfinished: usize,
-    times: Vec<Time>,
 }
 
 /// One partition.
@@ -79,7 +84,7 @@ impl<T> Watermarks<T> {
         let lanes: Vec<_> = bounded.map(lane).collect();
         Self {
             unfinished: lanes.iter().filter(|lane| lane.is_bounded).count(),
-            times: Vec::new(),
+
             lanes,
             rule,
         }
@@ -89,16 +94,6 @@ impl<T> Watermarks<T> {
         if tuples.is_empty() {
             return;
         }
-        self.times.clear();
-        // A tuple that has no time is for the window to reject.
-        let read_on = |times: &mut Vec<Time>| {
-            (self.rule.times)(&tuples[times.len()..], times);
-            Ok(())
-        };
-        while Fault::catch(|| read_on(&mut self.times)).is_err() {
-            self.times.push(Time::MIN);
-        }
-
         let (lane, policy) = (&mut self.lanes[partition], &self.rule.policy);
         if lane.flow == Flow::Idle {
             lane.waking = (lane.time(policy, clock.now), clock.now + WAKING);
@@ -109,8 +104,14 @@ impl<T> Watermarks<T> {
             false => clock.now.saturating_sub(lane.heard) / MILLISECOND,
         };
         let horizon = clock.date.map_or(Time::MAX, |date| date.plus(jump));
-        lane.high
-            .observe(&self.times, jump + waited as i64, horizon);
+        let (step, latest) = (jump + waited as i64, self.rule.latest(tuples));
+        if !latest.is_some_and(|latest| lane.high.take_all(tuples.len(), latest, step)) {
+            lane.high.observe(
+                tuples.chunks(1).filter_map(|one| self.rule.latest(one)),
+                step,
+                horizon,
+            );
+        }
         (lane.flow, lane.heard, lane.quiet_since) = (Flow::Active, clock.now, None);
     }
 

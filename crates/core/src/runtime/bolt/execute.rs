@@ -236,6 +236,8 @@ fn run<B: Bolt>(
             && let Some(key) = &input.key
         {
             task.state.prefetch(hints[index + PREFETCH_DISTANCE]);
+            task.state
+                .prefetch_contents(hints[index + PREFETCH_DISTANCE / 2]);
             prefetch_string(key, &batch.tuples, index + PREFETCH_DISTANCE);
             key.with(
                 tuple,

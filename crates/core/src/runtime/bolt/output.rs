@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::ack::{Custody, Edge, Event, Holder, Token, TransactionHooks};
+use crate::ack::{Custodian, Custody, Edge, Event, Holder, Token, TransactionHooks};
 use crate::clock::{NEVER, Nanos};
 use crate::runtime::Context;
 use crate::runtime::dead_letters::to_json;
@@ -31,7 +31,7 @@ pub struct Output<T> {
     pub(super) has_spilled: bool,
     participant: Option<Participant>,
     /// Set once an input in a tuple tree has been kept.
-    custody: Option<Box<Custody<T>>>,
+    custody: Option<Box<dyn Custody<T>>>,
     pub(super) context: Context,
 }
 
@@ -188,7 +188,7 @@ impl<T: Tuple> Output<T> {
         let owner = self.context.run.unit(self.context.task_id());
         let custody = self
             .custody
-            .get_or_insert_with(|| Box::new(Custody::new(owner)));
+            .get_or_insert_with(|| Box::new(Custodian::new(owner)));
         custody.keep(
             key,
             time,
@@ -346,7 +346,7 @@ impl<T: Tuple> Output<T> {
             return NEVER;
         };
         let (Outputs { stage, outbox, .. }, context) = (&mut self.outputs, &mut self.context);
-        custody.review(&context.generation.post, outbox, now, |tuple, edge| {
+        custody.review(&context.generation.post, outbox, now, &mut |tuple, edge| {
             context.counts.replayed += 1;
             let _ = stage.push_with_edge(tuple, edge);
         })

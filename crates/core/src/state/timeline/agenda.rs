@@ -1,19 +1,22 @@
 //! Which keys are due when. It is not stored, as each value has the time of its alarm.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use super::Due;
-use crate::state::State;
+use crate::state::{State, Table};
 use crate::time::Time;
 use crate::tuple::{Key, key_hash};
 
-const PREFETCH_DISTANCE: usize = 8;
+const PREFETCH_DISTANCE: usize = 16;
 /// Keys are looked up this many at a time. Removals make older hints wrong.
 const BLOCK: usize = 256;
 
 /// An entry may be out of date; the key's value has the last word.
 pub(super) struct Agenda<K> {
-    by_time: BTreeMap<Time, Vec<K>>,
+    /// A time is its own hash. A search tree would mispredict its way to each of thousands.
+    by_time: Table<Time, Vec<K>>,
+    times: BinaryHeap<Reverse<Time>>,
     entries: usize,
     /// The keys that are being called, the next at `at`, and what for.
     round: Vec<K>,
@@ -27,7 +30,8 @@ pub(super) struct Agenda<K> {
 impl<K> Default for Agenda<K> {
     fn default() -> Self {
         Self {
-            by_time: BTreeMap::new(),
+            by_time: Table::new(),
+            times: BinaryHeap::new(),
             entries: 0,
             round: Vec::new(),
             at: 0,
@@ -41,14 +45,20 @@ impl<K> Default for Agenda<K> {
 impl<K: Key> Agenda<K> {
     #[inline]
     pub(super) fn add(&mut self, time: Time, key: K) {
-        self.by_time.entry(time).or_default().push(key);
+        match self.by_time.find(time.0 as u64, &time) {
+            Some(place) => self.by_time.entries[place].value.push(key),
+            None => {
+                self.by_time.push(time.0 as u64, time, vec![key]);
+                self.times.push(Reverse(time));
+            }
+        }
         self.entries += 1;
     }
 
     pub(super) fn first(&self) -> Time {
-        match self.by_time.first_key_value() {
+        match self.times.peek() {
             _ if self.is_in_round() => Time::MIN,
-            first => first.map_or(Time::MAX, |(&time, _)| time),
+            first => first.map_or(Time::MAX, |time| time.0),
         }
     }
 
@@ -69,10 +79,10 @@ impl<K: Key> Agenda<K> {
         state: &mut impl State<Key = K>,
     ) -> Option<Due> {
         if !self.is_in_round() {
-            let first = self.by_time.first_entry();
-            let (time, keys) = first
-                .filter(|first| *first.key() <= watermark)?
-                .remove_entry();
+            self.times.peek().filter(|first| first.0 <= watermark)?;
+            let Reverse(time) = self.times.pop()?;
+            let place = self.by_time.find(time.0 as u64, &time)?;
+            let keys = self.by_time.swap_remove(place).value;
             self.entries -= keys.len();
             self.begin_round(Due::Alarm(time), keys);
         }
@@ -87,6 +97,9 @@ impl<K: Key> Agenda<K> {
         let in_block = self.at % BLOCK;
         if let Some(&ahead) = self.hints.get(in_block + PREFETCH_DISTANCE) {
             state.prefetch(ahead);
+        }
+        if let Some(&ahead) = self.hints.get(in_block + PREFETCH_DISTANCE / 2) {
+            state.prefetch_contents(ahead);
         }
         state.select(
             self.hints[in_block],

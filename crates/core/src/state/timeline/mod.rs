@@ -197,6 +197,11 @@ impl<K: Key, V: Value> State for Timeline<K, V> {
     }
 
     #[inline(always)]
+    fn prefetch_contents(&self, hint: u32) {
+        self.keys.prefetch_contents(hint);
+    }
+
+    #[inline(always)]
     fn select(&mut self, hint: u32, hash: u64, key: &K) {
         self.keys.select(hint, hash, key);
     }

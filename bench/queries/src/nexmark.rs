@@ -4,60 +4,34 @@ use std::cmp::Ordering;
 use std::time::Duration;
 
 use rainband::aggregate::{Aggregator, combiner};
-use rainband::{PerKey, Stream, Tuple, Windowed, Windows};
+use rainband::{PerKey, Stream, Text, Tuple, Windowed, Windows};
 use workloads::queries::nexmark::{
     Bid, DISORDER_MS, Event, Generator, Q2_DIVISOR, Q3_CATEGORY, Q3_STATES, Q5_SIZE_MS, Q5_STEP_MS,
     Q7_SHARDS, Q7_WINDOW_MS, Q8_WINDOW_MS, euros,
 };
-use workloads::queries::{AuctionPrice, CategoryAverage, HighBid, LocalItem, NewSeller, Query};
+use workloads::queries::{AuctionPrice, CategoryAverage, HighBid, LocalItem, NewSeller};
 
-use super::winning_bids::winning_bids;
-use super::{Bench, millis, readings};
+use crate::pooled::Pooled;
+use crate::winning_bids::winning_bids;
+use crate::{Bench, millis, readings};
 
 pub trait Str: Tuple + Sync + AsRef<str> + for<'a> From<&'a str> {}
-impl<S: Tuple + Sync + AsRef<str> + for<'a> From<&'a str>> Str for S {}
+impl Str for Pooled {}
+impl Str for Text {}
 
-pub type Events<'t, S> = Stream<'t, Event<S>>;
-
-pub fn build<S: Str>(bench: Bench<'_>, query: Query) {
+pub fn events<S: Str>(bench: Bench<'_>) -> Stream<'_, Event<S>> {
     let source = bench.source("events", || {
         let generator = Generator::<S>::default();
         move |number| generator.event(number)
     });
-    let events = *source.event_time(Event::time, millis(DISORDER_MS));
-    match query {
-        Query::Q0 => bench.drain(bids(events, |bid| Some(bid.clone())), Bid::clone),
-        Query::Q1 => bench.drain(
-            bids(events, |bid| {
-                Some(Bid {
-                    price: euros(bid.price),
-                    ..bid.clone()
-                })
-            }),
-            Bid::clone,
-        ),
-        Query::Q2 => {
-            let chosen = bids(events, |&Bid { auction, price, .. }| {
-                auction
-                    .is_multiple_of(Q2_DIVISOR)
-                    .then_some(AuctionPrice { auction, price })
-            });
-            bench.drain(chosen, |chosen| *chosen);
-        }
-        Query::Q3 => local_items(bench, events),
-        Query::Q4 => category_averages(bench, events),
-        Query::Q5 => hot_items(bench, events),
-        Query::Q7 => highest_bids(bench, events),
-        Query::Q8 => new_sellers(bench, events),
-        Query::Sliding | Query::Sessions | Query::Join => unreachable!("it is not NEXMark's"),
-    }
+    *source.event_time(Event::time, millis(DISORDER_MS))
 }
 
 fn bids<S: Str, U: Tuple>(
-    events: Events<'_, S>,
+    bench: Bench<'_>,
     pick: impl Fn(&Bid<S>) -> Option<U> + Send + Sync + 'static,
 ) -> Stream<'_, U> {
-    events.flat_map("bids", move |event, out| {
+    events(bench).flat_map("bids", move |event, out| {
         if let Event::Bid(bid) = event
             && let Some(picked) = pick(bid)
         {
@@ -66,11 +40,40 @@ fn bids<S: Str, U: Tuple>(
     })
 }
 
-/// All the tuples that share the greatest rank.
-fn all_highest<T: Tuple>(rank: fn(&T) -> u64) -> impl Aggregator<T, Out = Vec<T>> {
-    struct AllHighest<T>(fn(&T) -> u64);
+pub fn pass_through<S: Str>(bench: Bench<'_>) {
+    bench.drain(bids::<S, _>(bench, |bid| Some(bid.clone())), Bid::clone);
+}
 
-    impl<T: Tuple> Aggregator<T> for AllHighest<T> {
+#[inline]
+pub fn in_euros(bid: &Bid<Pooled>) -> Option<Bid<Pooled>> {
+    Some(Bid {
+        price: euros(bid.price),
+        ..*bid
+    })
+}
+
+pub fn currency(bench: Bench<'_>) {
+    bench.drain(bids(bench, in_euros), Bid::clone);
+}
+
+#[inline]
+pub fn selected(&Bid { auction, price, .. }: &Bid<Pooled>) -> Option<AuctionPrice> {
+    auction
+        .is_multiple_of(Q2_DIVISOR)
+        .then_some(AuctionPrice { auction, price })
+}
+
+pub fn selection(bench: Bench<'_>) {
+    bench.drain(bids(bench, selected), |chosen| *chosen);
+}
+
+/// All the tuples that share the greatest rank.
+fn all_highest<T: Tuple>(
+    rank: impl Fn(&T) -> u64 + Send + Sync + 'static,
+) -> impl Aggregator<T, Out = Vec<T>> {
+    struct AllHighest<F>(F);
+
+    impl<T: Tuple, F: Fn(&T) -> u64 + Send + Sync + 'static> Aggregator<T> for AllHighest<F> {
         type Partial = Vec<T>;
         type Out = Vec<T>;
 
@@ -99,8 +102,8 @@ fn emit_each<K, T: Tuple>(window: Windowed<K, Vec<T>>, out: &mut rainband::Outpu
     window.value.into_iter().for_each(|tuple| out.emit(tuple));
 }
 
-fn local_items<S: Str>(bench: Bench<'_>, events: Events<'_, S>) {
-    let relevant = events.filter("relevant", |event| match event {
+pub fn local_items(bench: Bench<'_>) {
+    let relevant = events::<Pooled>(bench).filter("relevant", |event| match event {
         Event::Person(person) => Q3_STATES.contains(&person.state.as_ref()),
         Event::Auction(auction) => auction.category == Q3_CATEGORY,
         Event::Bid(_) => false,
@@ -112,7 +115,7 @@ fn local_items<S: Str>(bench: Bench<'_>, events: Events<'_, S>) {
     });
     let sellers = relevant.flat_map("sellers", |event, out| {
         if let Event::Person(p) = event {
-            out.emit((p.id, p.time, [&p.name, &p.city, &p.state].map(S::clone)));
+            out.emit((p.id, p.time, [p.name, p.city, p.state]));
         }
     });
     let items = auctions
@@ -125,8 +128,7 @@ fn local_items<S: Str>(bench: Bench<'_>, events: Events<'_, S>) {
             |auction| auction.1,
             |seller| seller.1,
         );
-    bench.drain(*items, |&((.., auction), (.., ref texts))| {
-        let [name, city, state] = texts.clone();
+    bench.drain(*items, |&((.., auction), (.., [name, city, state]))| {
         LocalItem {
             name,
             city,
@@ -136,8 +138,8 @@ fn local_items<S: Str>(bench: Bench<'_>, events: Events<'_, S>) {
     });
 }
 
-fn category_averages<S: Str>(bench: Bench<'_>, events: Events<'_, S>) {
-    let averages = winning_bids(events)
+pub fn category_averages(bench: Bench<'_>) {
+    let averages = winning_bids(events(bench))
         .key_by(|(category, _)| category)
         .stateful(
             "averages",
@@ -156,8 +158,8 @@ fn category_averages<S: Str>(bench: Bench<'_>, events: Events<'_, S>) {
     bench.drain(averages, |average| *average);
 }
 
-fn hot_items<S: Str>(bench: Bench<'_>, events: Events<'_, S>) {
-    let hottest = bids(events, |bid| Some((bid.auction, bid.time)))
+pub fn hot_items(bench: Bench<'_>) {
+    let hottest = bids::<Pooled, _>(bench, |bid| Some((bid.auction, bid.time)))
         .key_by(|(auction, _)| auction)
         .window(
             Windows::sliding(millis(Q5_SIZE_MS), millis(Q5_STEP_MS)),
@@ -174,12 +176,12 @@ fn hot_items<S: Str>(bench: Bench<'_>, events: Events<'_, S>) {
     bench.drain(*hottest, readings::output);
 }
 
-fn highest_bids<S: Str>(bench: Bench<'_>, events: Events<'_, S>) {
+pub fn highest_bids(bench: Bench<'_>) {
     let (windows, price) = (Windows::tumbling(millis(Q7_WINDOW_MS)), |bid: &HighBid| {
         bid.price
     });
-    let highest = bids(
-        events,
+    let highest = bids::<Pooled, _>(
+        bench,
         |&Bid {
              auction,
              bidder,
@@ -204,16 +206,14 @@ fn highest_bids<S: Str>(bench: Bench<'_>, events: Events<'_, S>) {
     bench.drain(*highest, |bid| *bid);
 }
 
-fn new_sellers<S: Str>(bench: Bench<'_>, events: Events<'_, S>) {
+pub fn new_sellers(bench: Bench<'_>) {
     let name_and_sale = combiner(
-        |(.., name): &(u64, i64, Option<S>)| (name.clone(), name.is_none()),
-        |(name, sells), later| {
-            (*name, *sells) = (name.take().or_else(|| later.0.clone()), *sells || later.1)
-        },
+        |(.., name): &(u64, i64, Option<Pooled>)| (*name, name.is_none()),
+        |(name, sells), later| (*name, *sells) = (name.or(later.0), *sells || later.1),
     );
-    let sellers = events
+    let sellers = events::<Pooled>(bench)
         .flat_map("persons", |event, out| match event {
-            Event::Person(person) => out.emit((person.id, person.time, Some(person.name.clone()))),
+            Event::Person(person) => out.emit((person.id, person.time, Some(person.name))),
             Event::Auction(auction) => out.emit((auction.seller, auction.time, None)),
             Event::Bid(_) => {}
         })

@@ -7,7 +7,7 @@ use rainband::{
 };
 use workloads::queries::{Digest, Run, Tally};
 
-const PARTITIONS: u64 = 2;
+pub const PARTITIONS: u64 = 2;
 
 #[derive(Clone, Copy)]
 pub struct Bench<'t> {

@@ -4,7 +4,7 @@ use rainband::{Bolt, Failure, Stream, Task, Time, Timeline};
 use serde::{Deserialize, Serialize};
 use workloads::queries::nexmark::Event;
 
-use super::nexmark::{Events, Str};
+use crate::pooled::Pooled;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum News {
@@ -94,7 +94,7 @@ impl Bolt for WinningBids {
     }
 }
 
-pub fn winning_bids<S: Str>(events: Events<'_, S>) -> Stream<'_, (u64, u64)> {
+pub fn winning_bids(events: Stream<'_, Event<Pooled>>) -> Stream<'_, (u64, u64)> {
     let news = events.flat_map("news", |event, out| match event {
         Event::Auction(a) => out.emit((
             a.id,

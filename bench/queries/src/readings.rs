@@ -8,7 +8,7 @@ use workloads::queries::readings::{
 };
 use workloads::queries::{self, Match};
 
-use super::{Bench, millis};
+use crate::{Bench, millis};
 
 fn by_key<'t>(bench: Bench<'t>, name: &str, readings: Readings) -> Grouped<'t, Reading, u64> {
     bench
