@@ -34,16 +34,20 @@ impl<'t> Bench<'t> {
         )
     }
 
-    pub fn drain<T: Tuple, D: Digest>(
+    pub fn drain<T: Tuple + Digest>(self, results: Stream<'t, T>) {
+        self.drain_with(results, |result, tally| tally.record(result));
+    }
+
+    pub fn drain_with<T: Tuple>(
         self,
         results: Stream<'t, T>,
-        output: impl Fn(&T) -> D + Send + Sync + 'static,
+        record: impl Fn(&T, &mut Tally) + Send + Sync + 'static,
     ) {
         results.then(
             "sink",
             Drain {
                 run: self.run.clone(),
-                output,
+                record,
                 tuple: PhantomData,
             },
         );
@@ -99,18 +103,18 @@ impl<T: Tuple, G: Fn(u64) -> T + Send + 'static, F: Fn() -> G + Send + Sync + 's
 
 struct Drain<T, F> {
     run: Run,
-    output: F,
+    record: F,
     tuple: PhantomData<fn(T)>,
 }
 
-impl<T: Tuple, D: Digest, F: Fn(&T) -> D + Send + Sync + 'static> Bolt for Drain<T, F> {
+impl<T: Tuple, F: Fn(&T, &mut Tally) + Send + Sync + 'static> Bolt for Drain<T, F> {
     type In = T;
     type Out = ();
     type State = Transient<Option<Tally>>;
 
     fn execute(&self, input: &T, task: &mut Task<Self>) -> Result<(), Failure> {
         let tally = task.state.get_or_insert_with(|| self.run.tally());
-        tally.record(&(self.output)(input));
+        (self.record)(input, tally);
         Ok(())
     }
 }

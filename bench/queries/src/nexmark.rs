@@ -41,7 +41,7 @@ fn bids<S: Str, U: Tuple>(
 }
 
 pub fn pass_through<S: Str>(bench: Bench<'_>) {
-    bench.drain(bids::<S, _>(bench, |bid| Some(bid.clone())), Bid::clone);
+    bench.drain(bids::<S, _>(bench, |bid| Some(bid.clone())));
 }
 
 #[inline]
@@ -53,7 +53,7 @@ pub fn in_euros(bid: &Bid<Pooled>) -> Option<Bid<Pooled>> {
 }
 
 pub fn currency(bench: Bench<'_>) {
-    bench.drain(bids(bench, in_euros), Bid::clone);
+    bench.drain(bids(bench, in_euros));
 }
 
 #[inline]
@@ -64,7 +64,7 @@ pub fn selected(&Bid { auction, price, .. }: &Bid<Pooled>) -> Option<AuctionPric
 }
 
 pub fn selection(bench: Bench<'_>) {
-    bench.drain(bids(bench, selected), |chosen| *chosen);
+    bench.drain(bids(bench, selected));
 }
 
 /// All the tuples that share the greatest rank.
@@ -128,14 +128,17 @@ pub fn local_items(bench: Bench<'_>) {
             |auction| auction.1,
             |seller| seller.1,
         );
-    bench.drain(*items, |&((.., auction), (.., [name, city, state]))| {
-        LocalItem {
-            name,
-            city,
-            state,
-            auction,
-        }
-    });
+    bench.drain_with(
+        *items,
+        |&((.., auction), (.., [name, city, state])), tally| {
+            tally.record(&LocalItem {
+                name,
+                city,
+                state,
+                auction,
+            })
+        },
+    );
 }
 
 pub fn category_averages(bench: Bench<'_>) {
@@ -155,7 +158,7 @@ pub fn category_averages(bench: Bench<'_>) {
                 Ok(())
             },
         );
-    bench.drain(averages, |average| *average);
+    bench.drain(averages);
 }
 
 pub fn hot_items(bench: Bench<'_>) {
@@ -173,37 +176,28 @@ pub fn hot_items(bench: Bench<'_>) {
             all_highest(|count: &Windowed<u64, u64>| count.value),
             emit_each,
         );
-    bench.drain(*hottest, readings::output);
+    bench.drain_with(*hottest, readings::record);
 }
 
 pub fn highest_bids(bench: Bench<'_>) {
     let (windows, price) = (Windows::tumbling(millis(Q7_WINDOW_MS)), |bid: &HighBid| {
         bid.price
     });
-    let highest = bids::<Pooled, _>(
-        bench,
-        |&Bid {
-             auction,
-             bidder,
-             price,
-             time,
-             ..
-         }| {
-            Some(HighBid {
-                auction,
-                bidder,
-                price,
-                time,
-            })
-        },
-    )
+    let highest = bids::<Pooled, _>(bench, |bid| {
+        Some(HighBid {
+            auction: bid.auction,
+            bidder: bid.bidder,
+            price: bid.price,
+            time: bid.time,
+        })
+    })
     .fields_with(|bid| bid.auction % Q7_SHARDS)
     .window(windows.clone(), |bid| bid.time)
     .process("by-shard", all_highest(price), emit_each)
     .over_all()
     .window(windows, |bid| bid.time)
     .process("highest", all_highest(price), emit_each);
-    bench.drain(*highest, |bid| *bid);
+    bench.drain(*highest);
 }
 
 pub fn new_sellers(bench: Bench<'_>) {
@@ -230,5 +224,5 @@ pub fn new_sellers(bench: Bench<'_>) {
                 });
             }
         });
-    bench.drain(*sellers, NewSeller::clone);
+    bench.drain(*sellers);
 }

@@ -6,7 +6,7 @@ use workloads::queries::readings::{
     DISORDER_MS, JOIN_WINDOW_MS, Reading, Readings, SESSION_GAP_MS, SLIDING_SIZE_MS,
     SLIDING_STEP_MS, join_sides,
 };
-use workloads::queries::{self, Match};
+use workloads::queries::{self, Match, Tally};
 
 use crate::{Bench, millis};
 
@@ -21,13 +21,13 @@ fn time(reading: &Reading) -> i64 {
     reading.time
 }
 
-pub fn output(window: &Windowed<u64, u64>) -> queries::Windowed {
-    queries::Windowed {
+pub fn record(window: &Windowed<u64, u64>, tally: &mut Tally) {
+    tally.record(&queries::Windowed {
         key: window.key,
         start: window.start.0,
         end: window.end.0,
         value: window.value,
-    }
+    });
 }
 
 pub fn sliding(bench: Bench<'_>) {
@@ -37,14 +37,14 @@ pub fn sliding(bench: Bench<'_>) {
             time,
         )
         .aggregate("sums", sum(|reading: &Reading| reading.value));
-    bench.drain(*sums, output);
+    bench.drain_with(*sums, record);
 }
 
 pub fn sessions(bench: Bench<'_>) {
     let sessions = by_key(bench, "readings", Readings::SESSIONS)
         .window(Windows::sessions(millis(SESSION_GAP_MS)), time)
         .count("sessions");
-    bench.drain(*sessions, output);
+    bench.drain_with(*sessions, record);
 }
 
 pub fn join(bench: Bench<'_>) {
@@ -71,17 +71,14 @@ pub fn join(bench: Bench<'_>) {
         time,
         time,
     );
-    bench.drain(
-        *pairs,
-        |Windowed {
-             value: (left, right),
-             ..
-         }| Match {
+    bench.drain_with(*pairs, |pair, tally| {
+        let (left, right) = pair.value;
+        tally.record(&Match {
             key: left.key,
             left_value: left.value,
             left_time: left.time,
             right_value: right.value,
             right_time: right.time,
-        },
-    );
+        });
+    });
 }

@@ -18,3 +18,13 @@ pub(crate) fn prefetch<T>(address: *const T) {
     }
     let _ = address;
 }
+
+/// As [`prefetch`], for each line of a `T`, or for the first few.
+#[inline(always)]
+pub(super) fn prefetch_whole<T>(address: *const T) {
+    let size = size_of::<T>().min(192);
+    (0..size.div_ceil(64)).for_each(|line| prefetch(address.wrapping_byte_add(64 * line)));
+    if size > 16 {
+        prefetch(address.wrapping_byte_add(size - 1));
+    }
+}

@@ -6,7 +6,8 @@ use std::ops::Deref;
 use serde::{Serialize, Serializer};
 
 use super::headed::{PAIR, expect_pair};
-use super::{Problem, Shape, Value, decode, encode, prefetch};
+use super::prefetch::prefetch_whole;
+use super::{Problem, Shape, Value, decode, encode};
 use crate::time::Time;
 use crate::tuple::Tuple;
 
@@ -157,11 +158,10 @@ impl<T: Tuple> Value for Series<T> {
 
     #[inline(always)]
     fn prefetch(&self) {
-        self.items
-            .front()
-            .into_iter()
-            .chain(self.items.back())
-            .for_each(|item| prefetch(item));
+        if let (Some(first), Some(last)) = (self.items.front(), self.items.back()) {
+            prefetch_whole(first);
+            prefetch_whole(last);
+        }
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@
 use std::hash::{BuildHasher, Hash, RandomState};
 
 use super::huge_pages;
-use super::prefetch::prefetch;
+use super::prefetch::{prefetch, prefetch_whole};
 
 const FEWEST_SLOTS: usize = 16;
 /// An index up to this size is kept an eighth full, and a larger one half.
@@ -16,8 +16,6 @@ const SUSPICIOUS_PROBES: usize = 128;
 /// How many slots a hint looks at, and how many keys ahead it fetches them.
 const HINT_SLOTS: usize = 4;
 const HINT_DISTANCE: usize = 32;
-/// Of an entry, in bytes.
-const MOST_PREFETCHED: usize = 192;
 
 pub(crate) struct Entry<K, V> {
     pub key: K,
@@ -90,12 +88,7 @@ impl<K: Eq + Hash, V> Table<K, V> {
     pub(super) fn prefetch(&self, hint: u32) {
         // A hint that missed is -1. Far outside the table, a prefetch would be slow to give up.
         let entry = self.entries.as_ptr().wrapping_offset(hint as i32 as isize);
-        prefetch(entry);
-        let size = size_of::<Entry<K, V>>().min(MOST_PREFETCHED);
-        if size > 16 {
-            (1..size.div_ceil(64)).for_each(|line| prefetch(entry.wrapping_byte_add(64 * line)));
-            prefetch(entry.wrapping_byte_add(size - 1));
-        }
+        prefetch_whole(entry);
     }
 
     /// The place of `key`. Any `hint` will do, and the right one saves the search.

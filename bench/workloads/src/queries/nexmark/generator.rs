@@ -39,7 +39,7 @@ impl<S: for<'a> From<&'a str>> Default for Generator<S> {
 }
 
 impl<S: Clone> Generator<S> {
-    #[inline]
+    #[inline(always)]
     pub fn event(&self, number: u64) -> Event<S> {
         let mut random = SplitMix64::for_event(SEED, number);
         let time = START + (number / EVENTS_PER_MS) as i64;

@@ -10,12 +10,7 @@ use crate::{Key, Tuple};
 /// All the tuples.
 pub fn collect<T: Tuple>() -> impl Aggregator<T, Partial = Vec<T>, Out = Vec<T>> {
     Steps::<_, _, _, _, true, true> {
-        // With room for the next few, if that is not much.
-        start: |tuple: &T| {
-            let mut all = Vec::with_capacity((128 / size_of::<T>().max(1)).clamp(1, 4));
-            all.push(tuple.clone());
-            all
-        },
+        start: |tuple: &T| vec![tuple.clone()],
         add: |all: &mut Vec<T>, tuple: &T| all.push(tuple.clone()),
         merge: |all: &mut Vec<T>, later: &Vec<T>| all.extend_from_slice(later),
         finish: |all: Vec<T>| all,

@@ -1,9 +1,42 @@
 //! Joins that gather a key's tuples over a batch or a window, and pair them at its end.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::sides::time_of_either;
 use super::{Join, JoinKind, Side};
-use crate::aggregate::collect;
+use crate::aggregate::Aggregator;
 use crate::{Key, Output, Stream, Time, Tuple, Windowed, Windows, WithLate};
+
+/// Most keys have few tuples, which then lie in their pane and are prefetched with it.
+type Gathered<T> = SmallVec<[T; 4]>;
+
+struct Gather;
+
+impl<T: Tuple> Aggregator<T> for Gather {
+    type Partial = Gathered<T>;
+    type Out = Gathered<T>;
+    const COMBINES: bool = true;
+    const GROWS: bool = true;
+
+    #[inline(always)]
+    fn start(&self, tuple: &T) -> Gathered<T> {
+        smallvec![tuple.clone()]
+    }
+
+    #[inline(always)]
+    fn add(&self, all: &mut Gathered<T>, tuple: &T) {
+        all.push(tuple.clone());
+    }
+
+    fn merge(&self, all: &mut Gathered<T>, later: &Gathered<T>) {
+        all.extend(later.iter().cloned());
+    }
+
+    #[inline(always)]
+    fn finish(&self, all: Gathered<T>) -> Gathered<T> {
+        all
+    }
+}
 
 /// Gives `emit` what the join makes of one key's tuples.
 #[inline(always)]
@@ -33,7 +66,7 @@ fn pair_window<L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R>>(
         start,
         end,
         mut value,
-    }: Windowed<K, Vec<Side<L, R>>>,
+    }: Windowed<K, Gathered<Side<L, R>>>,
     out: &mut Output<Windowed<K, J::Out>>,
 ) {
     pair_up::<L, R, J>(&mut value, |value| {
@@ -48,7 +81,7 @@ fn pair_window<L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R>>(
 
 fn pair_group<L: Tuple, R: Tuple, K, J: JoinKind<L, R>>(
     _: &K,
-    mut tuples: Vec<Side<L, R>>,
+    mut tuples: Gathered<Side<L, R>>,
     out: &mut Output<J::Out>,
 ) {
     pair_up::<L, R, J>(&mut tuples, |pair| out.emit(pair));
@@ -58,7 +91,7 @@ impl<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R>> Join<'t, L, R, K, J> {
     /// Tuples meet if they are in the same batch, as in Trident.
     pub fn in_batch(self, name: &str) -> Stream<'t, J::Out> {
         self.sides(name)
-            .aggregate_batch(name, collect(), pair_group::<L, R, K, J>)
+            .aggregate_batch(name, Gather, pair_group::<L, R, K, J>)
     }
 
     /// Tuples meet in each window of event time that both are in, when it closes.
@@ -93,7 +126,7 @@ impl<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R>> Join<'t, L, R, K, J> {
         // A second result would repeat the pairs of the first.
         windows
             .revise(false)
-            .process(name, collect(), pair_window::<L, R, K, J>)
+            .process(name, Gather, pair_window::<L, R, K, J>)
     }
 
     /// Tuples meet in each window of processing time that both arrive in.
@@ -101,15 +134,13 @@ impl<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R>> Join<'t, L, R, K, J> {
         *self
             .sides(name)
             .clock_window(windows)
-            .process(name, collect(), pair_window::<L, R, K, J>)
+            .process(name, Gather, pair_window::<L, R, K, J>)
     }
 
     /// Tuples meet in each window by count, of a key's tuples from both streams, that both are in.
     pub fn in_count_windows(self, name: &str, length: u32, slide: u32) -> Stream<'t, J::Out> {
-        self.sides(name).count_window(length, slide).process(
-            name,
-            collect(),
-            pair_group::<L, R, K, J>,
-        )
+        self.sides(name)
+            .count_window(length, slide)
+            .process(name, Gather, pair_group::<L, R, K, J>)
     }
 }
