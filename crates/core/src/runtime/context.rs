@@ -6,7 +6,7 @@ use super::scheduler::Handle;
 use super::{Generation, Rejector, Run};
 use crate::clock::{NEVER, Nanos, after};
 use crate::metrics::{Counts, Metrics};
-use crate::time::{EventTime, Progress, Reading, Watermarks};
+use crate::time::{EventTime, Pack, Progress, Reading, Watermarks};
 use crate::topology::{Backoff, Component, Error, TaskId};
 
 /// A task that keeps failing says so in the log this often.
@@ -113,7 +113,17 @@ impl Context {
         let rule = rule
             .downcast::<EventTime<T>>()
             .expect("the handle has this type");
-        Some(Watermarks::new(rule, bounded, self.run.clock.now()))
+        let (graph, rear) = (&self.run.graph, |task| {
+            self.generation.member(task).rear.clone()
+        });
+        let fellows = graph
+            .fellow_sources(self.task.component)
+            .flat_map(|source| graph.tasks_of(source));
+        let pack = Pack {
+            own: rear(self.task),
+            all: fellows.map(rear).collect(),
+        };
+        Some(Watermarks::new(rule, bounded, pack, self.run.clock.now()))
     }
 
     pub(crate) fn read_clocks(&self) -> Reading {

@@ -13,7 +13,7 @@ use super::txn::Gate;
 use super::{DeadLetter, Run};
 use crate::ack::Post;
 use crate::clock::{Nanos, after};
-use crate::time::Progress;
+use crate::time::{Progress, Rear};
 use crate::topology::TaskId;
 use crate::txn::Marker;
 
@@ -33,6 +33,7 @@ pub(super) struct Member {
     pub flush_wanted: AtomicBool,
     /// The id of the transaction that it is in.
     pub transaction: AtomicU64,
+    pub rear: Rear,
     /// What it has rejected in its current transaction.
     pub letters: Mutex<Vec<DeadLetter>>,
     /// `None` once the task has finished.
@@ -55,6 +56,7 @@ impl Generation {
         let member = |_| Member {
             flush_wanted: AtomicBool::new(false),
             transaction: AtomicU64::new(0),
+            rear: Rear::default(),
             letters: Mutex::default(),
             valves: Mutex::new(Some(Valves::default())),
             seen: Mutex::default(),

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::high_mark::HighMark;
-use super::{Flow, Progress, Time, WatermarkPolicy, span_millis};
+use super::pack::Strides;
+use super::{Flow, Pack, Progress, Time, WatermarkPolicy, span_millis};
 use crate::clock::{MILLISECOND, NEVER, Nanos, after};
 use crate::topology::Fault;
 
@@ -52,11 +53,13 @@ pub(crate) struct Watermarks<T> {
     lanes: Vec<Lane>,
     /// Bounded partitions that have not ended.
     unfinished: usize,
+    pack: Pack,
 }
 
 /// One partition.
 struct Lane {
     high: HighMark,
+    strides: Strides,
     flow: Flow,
     is_bounded: bool,
     heard: Nanos,
@@ -71,10 +74,12 @@ impl<T> Watermarks<T> {
     pub(crate) fn new(
         rule: Arc<EventTime<T>>,
         bounded: impl Iterator<Item = bool>,
+        pack: Pack,
         now: Nanos,
     ) -> Self {
         let lane = |is_bounded| Lane {
             high: HighMark::START,
+            strides: Strides::START,
             flow: Flow::Active,
             is_bounded,
             heard: now,
@@ -87,6 +92,7 @@ impl<T> Watermarks<T> {
 
             lanes,
             rule,
+            pack,
         }
     }
 
@@ -113,6 +119,20 @@ impl<T> Watermarks<T> {
             );
         }
         (lane.flow, lane.heard, lane.quiet_since) = (Flow::Active, clock.now, None);
+    }
+
+    /// After each read of a source's partition.
+    pub(crate) fn note_read(&mut self, partition: usize, tuples: usize, has_backlog: bool) {
+        let lane = &mut self.lanes[partition];
+        if !lane.is_bounded && lane.strides.note_read(tuples, lane.high.time, has_backlog) {
+            self.pack
+                .report(self.lanes.iter().map(|lane| &lane.strides));
+        }
+    }
+
+    /// Whether the partition should let others catch up before it is read again.
+    pub(crate) fn is_ahead(&self, partition: usize) -> bool {
+        self.pack.is_ahead(&self.lanes[partition].strides)
     }
 
     /// The partition was asked, and has nothing for now.

@@ -40,6 +40,16 @@ impl Graph {
         }
     }
 
+    /// The spouts and sources whose tuples meet this one's in a bolt that goes by event time.
+    pub(crate) fn fellow_sources(&self, id: usize) -> impl Iterator<Item = usize> {
+        let mut timed = self.downstream(id);
+        timed.retain(|&at| self.components[at].timing == Some(Timing::Event));
+        (0..self.components.len()).filter(move |&other| {
+            self.components[other].role == Role::Spout
+                && self.downstream(other).iter().any(|at| timed.contains(at))
+        })
+    }
+
     /// Why a bolt further on would wait in vain for a watermark from this component, if one would.
     pub(super) fn lack_of_watermarks(&self, id: usize) -> Option<String> {
         let component = &self.components[id];

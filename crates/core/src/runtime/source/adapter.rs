@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::partitions::{Partition, Partitions};
+use super::partitions::{HELD_BACK, Partition, Partitions};
 use super::{Records, SharedSource, Source};
 use crate::runtime::spout::{Next, ReplayPolicy, Spout, SpoutOutput};
 use crate::time::Watermarks;
@@ -101,6 +101,13 @@ impl<S: Source> Spout for SourceSpout<S> {
             let ledger = &mut self.ledgers[index];
             if is_bounded && ledger.reads.len() >= MOST_UNCOMMITTED_READS {
                 return Ok(Next::Idle);
+            }
+            if self
+                .watermarks
+                .as_ref()
+                .is_some_and(|marks| marks.is_ahead(index))
+            {
+                return Ok(HELD_BACK);
             }
             records.begin(out.room(), None);
             let next = partition.read(source, records)?;

@@ -15,6 +15,9 @@ use crate::runtime::spout::Next;
 use crate::time::Watermarks;
 use crate::topology::{Failure, Fault, PANIC_LIMIT};
 
+/// What a partition that is ahead of others in time is taken to have said.
+pub(super) const HELD_BACK: Next = Next::After(Duration::from_micros(500));
+
 /// What all the tasks of one source share, in every generation.
 pub(crate) struct SharedSource<S: Source> {
     pub source: S,

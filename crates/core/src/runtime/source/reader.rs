@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::task::Waker;
 use std::time::Duration;
 
-use super::partitions::{Partition, Partitions};
+use super::partitions::{HELD_BACK, Partition, Partitions};
 use super::positions::Positions;
 use super::replay::{Reads, Recollection};
 use super::{Records, SharedSource, Source};
@@ -41,6 +41,8 @@ pub(super) struct Attempt {
     /// How many more records it may read.
     pub quota: usize,
     pub is_ready: bool,
+    /// Whether a partition has had to wait for others, and so is not caught up.
+    was_held_back: bool,
     /// The partitions that have ended their part of it.
     pub ended: BTreeSet<usize>,
     pub polls_after_marker: usize,
@@ -105,6 +107,12 @@ impl<S: Source> Reader<S> {
         }
     }
 
+    pub(super) fn note_caught_up(&mut self) {
+        if !self.attempt.was_held_back {
+            self.participant.note_caught_up();
+        }
+    }
+
     pub(super) fn patience(&self) -> Duration {
         self.context.run.settings.timeout
     }
@@ -150,6 +158,14 @@ impl<S: Source> Reader<S> {
     ) -> Result<Next, Failure> {
         if self.attempt.ended.contains(&at) {
             return Ok(Next::After(Duration::MAX));
+        }
+        if self
+            .watermarks
+            .as_ref()
+            .is_some_and(|marks| marks.is_ahead(at))
+        {
+            self.attempt.was_held_back = true;
+            return Ok(HELD_BACK);
         }
         let (next, count) = self.read(at, partition, room.min(self.attempt.quota))?;
         let ends = self.records.ends_transaction;

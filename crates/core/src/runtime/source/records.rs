@@ -110,6 +110,11 @@ impl<T: Serialize> Records<T> {
         let Some(watermarks) = watermarks else { return };
         let clocks = context.read_clocks();
         watermarks.observe(partition, &self.tuples, clocks);
+        watermarks.note_read(
+            partition,
+            self.tuples.len(),
+            next == Next::More && self.is_full(),
+        );
         match next {
             Next::More => {}
             Next::Done => watermarks.note_end(partition),

@@ -88,10 +88,10 @@ impl<S: Source> SourceWorker<S> {
                 return self.end_transaction(marker, now);
             }
         } else if !replays && !may_read {
-            reader.participant.note_caught_up();
+            reader.note_caught_up();
             return rest_until(NEVER);
         } else if now < ready_at {
-            reader.participant.note_caught_up();
+            reader.note_caught_up();
             let give_up = reader
                 .attempt
                 .stalled_since
@@ -180,7 +180,7 @@ impl<S: Source> SourceWorker<S> {
         let reader = &mut self.reader;
         // A source that waits for each record is not behind, though it never says that it is idle.
         if next != Next::More || self.pace.is_slow() {
-            reader.participant.note_caught_up();
+            reader.note_caught_up();
         }
         if after_marker && reader.attempt.replay.is_none() {
             let polls = &mut reader.attempt.polls_after_marker;
