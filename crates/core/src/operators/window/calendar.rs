@@ -93,6 +93,12 @@ impl Calendar {
 
     /// The first, if there are two, and the next moment that there is, if there is none.
     fn midnight(&self, date: Date) -> Option<Time> {
-        self.zone.to_timestamp(date.into()).ok().map(Time::from)
+        let moment = self.zone.to_timestamp(date.into()).ok()?;
+        if self.zone.to_datetime(moment) == date.into() {
+            return Some(moment.into());
+        }
+        // Clocks that skip midnight may have been put forward some time before it.
+        let mut changes = self.zone.preceding(moment.checked_add(1.second()).ok()?);
+        Some(changes.next()?.timestamp().into())
     }
 }
