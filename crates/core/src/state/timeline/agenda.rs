@@ -109,6 +109,11 @@ impl<K: Key> Agenda<K> {
         Some(self.due)
     }
 
+    /// What the selected key is due for.
+    pub(super) fn due(&self) -> Due {
+        self.due
+    }
+
     #[inline(always)]
     pub(super) fn pass(&mut self) {
         self.at += 1;

@@ -242,6 +242,8 @@ pub trait Alarms {
     fn begin_end(&mut self);
     /// Selects the next key that is due. It stays so until `pass` or `give_up`.
     fn select_due(&mut self) -> Option<Due>;
+    /// What the selected key is due for, even if its call has removed it.
+    fn due(&self) -> Due;
     fn due_key(&self) -> &Self::Key;
     /// The call has succeeded.
     fn pass(&mut self);
@@ -294,6 +296,10 @@ impl<K: Key, V: Value> Alarms for Timeline<K, V> {
                 _ => self.agenda.pass(),
             }
         }
+    }
+
+    fn due(&self) -> Due {
+        self.agenda.due()
     }
 
     fn due_key(&self) -> &K {

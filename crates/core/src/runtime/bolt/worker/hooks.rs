@@ -110,8 +110,9 @@ impl<B: Bolt> BoltWorker<B> {
         let mut hook = hook;
         if let Hook::Alarm(..) = hook {
             self.alarm_pace.record(calls, 0, took);
-            if result.is_err() {
-                hook = due_hook(&mut self.task).unwrap_or(hook);
+            // To select it anew would pass over a key that the call has removed, before that is undone.
+            if let (Err(_), Some(alarms)) = (&result, self.task.state.alarms()) {
+                hook = Hook::Alarm(alarms.due(), key_hash(alarms.due_key()));
             }
         }
         let step = match result {
@@ -161,6 +162,12 @@ impl<B: Bolt> BoltWorker<B> {
             Hook::Open => false,
             _ => is_panic && B::State::HAS_TRANSIENT,
         };
+        let alarms = self
+            .task
+            .state
+            .alarms()
+            .filter(|_| matches!(hook, Hook::Alarm(..)));
+        let key = alarms.map(|alarms| alarms.due_key().clone());
         let ends_run =
             matches!(fault, Fault::Failed(Failure::Stop(_))) || hook == Hook::Close && !is_retry;
         if !ends_run
@@ -170,10 +177,13 @@ impl<B: Bolt> BoltWorker<B> {
         {
             return Break(Resume::Never);
         }
+        // Without transactions a key that the call has removed stays so, and cannot be called again.
+        let is_gone = key.is_some() && due_hook(&mut self.task) != Some(hook);
         let context = &mut self.task.out.context;
         let repeats = hook.repeats();
         let fatal = match fault {
             _ if ends_run || hook == Hook::Close => true,
+            Fault::Failed(_) if is_gone => false,
             _ if is_retry && (repeats.is_none() || now < context.drain_deadline()) => {
                 let again = context.troubled(&cause, now);
                 context.counts.retried += 1;
@@ -187,7 +197,7 @@ impl<B: Bolt> BoltWorker<B> {
                 self.rebuild();
                 if let Some(at) = repeats {
                     self.panics[at] += 1;
-                    if self.panics[at] < PANIC_LIMIT {
+                    if self.panics[at] < PANIC_LIMIT && !is_gone {
                         return Continue(false);
                     }
                     self.panics[at] = 0;
@@ -200,25 +210,26 @@ impl<B: Bolt> BoltWorker<B> {
             context.fail_run(cause);
             return Break(Resume::Never);
         }
-        let content = self.give_up(hook);
+        let content = self.give_up(hook, key, is_gone);
         self.task.rejector.reject(content, &cause, Edge::NONE);
         Continue(true)
     }
 
     /// Returns the content of the dead letter for a call that is not made again.
-    fn give_up(&mut self, hook: Hook) -> Value {
+    fn give_up(
+        &mut self,
+        hook: Hook,
+        alarmed: Option<<B::State as State>::Key>,
+        is_gone: bool,
+    ) -> Value {
         let Task { state, out } = &mut self.task;
         if let (Hook::Timer(..), Some((_, key))) = (hook, state.first_timer()) {
             return to_json(key);
         }
-        let (Hook::Alarm(due, hash), Some(alarms)) = (hook, state.alarms()) else {
+        let (Some(key), Some(alarms)) = (alarmed, state.alarms()) else {
             return Value::Null;
         };
-        // Taking the call back may have moved its key, and one that had removed it is due no more.
-        if alarms.select_due() != Some(due) || key_hash(alarms.due_key()) != hash {
-            return Value::Null;
-        }
-        out.let_go(alarms.due_key(), Time::MAX);
-        json!({ "key": to_json(alarms.due_key()), "value": alarms.give_up() })
+        out.let_go(&key, Time::MAX);
+        json!({ "key": to_json(&key), "value": (!is_gone).then(|| alarms.give_up()) })
     }
 }
