@@ -18,7 +18,7 @@ pub(crate) mod txn;
 
 pub use context::Context;
 pub use dead_letters::DeadLetter;
-pub(crate) use dead_letters::Rejector;
+pub(crate) use dead_letters::{Rejector, to_json};
 pub(crate) use generation::{Build, Generation};
 pub(crate) use run::Run;
 pub use running::{Control, Running};

@@ -3,11 +3,12 @@
 use std::marker::PhantomData;
 
 use crate::runtime::exchange::KeyFn;
+use crate::runtime::to_json;
 use crate::state::{Entry, Table};
 use crate::topology::Timing;
 use crate::{
     Bolt, Failure, Grouped, GroupedBy, Key, NoKey, Output, State, Stream, Task, Time, Tuple,
-    catch_panics, key_hash,
+    key_hash,
 };
 
 /// The keys of the current batch. Unlike `Transient` it outlives a panic, as without transactions
@@ -45,13 +46,11 @@ impl<K: Key, S: Default> Groups<K, S> {
         complete: impl Fn(&K, S, &mut Output<U>),
     ) {
         for Entry { key, value } in self.0.drain() {
-            let completed = catch_panics(|| {
+            let emit = |out: &mut _| {
                 complete(&key, value, out);
                 Ok(())
-            });
-            if let Err(cause) = completed {
-                out.reject_own(&key, format_args!("at the end of a batch: {cause}"));
-            }
+            };
+            out.complete("a batch", || to_json(&key), emit);
         }
         out.let_go(&(), Time::MAX);
     }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 
 use super::builder::Stamp;
-use super::layout::{Layout, Place};
+use super::layout::{Closed, Layout, Place};
 use super::shown::Shown;
 use super::{Span, Windowed, admit, refuse_late};
 use crate::state::{Alarms, Headed, Series};
@@ -41,16 +41,18 @@ where
     E: Fn(Windowed<K, L::Out>, &mut Output<U>) + Send + Sync + 'static,
 {
     #[inline(always)]
-    fn emit(&self, key: &K, (Span { start, end }, value): (Span, L::Out), out: &mut Output<U>) {
-        (self.emit)(
-            Windowed {
+    fn emit(&self, key: &K, (window, value): Closed<L::Out>, out: &mut Output<U>) {
+        let emit = |out: &mut _| {
+            let result = Windowed {
                 key: key.clone(),
-                start,
-                end,
-                value,
-            },
-            out,
-        );
+                start: window.start,
+                end: window.end,
+                value: value?,
+            };
+            (self.emit)(result, out);
+            Ok(())
+        };
+        out.complete("a window", || window.letter(key), emit);
     }
 
     /// State further on would take a window's second result for more, not for its replacement.

@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::WithLate;
 use super::builder::{Arrival, Stamp, define};
 use super::spec::whole_millis;
+use super::{Span, WithLate};
 use crate::state::{Alarms, Headed};
 use crate::time::span_millis;
 use crate::{Bolt, Failure, Grouped, Key, List, Output, Stream, Task, Time, Timeline, Tuple};
@@ -94,17 +94,19 @@ where
         };
         let (new, expired) = (&all[first.max(seen)..], &all[..first.min(seen)]);
         if !tuples.is_empty() || !expired.is_empty() {
-            (self.process)(
-                &WindowView {
-                    key: state.key(),
-                    start,
-                    end,
-                    tuples,
-                    new,
-                    expired,
-                },
-                out,
-            );
+            let view = WindowView {
+                key: state.key(),
+                start,
+                end,
+                tuples,
+                new,
+                expired,
+            };
+            let process = |out: &mut _| {
+                (self.process)(&view, out);
+                Ok(())
+            };
+            out.complete("a window", || Span { start, end }.letter(view.key), process);
         }
 
         // Time alone changes only a window whose length is a time.

@@ -10,6 +10,7 @@ use super::grid::{Even, Grid};
 use super::layout::{Layout, Place};
 use super::panes::{Folds, Panes};
 use crate::aggregate::{Aggregator, Buffered};
+use crate::runtime::to_json;
 use crate::state::{Headed, Series};
 use crate::{Bolt, Failure, Grouped, Key, Output, Stream, Task, Time, Timeline, Tuple};
 
@@ -56,9 +57,10 @@ where
             .panes
             .close(body, &mut head.folds, end, &mut Span::default());
         let needed = body.first_time().unwrap_or(Time::MAX);
-        result
-            .into_iter()
-            .for_each(|(_, value)| (self.emit)(state.key(), value, out));
+        if let Some((_, value)) = result {
+            let emit = |out: &mut _| value.map(|value| (self.emit)(state.key(), value, out));
+            out.complete("a window", || to_json(state.key()), emit);
+        }
         out.let_go(state.key(), needed);
         if next.is_none() {
             state.remove();

@@ -1,6 +1,6 @@
 use super::Span;
 use crate::state::Series;
-use crate::{Time, Tuple};
+use crate::{Failure, Time, Tuple};
 
 /// How a kind of window arranges one key's partial results in time.
 pub(super) trait Layout<T>: Send + Sync + 'static {
@@ -29,8 +29,11 @@ pub(super) trait Layout<T>: Send + Sync + 'static {
         folds: &mut Self::Folds,
         end: Time,
         memo: &mut Span,
-    ) -> (Option<(Span, Self::Out)>, Option<Time>);
+    ) -> (Option<Closed<Self::Out>>, Option<Time>);
 }
+
+/// A window and its result, unless the aggregator has panicked.
+pub(super) type Closed<V> = (Span, Result<V, Failure>);
 
 pub(super) enum Place {
     Late,

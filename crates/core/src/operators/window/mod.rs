@@ -25,11 +25,22 @@ pub use late::WithLate;
 pub(super) use late::{admit, refuse_late};
 pub use spec::Windows;
 
-use crate::Time;
+use serde_json::json;
+
+use crate::runtime::to_json;
+use crate::{Key, Time};
 
 /// From `start`, up to but without `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Span {
     start: Time,
     end: Time,
+}
+
+impl Span {
+    /// The content of the dead letter for a key's window.
+    #[cold]
+    fn letter(self, key: &impl Key) -> serde_json::Value {
+        json!({ "key": to_json(key), "start": self.start, "end": self.end })
+    }
 }

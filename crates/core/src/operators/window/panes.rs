@@ -5,10 +5,10 @@
 
 use super::Span;
 use super::grid::Grid;
-use super::layout::{Layout, Place};
-use crate::Time;
+use super::layout::{Closed, Layout, Place};
 use crate::aggregate::{Aggregator, absorb};
 use crate::state::Series;
+use crate::{Failure, Time, catch_panics};
 
 pub(super) struct Panes<A> {
     pub grid: Grid,
@@ -31,6 +31,14 @@ impl<P> Default for Folds<P> {
             newer: None,
             panes: 0,
         }
+    }
+}
+
+impl<P> Folds<P> {
+    /// A merge that panics leaves them half made, so they then start afresh.
+    #[inline(always)]
+    fn change<R>(&mut self, change: impl FnOnce(&mut Self) -> R) -> Result<R, Failure> {
+        catch_panics(|| Ok(change(self))).inspect_err(|_| *self = Self::default())
     }
 }
 
@@ -72,7 +80,11 @@ impl<A> Panes<A> {
             return;
         };
         folds.panes = left;
-        if folds.older.pop().is_none() {
+        if folds.older.pop().is_some() {
+            return;
+        }
+        // If these panes cannot be merged, each window that has them finds that out for itself.
+        _ = folds.change(|folds| {
             folds.newer = None;
             for (_, pane) in open.range(..left).rev() {
                 let mut from_here = pane.clone();
@@ -83,7 +95,7 @@ impl<A> Panes<A> {
                     .for_each(|later| self.aggregator.merge(&mut from_here, later));
                 folds.older.push(from_here);
             }
-        }
+        });
     }
 }
 
@@ -126,14 +138,17 @@ impl<T, A: Aggregator<T>> Layout<T> for Panes<A> {
         folds: &mut Self::Folds,
         end: Time,
         memo: &mut Span,
-    ) -> (Option<(Span, A::Out)>, Option<Time>) {
+    ) -> (Option<Closed<A::Out>>, Option<Time>) {
         let window = self.grid.window_after(end.plus(-1), memo);
         let partial = match open.first_time() {
             Some(first) if first >= end => None,
-            Some(_) if self.grid.overlaps() => Some(self.merged(open, folds, end)),
-            _ => open.pop_first().map(|(_, partial)| partial),
+            Some(_) if self.grid.overlaps() => {
+                Some(folds.change(|folds| self.merged(open, folds, end)))
+            }
+            _ => open.pop_first().map(|(_, partial)| Ok(partial)),
         };
-        let result = partial.map(|partial| (window, self.aggregator.finish(partial)));
+        let finish = |partial| catch_panics(|| Ok(self.aggregator.finish(partial)));
+        let result = partial.map(|partial| (window, partial.and_then(finish)));
 
         let next_start = self.grid.start_after(window);
         while open.first_time().is_some_and(|first| first < next_start) {

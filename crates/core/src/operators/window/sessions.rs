@@ -1,10 +1,10 @@
 //! Session windows: a partial result for each session, under its start and with its end.
 
 use super::Span;
-use super::layout::{Layout, Place};
-use crate::Time;
+use super::layout::{Closed, Layout, Place};
 use crate::aggregate::Aggregator;
 use crate::state::Series;
+use crate::{Time, catch_panics};
 
 pub(super) struct Sessions<A> {
     pub gap: i64,
@@ -78,14 +78,16 @@ impl<T, A: Aggregator<T>> Layout<T> for Sessions<A> {
         (): &mut (),
         now: Time,
         _: &mut Span,
-    ) -> (Option<(Span, A::Out)>, Option<Time>) {
+    ) -> (Option<Closed<A::Out>>, Option<Time>) {
         let first_end = |open: &Series<Self::Item>| open.front().map(|(_, (end, _))| *end);
         // A session that has grown leaves its alarm where it was.
         let over = first_end(open)
             .filter(|&end| end <= now)
             .and_then(|_| open.pop_first());
-        let result = over
-            .map(|(start, (end, partial))| (Span { start, end }, self.aggregator.finish(partial)));
+        let result = over.map(|(start, (end, partial))| {
+            let value = catch_panics(|| Ok(self.aggregator.finish(partial)));
+            (Span { start, end }, value)
+        });
         (result, first_end(open))
     }
 }

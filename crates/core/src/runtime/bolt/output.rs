@@ -11,7 +11,7 @@ use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::{AnyStream, Extra, Mark, Outputs, Room};
 use crate::runtime::txn::Participant;
 use crate::time::Time;
-use crate::topology::{StreamId, TaskId};
+use crate::topology::{Failure, StreamId, TaskId, catch_panics};
 use crate::tuple::{Key, Tuple, key_hash};
 use crate::txn::Transaction;
 
@@ -171,11 +171,34 @@ impl<T: Tuple> Output<T> {
         &mut self.context.counts
     }
 
-    /// Makes a dead letter of something that is no input.
-    pub(crate) fn reject_own(&self, content: &impl Serialize, cause: impl Display) {
-        self.context
-            .rejector
-            .reject(to_json(content), &cause.to_string(), Edge::NONE);
+    /// Lets `complete` emit the result of `what`, such as a window. If it fails or panics, only that
+    /// result is lost, as a dead letter. A second call would not find the tuples that it was made of.
+    #[inline(always)]
+    pub(crate) fn complete(
+        &mut self,
+        what: &str,
+        content: impl FnOnce() -> serde_json::Value,
+        complete: impl FnOnce(&mut Self) -> Result<(), Failure>,
+    ) {
+        let mark = self.outputs.stage.mark();
+        let had_spilled = std::mem::take(&mut self.has_spilled);
+        if let Err(cause) = catch_panics(|| complete(self)) {
+            self.reject_result(mark, content(), &format!("at the end of {what}: {cause}"));
+        }
+        self.has_spilled |= had_spilled;
+    }
+
+    #[cold]
+    fn reject_result(&mut self, mark: Mark, content: serde_json::Value, cause: &str) {
+        let mark = if self.has_spilled {
+            Mark::default()
+        } else {
+            mark
+        };
+        let Outputs { stage, outbox, .. } = &mut self.outputs;
+        stage.discard_since(mark, &mut self.input, outbox);
+        self.context.counts.panics += 1;
+        self.context.rejector.reject(content, cause, Edge::NONE);
     }
 
     #[inline(always)]

@@ -47,7 +47,7 @@ pub struct DeadLetter {
     pub id: Option<String>,
 }
 
-pub(super) fn to_json<T: Serialize>(content: &T) -> Value {
+pub(crate) fn to_json<T: Serialize>(content: &T) -> Value {
     let json = Fault::catch(|| serde_json::to_value(content).map_err(crate::Failure::reject));
     json.unwrap_or_else(|fault| format!("(no JSON form: {fault})").into())
 }
