@@ -81,8 +81,13 @@ where
             head: (new, _),
             body: all,
         } = state.get().expect("it has tuples");
+        // The end of input closes a window by count that lacks its last tuples.
+        let lacking = match self.slide {
+            Extent::Tuples(slide) => slide - new,
+            Extent::Time(_) => 0,
+        };
         let first = match self.length {
-            Extent::Tuples(length) => all.len().saturating_sub(length),
+            Extent::Tuples(length) => all.len().saturating_sub(length.saturating_sub(lacking)),
             Extent::Time(length) => all.partition_point(|tuple| tuple.0 < end - length),
         };
         let (seen, tuples) = (all.len() - new, &all[first..]);
@@ -90,7 +95,7 @@ where
         let start = if let Extent::Time(length) = self.length {
             end - length
         } else {
-            needed
+            needed.min(end)
         };
         let (new, expired) = (&all[first.max(seen)..], &all[..first.min(seen)]);
         if !tuples.is_empty() || !expired.is_empty() {
