@@ -10,6 +10,7 @@ const TUPLES_PER_VOTE: u64 = 8;
 const FEWEST_VOTES: u64 = 2;
 const MOST_VOTES: u64 = 100;
 
+#[derive(Clone, Copy)]
 pub(super) struct HighMark {
     pub time: Time,
     since_jump: u64,

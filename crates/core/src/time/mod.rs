@@ -12,4 +12,4 @@ pub use policy::WatermarkPolicy;
 pub(crate) use progress::{Flow, Progress};
 pub use timestamp::Time;
 pub(crate) use timestamp::span_millis;
-pub(crate) use watermarks::{EventTime, Reading, Watermarks};
+pub(crate) use watermarks::{EventTime, Marks, Reading, Watermarks};

@@ -56,6 +56,9 @@ pub(crate) struct Watermarks<T> {
     pack: Pack,
 }
 
+/// How far each partition had got at some point, and when it had last given tuples.
+pub(crate) struct Marks(Vec<(HighMark, Nanos)>);
+
 /// One partition.
 struct Lane {
     high: HighMark,
@@ -93,6 +96,22 @@ impl<T> Watermarks<T> {
             lanes,
             rule,
             pack,
+        }
+    }
+
+    pub(crate) fn marks(&self) -> Marks {
+        Marks(
+            self.lanes
+                .iter()
+                .map(|lane| (lane.high, lane.heard))
+                .collect(),
+        )
+    }
+
+    /// For partitions that are read again from where they were at those marks.
+    pub(crate) fn go_on_from(&mut self, marks: &Marks) {
+        for (lane, mark) in self.lanes.iter_mut().zip(&marks.0) {
+            (lane.high, lane.heard) = *mark;
         }
     }
 

@@ -149,8 +149,16 @@ impl<S: Source> SourceWorker<S> {
             other => Failure::stop(other),
         })?;
         let restart = restart.clone();
-        self.reader
-            .recall(|recollection| recollection.restart(&restart, is_exact));
+        let mut watermarks = self.reader.watermarks.take();
+        self.reader.recall(|recollection| {
+            recollection.restart(&restart, is_exact);
+            if let (Some(watermarks), Some(marks)) =
+                (&mut watermarks, recollection.marks.get(&restart.first))
+            {
+                watermarks.go_on_from(marks);
+            }
+        });
+        self.reader.watermarks = watermarks;
         self.reader.begin_attempt();
         Ok(())
     }
@@ -242,6 +250,11 @@ impl<S: Source> SourceWorker<S> {
         // Windows that no later run can go on with have to close now.
         self.is_done |= marker.is_last && !self.reader.context.keeps_state();
         self.reader.send(self.is_done, now);
+        if let Some(watermarks) = &self.reader.watermarks {
+            self.reader.recall(|recollection| {
+                recollection.marks.insert(marker.id + 1, watermarks.marks())
+            });
+        }
         let Reader {
             shared,
             positions,
