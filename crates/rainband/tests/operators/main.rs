@@ -17,8 +17,17 @@ mod kit;
 
 mod rig;
 
+mod aggregators;
 mod batches;
 mod buffered;
+mod calendar;
+mod cost;
+mod endings;
 mod joins;
+mod late;
+mod panics;
 mod queries;
+mod refusals;
+mod trees;
+mod watermarks;
 mod windows;

@@ -1,0 +1,215 @@
+//! The end of input, a stop, a kill, and the runs that come after.
+
+use std::ops::Range;
+use std::path::Path;
+
+use rainband::{Topology, Windows};
+
+use crate::kit::*;
+use crate::rig::*;
+use crate::support::*;
+
+type Closed = Vec<(Range<i64>, Vec<u32>)>;
+
+/// Reads on in a log that has grown by `more`, to its end. Returns the windows and the late tuples.
+fn read_on(
+    directory: &Path,
+    log: &'static Input,
+    more: &[u32],
+    add: &dyn Fn(&Topology, rainband::Stream<'_, u32>) -> Watch,
+) -> (Closed, Vec<u32>) {
+    log.send(more.to_vec());
+    let t = stored_in(directory);
+    let watch = add(&t, timed(&t, log.source(), lag(20)));
+    complete(t);
+    (watch.closed(), watch.late())
+}
+
+#[test]
+fn a_stop_emits_every_window_if_the_state_is_in_memory() {
+    for guarantee in GUARANTEES {
+        let (t, input) = (under(guarantee), Input::new(2));
+        let times = timed(&t, input.source(), lag(0));
+        let watch = Watch::new(times, tens());
+        let counted = times
+            .over_all()
+            .count_window(5, 5)
+            .aggregate("five", rainband::aggregate::count());
+        let (counted, mut run) = (counted.collect("counted"), start(t));
+        deliver(&run, input, [0, 1, 12]);
+        run.stop();
+        run.finish().unwrap();
+        assert_eq!(
+            watch.closed(),
+            [(0..10, vec![0, 1]), (10..20, vec![12])],
+            "{guarantee:?}"
+        );
+        assert_eq!(counted.take(), [((), 3)], "{guarantee:?}");
+    }
+}
+
+#[test]
+fn after_a_stop_the_windows_wait_in_the_state_directory() {
+    let (directory, log) = (tempfile::tempdir().unwrap(), Input::new(1));
+    let t = stored_in(&directory);
+    let watch = Watch::new(timed(&t, log.source(), lag(20)), tens());
+    let mut run = start(t);
+    deliver(&run, log, [1, 2, 12]);
+    run.stop();
+    run.finish().unwrap();
+    assert_eq!(watch.closed(), NO_WINDOWS);
+
+    log.end();
+    let (closed, _) = read_on(directory.path(), log, &[3], &|_, times| {
+        Watch::new(times, tens())
+    });
+    assert_eq!(closed, [(0..10, vec![1, 2, 3]), (10..20, vec![12])]);
+}
+
+/// Storm's issue 7062: Trident's windows lost tuples across a restart.
+#[test]
+fn a_window_over_three_batches_has_each_tuple_once_after_a_kill() {
+    let (directory, input, db) = (tempfile::tempdir().unwrap(), Input::of(1, 0..9), db());
+    let build = |last_ready| {
+        let t = stored_in(&directory);
+        let batches = input
+            .source()
+            .batches_of(3)
+            .ready_if(move |of| of.id <= last_ready);
+        let windows = gather(windowed(timed(&t, batches, lag(0)), tens()));
+        let inside = windows.flat_map("inside", |w, out| w.value.iter().for_each(|n| out.emit(*n)));
+        inside.sink("db", db);
+        t
+    };
+    let run = start(build(2));
+    run.advance(SECOND);
+    assert_eq!((stats(&run.summary()).decided, db.rows()), (2, vec![]));
+    kill(run);
+    assert_eq!(complete(build(u64::MAX))["windows"].counts.executed, 3);
+    assert_eq!(db.rows(), all(0..9));
+}
+
+#[test]
+fn a_later_run_emits_again_only_the_windows_that_get_more() {
+    let (directory, log) = (tempfile::tempdir().unwrap(), Input::of(1, []));
+    let run = |more| {
+        read_on(directory.path(), log, more, &|_, times| {
+            Watch::new(times, tens())
+        })
+    };
+    let first = vec![(0..10, vec![1]), (10..20, vec![15]), (30..40, vec![31])];
+    assert_eq!(run(&[1, 15, 31]), (first, vec![]));
+    assert_eq!(run(&[]), (vec![], vec![]));
+    // The first run's watermark had closed the first window for good.
+    assert_eq!(run(&[2, 32]), (vec![(30..40, vec![31, 32])], vec![2]));
+    assert_eq!(run(&[90, 91]), (vec![(90..100, vec![90, 91])], vec![]));
+}
+
+#[test]
+fn the_latest_results_of_many_runs_are_those_of_one() {
+    for_seeds(16, |rng| {
+        let (directory, log, cut) = (
+            tempfile::tempdir().unwrap(),
+            Input::of(1, []),
+            Cut::random(rng),
+        );
+        let (mut events, mut latest, mut table) = (Vec::new(), 100, Closed::new());
+        for _ in 0..5 {
+            let more = Vec::from_iter((0..rng.u8(..6)).map(|_| {
+                let n = rng.u32(latest - 20..latest + 25);
+                latest = latest.max(n);
+                n
+            }));
+            events.extend(more.iter().map(|&id| Event {
+                time: id.into(),
+                id,
+                key: 0,
+                value: 0,
+                side: 0,
+            }));
+            let add =
+                |_: &Topology, times: rainband::Stream<'_, u32>| Watch::new(times, cut.windows());
+            for window in read_on(directory.path(), log, &more, &add).0 {
+                assert!(!table.contains(&window), "{window:?} again");
+                table.retain(|(old, _)| old.start < window.0.start || old.end > window.0.end);
+                table.push(window);
+            }
+            table.sort_by_key(|(span, _)| span.start);
+            let ids = |events: Vec<Event>| Vec::from_iter(events.iter().map(|event| event.id));
+            let expected = cut
+                .apply(&events)
+                .into_iter()
+                .map(|w| (w.start.0..w.end.0, ids(w.value)));
+            assert_eq!(table, Vec::from_iter(expected), "{cut:?}");
+        }
+    });
+}
+
+#[test]
+fn a_window_is_not_revised_before_a_bolt_with_state_unless_that_is_asked_for() {
+    let cases = [
+        (true, None, false),
+        (true, Some(true), true),
+        (false, Some(false), false),
+    ];
+    for (has_state, asked, revises) in cases {
+        let (directory, log) = (tempfile::tempdir().unwrap(), Input::of(1, []));
+        let run = |more: &[u32]| {
+            log.send(more.to_vec());
+            let t = stored_in(&directory);
+            let windows = windowed(timed(&t, log.source(), lag(20)), Windows::sessions(ms(5)));
+            let windows = gather(
+                asked
+                    .into_iter()
+                    .fold(windows, |windows, it| windows.revise(it)),
+            );
+            if has_state {
+                windows.over_all().count("count");
+            }
+            let (results, mut run) = (windows.collect("results"), start(t));
+            run.finish().unwrap();
+            (brief(results.take()), causes(&run))
+        };
+        assert_eq!(run(&[1, 2]).0, [(1..7, vec![1, 2])]);
+        let (closed, causes) = run(&[3, 15]);
+        if revises {
+            assert_eq!(
+                (closed, causes),
+                (vec![(1..8, vec![1, 2, 3]), (15..20, vec![15])], vec![])
+            );
+        } else {
+            assert_eq!(closed, [(15..20, vec![15])]);
+            assert_says(&causes[0], &["late", "earlier run"]);
+        }
+    }
+}
+
+#[test]
+fn a_later_run_repeats_no_pair_of_a_join() {
+    let (directory, lefts, rights) = (
+        tempfile::tempdir().unwrap(),
+        Input::of(1, []),
+        Input::of(1, []),
+    );
+    let run = |more_left: &[u32], more_right: &[u32]| {
+        lefts.send(more_left.to_vec());
+        rights.send(more_right.to_vec());
+        let t = stored_in(&directory);
+        let left = timed(&t, lefts.source(), lag(20));
+        let right = timed_as("rights", &t, rights.source(), lag(20));
+        let join = || left.over_all().join(right.over_all());
+        let windows = join().in_windows("windows", tens(), OWN_TIME, OWN_TIME);
+        let (pairs, late) = (windows.collect("pairs"), windows.late().collect("late"));
+        let near = join()
+            .within("within", ms(5), ms(5), OWN_TIME, OWN_TIME)
+            .collect("near");
+        complete(t);
+        (
+            Vec::from_iter(pairs.take().iter().map(|w| w.value)),
+            late.take().len(),
+            near.take(),
+        )
+    };
+    assert_eq!(run(&[1], &[2]), (vec![(1, 2)], 0, vec![(1, 2)]));
+    assert_eq!(run(&[], &[3]), (vec![], 1, vec![(1, 3)]));
+}
