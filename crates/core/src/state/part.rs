@@ -50,6 +50,8 @@ pub enum Kind {
     Timers,
     Task,
     Positions,
+    /// Of a source's partitions.
+    Times,
     Watermark,
     /// Has no bytes: its description says what the other parts mean.
     Definition,
@@ -64,6 +66,7 @@ impl Kind {
             Self::Timers => "timers",
             Self::Task => "task",
             Self::Positions => "positions",
+            Self::Times => "times",
             Self::Watermark => "watermark",
             Self::Definition => "definition",
             Self::Output => "output",

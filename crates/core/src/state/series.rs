@@ -54,8 +54,8 @@ impl<T> Series<T> {
     #[inline]
     pub(crate) fn insert(&mut self, place: usize, time: Time, item: T) {
         self.touch(place);
-        // Most keys have few, and a cache line costs no more than a part of one.
-        if self.items.capacity() == 0 {
+        // Most keys have one or two, where a deque would make room for four.
+        if self.items.len() == self.items.capacity() && self.items.len() < 2 {
             self.items
                 .reserve_exact((64 / size_of::<(Time, T)>()).max(1));
         }

@@ -10,7 +10,9 @@ const TUPLES_PER_VOTE: u64 = 8;
 const FEWEST_VOTES: u64 = 2;
 const MOST_VOTES: u64 = 100;
 
-#[derive(Clone, Copy)]
+/// What is stored of a high mark: its time, and its candidate.
+pub(crate) type Reached = (Time, Option<Time>);
+
 pub(super) struct HighMark {
     pub time: Time,
     since_jump: u64,
@@ -26,6 +28,15 @@ impl HighMark {
         votes: 0,
         candidate: None,
     };
+
+    pub(super) fn resume((time, candidate): Reached) -> Self {
+        Self {
+            time,
+            candidate,
+            votes: candidate.is_some().into(),
+            ..Self::START
+        }
+    }
 
     /// Takes tuples of which only the latest time is known, if that is enough. Returns whether it is.
     pub(super) fn take_all(&mut self, tuples: usize, latest: Time, step: i64) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::high_mark::HighMark;
+use super::high_mark::{HighMark, Reached};
 use super::pack::Strides;
 use super::{Flow, Pack, Progress, Time, WatermarkPolicy, span_millis};
 use crate::clock::{MILLISECOND, NEVER, Nanos, after};
@@ -56,9 +56,6 @@ pub(crate) struct Watermarks<T> {
     pack: Pack,
 }
 
-/// How far each partition had got at some point, and when it had last given tuples.
-pub(crate) struct Marks(Vec<(HighMark, Nanos)>);
-
 /// One partition.
 struct Lane {
     high: HighMark,
@@ -99,20 +96,13 @@ impl<T> Watermarks<T> {
         }
     }
 
-    pub(crate) fn marks(&self) -> Marks {
-        Marks(
-            self.lanes
-                .iter()
-                .map(|lane| (lane.high, lane.heard))
-                .collect(),
-        )
+    pub(crate) fn reached(&self, partition: usize) -> Reached {
+        let high = &self.lanes[partition].high;
+        (high.time, high.candidate)
     }
 
-    /// For partitions that are read again from where they were at those marks.
-    pub(crate) fn go_on_from(&mut self, marks: &Marks) {
-        for (lane, mark) in self.lanes.iter_mut().zip(&marks.0) {
-            (lane.high, lane.heard) = *mark;
-        }
+    pub(crate) fn resume(&mut self, partition: usize, reached: Reached) {
+        self.lanes[partition].high = HighMark::resume(reached);
     }
 
     pub(crate) fn observe(&mut self, partition: usize, tuples: &[T], clock: Reading) {

@@ -75,7 +75,7 @@ fn tuples_and_keys_are_freed_when_the_watermark_has_passed() {
                 .outer_join(own(all))
                 .within("op", ms(5), ms(20), time, time)
         }),
-        copies(&|all| _ = own(all).join(own(all)).to_table("op", time, time, |_| true)),
+        copies(&|all| _ = own(all).in_time_order("op", time)),
     ];
     assert!(
         counts

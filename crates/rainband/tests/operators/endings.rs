@@ -179,7 +179,7 @@ fn a_window_is_not_revised_before_a_bolt_with_state_unless_that_is_asked_for() {
             );
         } else {
             assert_eq!(closed, [(15..20, vec![15])]);
-            assert_says(&causes[0], &["late", "earlier run"]);
+            assert_says(&causes[0], &["late", "earlier input"]);
         }
     }
 }
@@ -212,4 +212,32 @@ fn a_later_run_repeats_no_pair_of_a_join() {
     };
     assert_eq!(run(&[1], &[2]), (vec![(1, 2)], 0, vec![(1, 2)]));
     assert_eq!(run(&[], &[3]), (vec![], 1, vec![(1, 3)]));
+}
+
+#[test]
+fn a_partitions_time_outlives_a_kill_and_goes_when_the_windows_do() {
+    let (directory, log) = (tempfile::tempdir().unwrap(), Input::new(1));
+    let begin = || {
+        let t = stored_in(&directory);
+        let watch = Watch::new(
+            timed(&t, log.source(), lag(0).follow_clock_when_idle()),
+            tens(),
+        );
+        (start(t), watch)
+    };
+    let (run, _) = begin();
+    deliver(&run, log, [1, 2]);
+    kill(run);
+
+    let (run, watch) = begin();
+    run.advance(11 * SECOND);
+    assert_eq!(watch.closed(), [(0..10, vec![1, 2])]);
+    kill(run);
+
+    let t = stored_in(&directory);
+    log.send([3]);
+    log.end();
+    let read = timed(t.discard_state("windows"), log.source(), lag(0)).collect("read");
+    complete(t);
+    assert_eq!(read.take(), [3]);
 }

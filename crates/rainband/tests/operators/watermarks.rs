@@ -324,3 +324,28 @@ fn a_window_whose_result_is_rolled_back_closes_again() {
         assert_eq!((db.rows(), stats(&run.summary()).rollbacks), (vec![2], 6));
     }
 }
+
+#[test]
+fn a_partition_with_a_backlog_does_not_run_far_ahead_of_another() {
+    const EACH: u32 = 200_000;
+    for guarantee in [
+        rainband::Guarantee::ExactlyOnce,
+        rainband::Guarantee::AtMostOnce,
+    ] {
+        // Partition 1 covers ten times the time of partition 0, in as many tuples.
+        let (t, input) = (
+            under(guarantee),
+            Input::of(2, (0..EACH).flat_map(|n| [2 * n, 20 * n + 1])),
+        );
+        let times = timed(&t, input.source(), lag(0));
+        let read = times.collect("read");
+        Watch::new(times, rainband::Windows::tumbling(ms(100_000)));
+        complete(t);
+
+        let read = read.take();
+        let last_dense = read.iter().rposition(|n| n % 2 == 0).unwrap();
+        let ahead = read[..last_dense].iter().filter(|&&n| n > 2 * EACH).count();
+        assert_eq!(read.len(), 2 * EACH as usize);
+        assert!(ahead < 50_000, "{guarantee:?}: {ahead}");
+    }
+}

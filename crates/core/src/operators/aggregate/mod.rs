@@ -32,7 +32,7 @@ use crate::Tuple;
 
 /// Folds tuples of type `T`, one at a time. It never gets none.
 ///
-/// A panic in `start` or `add` rejects the tuple.
+/// A panic makes a dead letter of the tuple, the partial result or the window that was in hand.
 pub trait Aggregator<T>: Send + Sync + 'static {
     /// What it has made of some tuples. Windows and persistent aggregates store this.
     type Partial: Tuple;

@@ -7,25 +7,36 @@ use super::sides::time_of_either;
 use super::{Join, JoinKind, Side};
 use crate::{Grouped, Key, PerKey, Stream, Time, Tuple, WithLate};
 
-/// A row replaces another unless it is older.
+/// A row replaces another unless it is older. Without a time it is always the newer.
 fn look_up<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R>>(
     sides: Grouped<'t, Side<L, R>, K>,
     name: &str,
-    time: impl Fn(&Side<L, R>) -> Time + Send + Sync + 'static,
+    time: impl Fn(&Side<L, R>) -> Option<Time> + Send + Sync + 'static,
     removes: impl Fn(&R) -> bool + Send + Sync + 'static,
 ) -> Stream<'t, J::Out> {
-    sides.stateful(name, move |tuple, table: &mut PerKey<K, (Time, R)>, out| {
-        match (tuple, table.get()) {
-            (Side::Left(left), Some((_, row))) => out.emit(J::pair(left, row)),
-            (Side::Left(left), None) => J::left_alone(left)
-                .into_iter()
-                .for_each(|lone| out.emit(lone)),
-            (Side::Right(_), Some((since, _))) if time(tuple) < *since => {}
-            (Side::Right(row), _) if removes(row) => _ = table.remove(),
-            (Side::Right(row), _) => _ = table.set((time(tuple), row.clone())),
-        }
-        Ok(())
-    })
+    sides.stateful(
+        name,
+        move |tuple, table: &mut PerKey<K, (Option<Time>, Option<R>)>, out| {
+            match (tuple, table.get()) {
+                (Side::Left(left), Some((_, Some(row)))) => out.emit(J::pair(left, row)),
+                (Side::Left(left), _) => J::left_alone(left)
+                    .into_iter()
+                    .for_each(|lone| out.emit(lone)),
+                (Side::Right(_), Some((since, _))) if time(tuple) < *since => {}
+                (Side::Right(row), _) => {
+                    match (time(tuple), (!removes(row)).then(|| row.clone())) {
+                        (None, None) => _ = table.remove(),
+                        // A removal with a time stays, or an older row that is late would come back.
+                        version => _ = table.set(version),
+                    }
+                }
+            }
+            // A second look-up, for a result that has failed, might find a newer row.
+            out.keep(&(), Time::MIN);
+            out.let_go(&(), Time::MAX);
+            Ok(())
+        },
+    )
 }
 
 impl<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R> + ToTable> Join<'t, L, R, K, J> {
@@ -70,7 +81,12 @@ impl<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R> + ToTable> Join<'t, L, R,
             is_row,
         );
         sorted.then(|sorted| {
-            look_up::<L, R, K, J>(sorted.fields_by(key), name, move |side| time(side), removes)
+            look_up::<L, R, K, J>(
+                sorted.fields_by(key),
+                name,
+                move |side| Some(time(side)),
+                removes,
+            )
         })
     }
 
@@ -81,6 +97,6 @@ impl<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R> + ToTable> Join<'t, L, R,
         name: &str,
         removes: impl Fn(&R) -> bool + Send + Sync + 'static,
     ) -> Stream<'t, J::Out> {
-        look_up::<L, R, K, J>(self.sides(name), name, |_| Time(0), removes)
+        look_up::<L, R, K, J>(self.sides(name), name, |_| None, removes)
     }
 }

@@ -13,8 +13,9 @@ struct Order<T, K, F, G> {
     types: PhantomData<fn(T, K)>,
 }
 
-/// Tuples by their time, their rank and their serial, under the next serial.
-type Waiting<T> = Headed<u64, Map<(Time, bool, u64), T>>;
+/// Tuples by their time, their rank and their serial. The head has the next serial, and the time of
+/// the last tuple that the end of an input has let out early.
+type Waiting<T> = Headed<(u64, Option<Time>), Map<(Time, bool, u64), T>>;
 
 impl<T: Tuple, K: Key, F, G> Order<T, K, F, G>
 where
@@ -22,15 +23,23 @@ where
     G: Fn(&T) -> bool + Send + Sync + 'static,
 {
     fn emit_before(limit: Time, Task { state, out }: &mut Task<Self>) {
-        let waiting = &mut state.value().body;
+        let Headed {
+            head: (_, let_out),
+            body: waiting,
+        } = state.value();
+        if limit == Time::MAX {
+            *let_out = waiting.keys().next_back().map(|last| last.0).max(*let_out);
+        }
+        let let_out = *let_out;
         while let Some(&first) = waiting.keys().next().filter(|first| first.0 < limit) {
             waiting
                 .remove(&first)
                 .into_iter()
                 .for_each(|tuple| out.emit(tuple));
         }
-        match waiting.keys().next() {
-            Some(&(time, ..)) => state.wake_at(time.plus(1)),
+        let first = waiting.keys().next().map(|first| first.0);
+        match first.or(let_out.filter(|&time| time >= state.watermark())) {
+            Some(time) => state.wake_at(time.plus(1)),
             None => drop(state.remove()),
         }
         out.let_go(state.key(), limit);
@@ -48,11 +57,14 @@ where
 
     fn execute(&self, tuple: &T, Task { state, out }: &mut Task<Self>) -> Result<(), Failure> {
         let (time, is_urgent) = (admit((self.time)(tuple), out)?, (self.is_urgent)(tuple));
-        if time < state.watermark() && !is_urgent {
+        let is_overtaken = state
+            .get()
+            .is_some_and(|waiting| Some(time) < waiting.head.1);
+        if (time < state.watermark() || is_overtaken) && !is_urgent {
             return refuse_late(tuple, time, state.watermark(), out);
         }
         let Headed {
-            head: serial,
+            head: (serial, _),
             body: waiting,
         } = state.value();
         waiting.insert((time, !is_urgent, *serial), tuple.clone());

@@ -12,7 +12,7 @@ mod worker;
 pub(crate) use adapter::SourceSpout;
 pub use batches::{BatchSource, Batches};
 pub(crate) use partitions::SharedSource;
-pub(crate) use positions::describe;
+pub(crate) use positions::{describe, describe_times};
 pub use records::Records;
 pub(crate) use worker::SourceWorker;
 

@@ -1,4 +1,4 @@
-//! A source's positions as state, and the notices that follow when they are committed.
+//! A source's positions and times as state, and the notices that follow when they are committed.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -8,7 +8,10 @@ use parking_lot::Mutex;
 use super::partitions::Partitions;
 use super::{SharedSource, Source};
 use crate::runtime::txn::Participant;
-use crate::state::{Description, Keyed, Kind, Mode, Problem, Shape, Sweep, Upgrades, encode};
+use crate::state::{
+    Description, Keyed, Kind, Mode, Problem, Shape, Sweep, Upgrades, Value, encode,
+};
+use crate::time::{Reached, Watermarks};
 use crate::topology::{Error, TaskId};
 use crate::tuple::Text;
 use crate::txn::Notice;
@@ -25,12 +28,23 @@ pub(crate) fn describe<S: Source>() -> (String, Description) {
     )
 }
 
+/// For a source whose tuples reach a bolt that goes by event time.
+pub(crate) fn describe_times() -> (String, Description) {
+    let description = Description {
+        kind: Kind::Times,
+        key: Shape::Text,
+        value: Shape::of::<Reached>(),
+    };
+    (Kind::Times.name().into(), description)
+}
+
 /// Partitions with their positions.
 pub(super) type Placed<S> = Vec<(<S as Source>::Partition, <S as Source>::Position)>;
 
 pub(super) struct Positions<S: Source> {
     /// By the partition's JSON form.
     stored: Keyed<Text, S::Position>,
+    times: Keyed<Text, Reached>,
     /// The partitions that have been read in this transaction.
     pub read: BTreeSet<usize>,
 }
@@ -41,46 +55,79 @@ fn key_of<S: Source>(partition: &S::Partition) -> Result<Text, Problem> {
         .map_err(|error| format!("a partition has no JSON form: {error}"))
 }
 
+fn durable<V: Value>() -> Keyed<Text, V> {
+    let mut table = Keyed::new();
+    table.set_mode(Mode {
+        durable: true,
+        ..Mode::default()
+    });
+    table
+}
+
+/// Loads a part that has a value for each partition, and gives `found` the task's, by their index.
+/// The first task also keeps those of partitions that are not listed now, in case that they are again.
+fn load<S: Source, V: Value>(
+    table: &mut Keyed<Text, V>,
+    kind: Kind,
+    participant: &Participant,
+    listed: &[S::Partition],
+    mut found: impl FnMut(usize, &V),
+) -> Result<(), Error> {
+    participant.restore(kind.name(), &Upgrades::default(), |stored, history| {
+        let keys = listed
+            .iter()
+            .map(key_of::<S>)
+            .collect::<Result<Vec<_>, _>>()?;
+        let owners: HashMap<_, _> = keys.iter().zip((0..stored.tasks).cycle()).collect();
+        let is_mine = |_, key: &Text| owners.get(key).copied().unwrap_or(0) == stored.task;
+        history.replay(&|_| true, &mut |saving| table.load_saving(&saving, is_mine))?;
+        for (at, key) in keys
+            .iter()
+            .skip(stored.task)
+            .step_by(stored.tasks)
+            .enumerate()
+        {
+            table
+                .get(key)
+                .into_iter()
+                .for_each(|value| found(at, value));
+        }
+        Ok(())
+    })
+}
+
 impl<S: Source> Positions<S> {
     pub(super) fn new() -> Self {
-        let mut stored = Keyed::new();
-        stored.set_mode(Mode {
-            durable: true,
-            ..Mode::default()
-        });
         Self {
-            stored,
+            stored: durable(),
+            times: durable(),
             read: BTreeSet::new(),
         }
     }
 
-    /// Loads the task's positions. The first task also keeps those of partitions that are not
-    /// listed now, in case that they are again.
     pub(super) fn restore(
         &mut self,
         participant: &Participant,
         listed: &[S::Partition],
         partitions: &mut Partitions<S>,
+        watermarks: &mut Option<Watermarks<S::Out>>,
     ) -> Result<(), Error> {
-        participant.restore(
-            Kind::Positions.name(),
-            &Upgrades::default(),
-            |stored, history| {
-                let keys = listed
-                    .iter()
-                    .map(key_of::<S>)
-                    .collect::<Result<Vec<_>, _>>()?;
-                let owners: HashMap<_, _> = keys.iter().zip((0..stored.tasks).cycle()).collect();
-                let is_mine = |_, key: &Text| owners.get(key).copied().unwrap_or(0) == stored.task;
-                history.replay(&|_| true, &mut |saving| {
-                    self.stored.load_saving(&saving, is_mine)
-                })?;
-                let mine = keys.iter().skip(stored.task).step_by(stored.tasks);
-                for (partition, key) in partitions.all.iter_mut().zip(mine) {
-                    partition.position = self.stored.get(key).cloned();
-                }
-                Ok(())
-            },
+        load::<S, _>(
+            &mut self.stored,
+            Kind::Positions,
+            participant,
+            listed,
+            |at, position| partitions.all[at].position = Some(position.clone()),
+        )?;
+        let Some(watermarks) = watermarks else {
+            return Ok(());
+        };
+        load::<S, _>(
+            &mut self.times,
+            Kind::Times,
+            participant,
+            listed,
+            |at, &reached| watermarks.resume(at, reached),
         )
     }
 
@@ -91,22 +138,24 @@ impl<S: Source> Positions<S> {
         sweep: Sweep,
         (shared, task): (&Arc<SharedSource<S>>, TaskId),
         partitions: &Partitions<S>,
+        watermarks: Option<&Watermarks<S::Out>>,
     ) -> Result<(), Problem> {
         let bytes = |position: &S::Position| {
             let mut bytes = Vec::new();
             encode(position, &mut bytes).map(|()| bytes)
         };
         let mut moved = Vec::new();
-        for partition in std::mem::take(&mut self.read)
-            .into_iter()
-            .map(|at| &partitions.all[at])
-        {
+        for at in std::mem::take(&mut self.read) {
+            let partition = &partitions.all[at];
             let (key, position) = (
                 key_of::<S>(&partition.name)?,
                 partition.position.as_ref().expect("it was read"),
             );
             if self.stored.get(&key).map(bytes).transpose()? != Some(bytes(position)?) {
                 self.stored.set(&key, position.clone());
+                watermarks
+                    .into_iter()
+                    .for_each(|marks| self.times.set(&key, marks.reached(at)));
                 moved.push((partition.name.clone(), position.clone()));
             }
         }
@@ -120,6 +169,7 @@ impl<S: Source> Positions<S> {
                 moved,
             }));
         }
+        participant.save(Kind::Times.name(), &mut self.times, sweep)?;
         participant.save(Kind::Positions.name(), &mut self.stored, sweep)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::time::Marks;
 use crate::txn::{Restart, Transaction};
 
 /// How many records were read from each partition, by its index.
@@ -12,8 +11,6 @@ pub(super) type Reads = VecDeque<(usize, usize)>;
 #[derive(Default)]
 pub(super) struct Recollection {
     reads: BTreeMap<u64, Reads>,
-    /// At the start of each transaction. A replay alone may be too short to set a watermark.
-    pub marks: BTreeMap<u64, Marks>,
     /// Cleared when replays stop being exact, after which what is remembered no longer lines up.
     is_exact: bool,
     /// The most records in a transaction, since one kept failing.
@@ -44,9 +41,9 @@ impl Recollection {
         transaction: Transaction,
         in_flight: u64,
     ) -> (Option<Reads>, usize) {
-        let oldest = transaction.id.saturating_sub(in_flight);
-        self.reads = self.reads.split_off(&oldest);
-        self.marks = self.marks.split_off(&oldest);
+        self.reads = self
+            .reads
+            .split_off(&transaction.id.saturating_sub(in_flight));
         let limit = self.limit.unwrap_or(usize::MAX);
         self.limit = limit.checked_add(limit / 2 + 1);
         let is_replay = transaction.attempt > 0 && self.is_exact;

@@ -131,7 +131,7 @@ impl<S: Source> SourceWorker<S> {
                 check_distinct::<S>(&listed).map_err(Failure::stop)?;
             }
             positions
-                .restore(participant, &listed, &mut self.partitions)
+                .restore(participant, &listed, &mut self.partitions, watermarks)
                 .map_err(lost)?;
             // No transaction is decided without this task, so the first to get here has what the run found.
             if !shared.resumed.lock().contains(&task) {
@@ -149,16 +149,8 @@ impl<S: Source> SourceWorker<S> {
             other => Failure::stop(other),
         })?;
         let restart = restart.clone();
-        let mut watermarks = self.reader.watermarks.take();
-        self.reader.recall(|recollection| {
-            recollection.restart(&restart, is_exact);
-            if let (Some(watermarks), Some(marks)) =
-                (&mut watermarks, recollection.marks.get(&restart.first))
-            {
-                watermarks.go_on_from(marks);
-            }
-        });
-        self.reader.watermarks = watermarks;
+        self.reader
+            .recall(|recollection| recollection.restart(&restart, is_exact));
         self.reader.begin_attempt();
         Ok(())
     }
@@ -250,15 +242,11 @@ impl<S: Source> SourceWorker<S> {
         // Windows that no later run can go on with have to close now.
         self.is_done |= marker.is_last && !self.reader.context.keeps_state();
         self.reader.send(self.is_done, now);
-        if let Some(watermarks) = &self.reader.watermarks {
-            self.reader.recall(|recollection| {
-                recollection.marks.insert(marker.id + 1, watermarks.marks())
-            });
-        }
         let Reader {
             shared,
             positions,
             participant,
+            watermarks,
             attempt,
             context,
             ..
@@ -268,6 +256,7 @@ impl<S: Source> SourceWorker<S> {
             marker.sweep,
             (shared, context.task_id()),
             &self.partitions,
+            watermarks.as_ref(),
         ) {
             context.fail_run(format_args!("its positions cannot be stored: {problem}"));
             return Break(Resume::Never);

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::runtime::sink::AnySink;
+use crate::runtime::source::describe_times;
 use crate::state::{Description, Kind, Part, Problem, Shape, State, Stored, Upgrades, parts_of};
 use crate::topology::{Component, Error, Graph, Settings, StatePlace, TopologyError};
 use crate::txn::OUTPUT;
@@ -62,6 +63,9 @@ impl Opened {
             persistence
                 .parts
                 .extend(component.definition.as_deref().map(definition));
+            persistence
+                .parts
+                .extend((component.resumes && component.outlook.event_time).then(describe_times));
         }
         let layout = layout_of(graph, &components)?;
         let directory = match &settings.state {
@@ -93,7 +97,7 @@ let checked = redefined.clone().map_or_else(|| check_part(now, part, description
     true => format!("{problem}, and some of its output may not be committed; run the old build to its end first"),
     false => problem,
 });
-                let may_go = settings.discarded.contains(name)
+                let may_go = settings.discarded.contains(name) || description.kind == Kind::Times
                     || is_output && !store.has_unapplied_output(name);
                 let is_kept = checked.is_ok();
                 if !is_kept && !may_go && verdict.is_ok() {
