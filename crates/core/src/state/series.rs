@@ -51,14 +51,19 @@ impl<T> Series<T> {
         &mut self.items[place]
     }
 
+    /// Most keys have one or two items, where a deque would start with room for four.
+    #[inline]
+    pub(crate) fn make_room(&mut self, items: usize) {
+        if self.items.capacity() == 0 {
+            self.items
+                .reserve_exact(items.max(64 / size_of::<(Time, T)>()));
+        }
+    }
+
     #[inline]
     pub(crate) fn insert(&mut self, place: usize, time: Time, item: T) {
         self.touch(place);
-        // Most keys have one or two, where a deque would make room for four.
-        if self.items.len() == self.items.capacity() && self.items.len() < 2 {
-            self.items
-                .reserve_exact((64 / size_of::<(Time, T)>()).max(1));
-        }
+        self.make_room(1);
         self.items.insert(place, (time, item));
     }
 

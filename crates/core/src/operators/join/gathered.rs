@@ -8,7 +8,7 @@ use crate::aggregate::Aggregator;
 use crate::{Key, Output, Stream, Time, Tuple, Windowed, Windows, WithLate};
 
 /// Most keys have few tuples, which then lie in their pane and are prefetched with it.
-type Gathered<T> = SmallVec<[T; 4]>;
+type Gathered<T> = SmallVec<[T; 3]>;
 
 struct Gather;
 

@@ -18,17 +18,18 @@ pub(super) struct Panes<A> {
 /// Covers a key's first panes: those of windows that have closed, which therefore cannot change.
 #[derive(Clone)]
 pub(super) struct Folds<P> {
-    /// For each of the older panes, the first last: it and the older panes after it, merged.
-    older: Vec<P>,
-    newer: Option<P>,
-    panes: usize,
+    /// For each of the older panes, the first last: it and the older panes after it. Then all the
+    /// newer panes, if there are any.
+    merged: Vec<P>,
+    older: u32,
+    panes: u32,
 }
 
 impl<P> Default for Folds<P> {
     fn default() -> Self {
         Self {
-            older: Vec::new(),
-            newer: None,
+            merged: Vec::new(),
+            older: 0,
             panes: 0,
         }
     }
@@ -54,19 +55,22 @@ impl<A> Panes<A> {
     where
         A: Aggregator<T>,
     {
-        let mut all = folds.older.last().cloned();
-        for (_, pane) in open.range(folds.panes..).take_while(|pane| pane.0 < end) {
-            absorb(
-                &self.aggregator,
-                if A::GROWS { &mut all } else { &mut folds.newer },
-                pane,
-            );
-            folds.panes += usize::from(!A::GROWS);
+        let (mut all, older) = (None, folds.older as usize);
+        let unfolded = open.range(folds.panes as usize..);
+        for (_, pane) in unfolded.take_while(|pane| pane.0 < end) {
+            if A::GROWS {
+                absorb(&self.aggregator, &mut all, pane);
+                continue;
+            }
+            match folds.merged.get_mut(older) {
+                Some(newer) => self.aggregator.merge(newer, pane),
+                None => folds.merged.push(pane.clone()),
+            }
+            folds.panes += 1;
         }
-        folds
-            .newer
-            .iter()
-            .for_each(|newer| absorb(&self.aggregator, &mut all, newer));
+        for part in &folds.merged[older.saturating_sub(1)..] {
+            absorb(&self.aggregator, &mut all, part);
+        }
         all.expect("the window has a pane")
     }
 
@@ -80,21 +84,21 @@ impl<A> Panes<A> {
             return;
         };
         folds.panes = left;
-        if folds.older.pop().is_some() {
-            return;
+        if let Some(older) = folds.older.checked_sub(1) {
+            folds.older = older;
+            return drop(folds.merged.swap_remove(older as usize));
         }
         // If these panes cannot be merged, each window that has them finds that out for itself.
         _ = folds.change(|folds| {
-            folds.newer = None;
-            for (_, pane) in open.range(..left).rev() {
+            folds.merged.clear();
+            for (_, pane) in open.range(..left as usize).rev() {
                 let mut from_here = pane.clone();
-                folds
-                    .older
-                    .last()
-                    .into_iter()
-                    .for_each(|later| self.aggregator.merge(&mut from_here, later));
-                folds.older.push(from_here);
+                if let Some(later) = folds.merged.last() {
+                    self.aggregator.merge(&mut from_here, later);
+                }
+                folds.merged.push(from_here);
             }
+            folds.older = left;
         });
     }
 }
@@ -126,7 +130,11 @@ impl<T, A: Aggregator<T>> Layout<T> for Panes<A> {
             Some(&(start, _)) if start == pane.start => {
                 self.aggregator.add(&mut open.change(place).1, tuple)
             }
-            _ => open.insert(place, pane.start, self.aggregator.start(tuple)),
+            _ => {
+                // A key's next pane mostly starts before its first has closed.
+                open.make_room(2);
+                open.insert(place, pane.start, self.aggregator.start(tuple));
+            }
         }
         pane
     }
