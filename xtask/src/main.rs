@@ -25,6 +25,14 @@ enum Task {
         #[arg(long, default_value_t = 0)]
         first: u64,
     },
+    /// Compare each operator with a naive model, over random order, parallelism and crashes
+    Operators {
+        #[arg(long, default_value_t = 300)]
+        seeds: u64,
+        /// The first seed
+        #[arg(long, default_value_t = 0)]
+        first: u64,
+    },
     /// Kill web-analytics at random, and compare its results with a clean run's
     Kill {
         #[arg(long, default_value_t = 1000)]
@@ -41,6 +49,7 @@ fn main() -> Result<()> {
         Task::Ci => ci::run(&shell),
         Task::Bench(options) => bench::run(&shell, &options),
         Task::Simulate { seeds, first } => proofs::simulate(&shell, first, seeds),
+        Task::Operators { seeds, first } => proofs::operators(&shell, first, seeds),
         Task::Kill { kills } => proofs::kill(&shell, kills),
     }
 }

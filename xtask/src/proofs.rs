@@ -1,15 +1,28 @@
 //! The long forms of the fault tests. `cargo test` runs the same code, for less long.
 
 use anyhow::Result;
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
 pub fn simulate(shell: &Shell, first: u64, seeds: u64) -> Result<()> {
-    cmd!(
+    let test = cmd!(
         shell,
         "cargo test --release --package rainband-core --lib simulation"
+    );
+    with_seeds(test, first, seeds)
+}
+
+/// Optimising its many bolts would take longer than it saves.
+pub fn operators(shell: &Shell, first: u64, seeds: u64) -> Result<()> {
+    with_seeds(
+        cmd!(shell, "cargo test --package rainband --test operators"),
+        first,
+        seeds,
     )
-    .env("RAINBAND_SEEDS", format!("{first}..{}", first + seeds))
-    .run()?;
+}
+
+fn with_seeds(test: Cmd<'_>, first: u64, seeds: u64) -> Result<()> {
+    test.env("RAINBAND_SEEDS", format!("{first}..{}", first + seeds))
+        .run()?;
     println!("{seeds} seeds agree with the model.");
     Ok(())
 }
