@@ -130,9 +130,12 @@ fn run(options: Options) -> Result<(), Box<dyn Error>> {
 
 fn explain(error: rainband::Error) -> Box<dyn Error> {
     match error {
-  rainband::Error::State { place, cause } if cause.contains("no component of that name") => format!("the state in {place} is another program's, or this one's with `--hourly` the other way; choose another directory").into(),
-  other => other.into(),
- }
+        rainband::Error::State { place, cause } if cause.contains("no component of that name") => {
+            let whose = "another program's, or this one's with `--hourly` the other way";
+            format!("the state in {place} is {whose}; choose another directory").into()
+        }
+        other => other.into(),
+    }
 }
 
 /// The bar is drawn only on a terminal.

@@ -23,8 +23,8 @@ impl<T: 'static> SpoutHandle<'_, T> {
         Self(self.0.parallelism(tasks))
     }
 
-    /// Says when each tuple of its default stream happened, so that it sends watermarks. Windows and
-    /// joins in event time need those. `policy` is at least how far tuples may be out of order.
+    /// Says when each tuple of its default stream happened, so that it sends watermarks. Windows
+    /// and joins in event time need those. `policy` is at least how far tuples may be out of order.
     pub fn event_time<W: Into<Time>>(
         self,
         time: impl Fn(&T) -> W + Send + Sync + 'static,

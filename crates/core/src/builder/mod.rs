@@ -138,7 +138,8 @@ impl Topology {
     }
 
     /// Sets how many threads share the work, and so the default number of tasks of the sources and
-    /// operators that are added after. The default is one for each core. Tasks that block get others.
+    /// operators that are added after. The default is one for each core. Tasks that block get
+    /// others.
     pub fn threads(&self, threads: usize) -> &Self {
         self.configure(|settings| settings.threads = threads)
     }
@@ -170,7 +171,8 @@ impl Topology {
         self.launch(Clock::real(), None, false)
     }
 
-    /// Starts the topology in the background. While you `wait`, signals act as for [`run`](Self::run).
+    /// Starts the topology in the background. While you `wait`, signals act as for
+    /// [`run`](Self::run).
     pub fn start_with_signals(self) -> Result<Running, Error> {
         self.launch(Clock::real(), None, true)
     }

@@ -34,7 +34,8 @@ pub trait AsyncBolt: Send + Sync + 'static {
     ) -> impl Future<Output = Result<(), Failure>> + Send;
 }
 
-/// Runs an [`AsyncBolt`]: each task has up to 100 calls in flight, and emits in the order of its input.
+/// Runs an [`AsyncBolt`]: each task has up to 100 calls in flight, and emits in the order of its
+/// input.
 pub struct Async<B> {
     bolt: Arc<B>,
     in_flight: usize,

@@ -38,7 +38,8 @@ impl HighMark {
         }
     }
 
-    /// Takes tuples of which only the latest time is known, if that is enough. Returns whether it is.
+    /// Takes tuples of which only the latest time is known, if that is enough. Returns whether it
+    /// is.
     pub(super) fn take_all(&mut self, tuples: usize, latest: Time, step: i64) -> bool {
         let is_step = latest <= self.time.plus(step) && self.votes == 0;
         if is_step {

@@ -44,9 +44,11 @@ pub(crate) struct Component {
     pub timing: Option<Timing>,
     /// How far its emits may be behind its input's watermark.
     pub delay: Duration,
-    /// Says what its state means, such as the length of its windows. State is resumed only with the same.
+    /// Says what its state means, such as the length of its windows. State is resumed only with the
+    /// same.
     pub definition: Option<String>,
-    /// The component whose committed state it reads. It starts a transaction when the last is decided.
+    /// The component whose committed state it reads. It starts a transaction when the last is
+    /// decided.
     pub mirrors: Option<usize>,
     /// What an operator found wrong with its arguments.
     pub flaw: Option<String>,

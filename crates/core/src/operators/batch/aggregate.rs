@@ -15,7 +15,8 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
     /// use rainband::testing::BoltTest;
     ///
     /// let mut test = BoltTest::with(|sales| {
-    ///     sales.key_by(|sale: &(char, u32)| &sale.0).aggregate("sums", sum(|sale: &(char, u32)| sale.1))
+    ///     let amounts = sum(|sale: &(char, u32)| sale.1);
+    ///     sales.key_by(|sale: &(char, u32)| &sale.0).aggregate("sums", amounts)
     /// });
     /// test.send(('a', 3));
     /// assert_eq!(test.emitted(), [('a', 3)]);

@@ -145,7 +145,8 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
 macro_rules! operators {
     () => {
         /// Trident's general aggregator, for each task's part of each batch. `each` gets a value,
-        /// which starts as the default, with every tuple, and `complete` gets it last. Both may emit.
+        /// which starts as the default, with every tuple, and `complete` gets it last. Both may
+        /// emit.
         pub fn fold_partition<S: Default + Send + 'static, U: Tuple>(
             self,
             name: &str,

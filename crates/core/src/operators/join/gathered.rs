@@ -107,7 +107,9 @@ impl<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R>> Join<'t, L, R, K, J> {
     ///     let events = t.spout(name, Feed::of([('a', time)]).spout());
     ///     events.event_time(|event| event.1, second).key_by(|event| &event.0)
     /// });
-    /// let paid = orders.join(payments).in_windows("paid", Windows::tumbling(second), |o| o.1, |p| p.1);
+    /// let paid = orders
+    ///     .join(payments)
+    ///     .in_windows("paid", Windows::tumbling(second), |order| order.1, |payment| payment.1);
     /// let paid = paid.map("pairs", |window| window.value).collect("out");
     /// TestRun::start(t)?.finish()?;
     /// assert_eq!(paid.take(), [(('a', 100), ('a', 900))]);

@@ -173,8 +173,10 @@ impl<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R>> Join<'t, L, R, K, J> {
     ///     let events = t.spout(name, Feed::of([('a', time)]).spout());
     ///     events.event_time(|event| event.1, second).key_by(|event| &event.0)
     /// });
-    /// let paid = orders.left_join(payments).within("paid", Duration::ZERO, second, |o| o.1, |p| p.1);
-    /// let paid = paid.collect("out");
+    /// let paid = orders
+    ///     .left_join(payments)
+    ///     .within("paid", Duration::ZERO, second, |order| order.1, |payment| payment.1)
+    ///     .collect("out");
     /// TestRun::start(t)?.finish()?;
     /// assert_eq!(paid.take(), [(('a', 100), None)]);
     /// # Ok::<(), rainband::Error>(())

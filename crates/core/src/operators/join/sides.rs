@@ -23,7 +23,8 @@ impl<'t, L: Tuple, K: Key> Grouped<'t, L, K> {
     ///
     /// let mut test = BoltTest::with(|letters| {
     ///     let texts = letters.map("text", |letter: &char| (*letter, letter.to_string()));
-    ///     letters.key_by(|letter| letter).cogroup("both", texts.key_by(|text| &text.0)).count("count")
+    ///     let both = letters.key_by(|letter| letter).cogroup("both", texts.key_by(|text| &text.0));
+    ///     both.count("count")
     /// });
     /// test.send('a');
     /// assert_eq!(test.emitted(), [('a', 1), ('a', 2)]);

@@ -26,7 +26,8 @@ fn look_up<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R>>(
                 (Side::Right(row), _) => {
                     match (time(tuple), (!removes(row)).then(|| row.clone())) {
                         (None, None) => _ = table.remove(),
-                        // A removal with a time stays, or an older row that is late would come back.
+                        // A removal with a time stays, or an older row that is late would come
+                        // back.
                         version => _ = table.set(version),
                     }
                 }

@@ -124,7 +124,8 @@ where
         Ok(())
     }
 
-    /// Emits the windows that are open. If a later run may get more of their tuples, they also stay.
+    /// Emits the windows that are open. If a later run may get more of their tuples, they also
+    /// stay.
     fn end(&self, task: &mut Task<Self>) -> Result<(), Failure> {
         let Task {
             state: (keys, Memo(memo)),

@@ -197,8 +197,9 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
     /// // With each tuple, how many there have been in the last minute.
     /// let minute = Duration::from_secs(60);
     /// let mut test = BoltTest::with(|clicks| {
-    ///     let size = |view: &rainband::WindowView<_, char>, out: &mut rainband::Output<_>| out.emit(view.tuples.len());
-    ///     clicks.over_all().buffered_clock_window("recent", minute, 1, size)
+    ///     clicks.over_all().buffered_clock_window("recent", minute, 1, |view, out| {
+    ///         out.emit(view.tuples.len());
+    ///     })
     /// });
     /// test.send('a');
     /// test.send('b');

@@ -112,7 +112,9 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
     /// use rainband::aggregate::collect;
     /// use rainband::testing::BoltTest;
     ///
-    /// let mut test = BoltTest::with(|n| n.over_all().count_window(3, 2).aggregate("last", collect()));
+    /// let mut test = BoltTest::with(|numbers| {
+    ///     numbers.over_all().count_window(3, 2).aggregate("last", collect())
+    /// });
     /// for n in 1..=4 {
     ///     test.send(n);
     /// }
@@ -135,7 +137,8 @@ impl<'t, T: Tuple, K: Key> CountWindowing<'t, T, K> {
         })
     }
 
-    /// Gives the key and the aggregate of each window to a function, which can emit any number of tuples.
+    /// Gives the key and the aggregate of each window to a function, which can emit any number of
+    /// tuples.
     pub fn process<A: Aggregator<T>, U: Tuple>(
         self,
         name: &str,

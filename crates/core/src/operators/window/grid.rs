@@ -16,7 +16,8 @@ pub(super) struct Even {
     length: i64,
     slide: i64,
     offset: i64,
-    /// How long before a window's end another starts, if they overlap and that is not a whole slide.
+    /// How long before a window's end another starts, if they overlap and that is not a whole
+    /// slide.
     split: i64,
 }
 

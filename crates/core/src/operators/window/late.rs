@@ -96,7 +96,8 @@ pub(crate) fn refuse_late<T: Tuple, U: Tuple>(
     Err(Failure::reject(match time < watermark {
         true => format!("it is late: its time is {time}, and the watermark is at {watermark}"),
         false => format!(
-            "it is late: its time is {time}, and the end of an earlier input has closed what it belongs to"
+            "it is late: its time is {time}, and the end of an earlier input has closed what \
+             it belongs to"
         ),
     }))
 }

@@ -78,8 +78,9 @@ pub trait Bolt: Send + Sync + Sized + 'static {
         Ok(())
     }
 
-    /// Runs for each key of its [`Timeline`](crate::Timeline) when the input has ended, or is stopped
-    /// with no state kept. By default it rings the key's alarm early, once, and forgets the key.
+    /// Runs for each key of its [`Timeline`](crate::Timeline) when the input has ended, or is
+    /// stopped with no state kept. By default it rings the key's alarm early, once, and forgets the
+    /// key.
     fn end(&self, task: &mut Task<Self>) -> Result<(), Failure> {
         if let Some(time) = task.state.alarms().and_then(|alarms| alarms.alarm()) {
             self.alarm(time, task)?;
@@ -88,8 +89,8 @@ pub trait Bolt: Send + Sync + Sized + 'static {
         Ok(())
     }
 
-    /// Asks the bolt to empty its buffers and settle its tokens: at the end of each transaction and of
-    /// the input. Without transactions, also when a spout or a watermark waits for that.
+    /// Asks the bolt to empty its buffers and settle its tokens: at the end of each transaction and
+    /// of the input. Without transactions, also when a spout or a watermark waits for that.
     fn flush(&self, _task: &mut Task<Self>) -> Result<(), Failure> {
         Ok(())
     }

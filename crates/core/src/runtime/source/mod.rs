@@ -24,9 +24,9 @@ use crate::txn::Transaction;
 /// Input in partitions, each of which can be opened at a position. The engine shares the
 /// partitions among the tasks, stores their positions, replays what fails, and says what is done.
 ///
-/// Any method may block, though a transaction cannot end while `read` does. On `Retry` the reader is dropped with the records of that call, and
-/// after a back-off it is opened again at its last position. A panic does the same, twice; the
-/// third in a row, or any other failure, ends the run.
+/// Any method may block, though a transaction cannot end while `read` does. On `Retry` the reader
+/// is dropped with the records of that call, and after a back-off it is opened again at its last
+/// position. A panic does the same, twice; the third in a row, or any other failure, ends the run.
 ///
 /// ```
 /// use rainband::{Failure, Next, Records, Source};
@@ -131,8 +131,8 @@ pub trait Source: Send + Sync + 'static {
         false
     }
 
-    /// Whether all of a partition is there already, as a file is and a pipe is not. Windows in event
-    /// time then wait for its end, so none of its records is late.
+    /// Whether all of a partition is there already, as a file is and a pipe is not. Windows in
+    /// event time then wait for its end, so none of its records is late.
     fn is_bounded(&self, _partition: &Self::Partition) -> bool {
         self.is_finite()
     }

@@ -65,7 +65,8 @@ fn durable<V: Value>() -> Keyed<Text, V> {
 }
 
 /// Loads a part that has a value for each partition, and gives `found` the task's, by their index.
-/// The first task also keeps those of partitions that are not listed now, in case that they are again.
+/// The first task also keeps those of partitions that are not listed now, in case that they are
+/// again.
 fn load<S: Source, V: Value>(
     table: &mut Keyed<Text, V>,
     kind: Kind,

@@ -133,7 +133,8 @@ impl<S: Source> SourceWorker<S> {
             positions
                 .restore(participant, &listed, &mut self.partitions, watermarks)
                 .map_err(lost)?;
-            // No transaction is decided without this task, so the first to get here has what the run found.
+            // No transaction is decided without this task, so the first to get here has what the
+            // run found.
             if !shared.resumed.lock().contains(&task) {
                 self.partitions.announce_positions(&shared.source);
                 let decided = participant.gate.store.manifest.decided;

@@ -190,7 +190,10 @@ impl<T: Tuple, Id> Outlet<T, Id> {
                 .note_silence(!quota.is_spent(), &self.context, now);
         }
         if self.tracker.is_patient && self.tracker.pending() > MOST_PENDING {
-            self.context.fail_run(format_args!("windows hold more than {MOST_PENDING} of its tuple trees; run exactly once, which needs none"));
+            self.context.fail_run(format_args!(
+                "windows hold more than {MOST_PENDING} of its tuple trees; run exactly once, which \
+                 needs none"
+            ));
         }
         if (self.is_dry || self.room_below_limit() == 0) && self.tracker.take_all_held() {
             self.ask_for_flush();
@@ -328,7 +331,8 @@ impl<T: Tuple, Id> Outlet<T, Id> {
             .min(self.room_below_limit())
     }
 
-    /// Fills the stage with replays that are due, and then from the ring. Returns whether it took any.
+    /// Fills the stage with replays that are due, and then from the ring. Returns whether it took
+    /// any.
     fn launch_lot(&mut self, now: Nanos) -> bool {
         let mut launched = false;
         while self.ledger.next_replay() <= now

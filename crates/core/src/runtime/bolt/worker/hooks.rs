@@ -110,7 +110,8 @@ impl<B: Bolt> BoltWorker<B> {
         let mut hook = hook;
         if let Hook::Alarm(..) = hook {
             self.alarm_pace.record(calls, 0, took);
-            // To select it anew would pass over a key that the call has removed, before that is undone.
+            // To select it anew would pass over a key that the call has removed, before that is
+            // undone.
             if let (Err(_), Some(alarms)) = (&result, self.task.state.alarms()) {
                 hook = Hook::Alarm(alarms.due(), key_hash(alarms.due_key()));
             }
@@ -177,7 +178,8 @@ impl<B: Bolt> BoltWorker<B> {
         {
             return Break(Resume::Never);
         }
-        // Without transactions a key that the call has removed stays so, and cannot be called again.
+        // Without transactions a key that the call has removed stays so, and cannot be called
+        // again.
         let is_gone = key.is_some() && due_hook(&mut self.task) != Some(hook);
         let context = &mut self.task.out.context;
         let repeats = hook.repeats();

@@ -1,18 +1,20 @@
+mod folding;
+
 use std::fmt::Display;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::ack::{Custodian, Custody, Edge, Event, Holder, Token, TransactionHooks};
-use crate::clock::{NEVER, Nanos};
+use crate::ack::{Custody, Edge, Event, Holder, Token, TransactionHooks};
+use crate::clock::Nanos;
 use crate::runtime::Context;
 use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::{AnyStream, Extra, Mark, Outputs, Room};
 use crate::runtime::txn::Participant;
-use crate::time::Time;
-use crate::topology::{Failure, StreamId, TaskId, catch_panics};
-use crate::tuple::{Key, Tuple, key_hash};
+
+use crate::topology::{StreamId, TaskId};
+use crate::tuple::Tuple;
 use crate::txn::Transaction;
 
 /// Where a bolt's task emits. It dereferences to the task's [`Context`].
@@ -112,25 +114,6 @@ impl<T: Tuple> Output<T> {
         self.holder.token(self.outputs.outbox.hold(&mut self.input))
     }
 
-    /// For an input that has gone into state: keeps its tuple tree pending, if it has one, until
-    /// [`let_go`](Self::let_go) or the end of input. Call it last in `execute`.
-    ///
-    /// From then on the task emits each of its results again until that result's own tree is complete.
-    #[inline(always)]
-    pub fn keep<K: Key>(&mut self, key: &K, time: Time) {
-        if self.input.is_tracked() {
-            self.keep_input(key_hash(key), time);
-        }
-    }
-
-    /// Acks the kept inputs of this key from before this time, once all results so far have arrived.
-    #[inline(always)]
-    pub fn let_go<K: Key>(&mut self, key: &K, before: Time) {
-        if let Some(custody) = &mut self.custody {
-            custody.let_go(key_hash(key), before);
-        }
-    }
-
     /// Sends a held input to the dead letters, and acks it once it is there.
     pub fn reject(&mut self, token: Token, input: &impl Serialize, cause: impl Display) {
         let rejector = &self.context.rejector;
@@ -169,56 +152,6 @@ impl<T: Tuple> Output<T> {
     #[cfg(feature = "async")]
     pub(crate) fn counts(&mut self) -> &mut crate::Counts {
         &mut self.context.counts
-    }
-
-    /// Lets `complete` emit the result of `what`, such as a window. If it fails or panics, only that
-    /// result is lost, as a dead letter. A second call would not find the tuples that it was made of.
-    #[inline(always)]
-    pub(crate) fn complete(
-        &mut self,
-        what: &str,
-        content: impl FnOnce() -> serde_json::Value,
-        complete: impl FnOnce(&mut Self) -> Result<(), Failure>,
-    ) {
-        let mark = self.outputs.stage.mark();
-        let had_spilled = std::mem::take(&mut self.has_spilled);
-        if let Err(cause) = catch_panics(|| complete(self)) {
-            self.reject_result(mark, content(), &format!("at the end of {what}: {cause}"));
-        }
-        self.has_spilled |= had_spilled;
-    }
-
-    #[cold]
-    fn reject_result(&mut self, mark: Mark, content: serde_json::Value, cause: &str) {
-        let mark = if self.has_spilled {
-            Mark::default()
-        } else {
-            mark
-        };
-        let Outputs { stage, outbox, .. } = &mut self.outputs;
-        stage.discard_since(mark, &mut self.input, outbox);
-        self.context.counts.panics += 1;
-        self.context.rejector.reject(content, cause, Edge::NONE);
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_input_tracked(&self) -> bool {
-        self.input.is_tracked()
-    }
-
-    #[inline(never)]
-    fn keep_input(&mut self, key: u64, time: Time) {
-        let owner = self.context.run.unit(self.context.task_id());
-        let custody = self
-            .custody
-            .get_or_insert_with(|| Box::new(Custodian::new(owner)));
-        custody.keep(
-            key,
-            time,
-            std::mem::replace(&mut self.input, Edge::NONE),
-            &mut self.outputs.outbox,
-        );
-        self.wants_flush = true;
     }
 
     fn edge_under<'a>(&mut self, anchors: impl IntoIterator<Item = &'a mut Token>) -> Edge {
@@ -348,31 +281,6 @@ impl<T: Tuple> Output<T> {
             }
         }
         std::mem::replace(&mut self.input, Edge::NONE)
-    }
-
-    pub(super) fn let_all_go(&mut self) {
-        self.custody
-            .iter_mut()
-            .for_each(|custody| custody.let_all_go());
-    }
-
-    pub(super) fn has_failed_results(&self) -> bool {
-        self.custody
-            .as_ref()
-            .is_some_and(|custody| custody.has_failed())
-    }
-
-    /// For an empty stage: acks kept inputs, and stages failed results. Returns when to do so again.
-    #[inline]
-    pub(super) fn review_custody(&mut self, now: Nanos) -> Nanos {
-        let Some(custody) = &mut self.custody else {
-            return NEVER;
-        };
-        let (Outputs { stage, outbox, .. }, context) = (&mut self.outputs, &mut self.context);
-        custody.review(&context.generation.post, outbox, now, &mut |tuple, edge| {
-            context.counts.replayed += 1;
-            let _ = stage.push_with_edge(tuple, edge);
-        })
     }
 
     pub(super) fn release(&mut self, now: Nanos) {
