@@ -45,10 +45,16 @@ pub fn main(build: impl FnOnce(&Topology)) -> ExitCode {
         }
         let running = topology.start_with_signals()?;
         let (control, summary) = (running.control(), running.wait()?);
-        let early = if control.was_stopped() {
-            "\nStopped early: the results cover what had been read."
-        } else {
-            ""
+        let resumes = summary
+            .transactions
+            .as_ref()
+            .is_some_and(|all| all.directory.is_some());
+        let early = match (control.was_stopped(), resumes) {
+            (false, _) => "",
+            (true, false) => "\nStopped early: the results cover what had been read.",
+            (true, true) => {
+                "\nStopped early: the next run goes on from here, with any open windows."
+            }
         };
         Ok(format!("{summary}{early}"))
     };

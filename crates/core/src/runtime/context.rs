@@ -1,5 +1,6 @@
 use std::fmt::Display;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
 use super::scheduler::Handle;
@@ -124,6 +125,24 @@ impl Context {
             all: fellows.map(rear).collect(),
         };
         Some(Watermarks::new(rule, bounded, pack, self.run.clock.now()))
+    }
+
+    /// Shows a partition's tuples to its watermarks, and says so, once, if they are from the future.
+    pub(super) fn observe<T>(
+        &self,
+        watermarks: &mut Watermarks<T>,
+        partition: usize,
+        tuples: &[T],
+    ) {
+        if let Some(time) = watermarks.observe(partition, tuples, self.read_clocks())
+            && !self.run.has_met_future.swap(true, Relaxed)
+        {
+            log::warn!(
+                "`{}` has a tuple dated {time}, which is in the future. Such tuples close no \
+                 windows; if its clocks or time zones are meant to be ahead, raise `largest_jump`",
+                self.name()
+            );
+        }
     }
 
     pub(crate) fn read_clocks(&self) -> Reading {

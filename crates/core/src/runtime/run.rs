@@ -42,6 +42,7 @@ pub(crate) struct Run {
     metrics: Vec<Metrics>,
     /// The unit of each component's first task.
     first_units: Vec<usize>,
+    pub(super) has_met_future: AtomicBool,
     active: AtomicBool,
     stopping: AtomicBool,
     /// After a stop: when the drain gives up on what is still pending.
@@ -77,6 +78,7 @@ impl Run {
                 .filter(|(_, task)| task.index == 0)
                 .map(|(unit, _)| unit)
                 .collect(),
+            has_met_future: AtomicBool::new(false),
             active: AtomicBool::new(true),
             stopping: AtomicBool::new(false),
             deadline: AtomicU64::new(NEVER),

@@ -11,6 +11,7 @@ mod per_key;
 mod per_task;
 
 mod prefetch;
+mod rope;
 mod series;
 mod shape;
 mod table;

@@ -1,12 +1,12 @@
 //! Values in order of time, as windows and joins keep them for each key.
 
-use std::collections::VecDeque;
 use std::ops::Deref;
 
 use serde::{Serialize, Serializer};
 
 use super::headed::{PAIR, expect_pair};
 use super::prefetch::prefetch_whole;
+use super::rope::Rope;
 use super::{Problem, Shape, Value, decode, encode};
 use crate::time::Time;
 use crate::tuple::Tuple;
@@ -14,7 +14,7 @@ use crate::tuple::Tuple;
 /// Changes are mostly near the back, and a commit stores the items from the first changed one on.
 #[derive(Clone)]
 pub struct Series<T> {
-    items: VecDeque<(Time, T)>,
+    items: Rope<(Time, T)>,
     /// Of the stored series that this one grew from; zero if there is none.
     serial: u64,
     /// How many stored items have gone from the front, and how many after those are unchanged.
@@ -26,44 +26,31 @@ impl<T> Series<T> {
     /// How many items are before `time`.
     #[inline(always)]
     pub(crate) fn count_before(&self, time: Time) -> usize {
-        let len = self.items.len();
-        // The place is nearly always among the last few.
-        for place in (len.saturating_sub(3)..len).rev() {
-            if self.items[place].0 < time {
-                return place + 1;
-            }
-        }
-        match len {
-            ..=3 => 0,
-            _ => self.items.partition_point(|item| item.0 < time),
-        }
+        self.items.partition_point(|item| item.0 < time)
     }
 
     #[inline(always)]
     pub(crate) fn first_time(&self) -> Option<Time> {
-        self.items.front().map(|item| item.0)
+        self.items.get(0).map(|item| item.0)
     }
 
     /// The caller keeps the times in order.
     #[inline(always)]
     pub(crate) fn change(&mut self, place: usize) -> &mut (Time, T) {
         self.touch(place);
-        &mut self.items[place]
+        self.items.get_mut(place)
     }
 
-    /// Most keys have one or two items, where a deque would start with room for four.
+    /// For its first items.
     #[inline]
     pub(crate) fn make_room(&mut self, items: usize) {
-        if self.items.capacity() == 0 {
-            self.items
-                .reserve_exact(items.max(64 / size_of::<(Time, T)>()));
-        }
+        self.items.make_room(items);
     }
 
     #[inline]
     pub(crate) fn insert(&mut self, place: usize, time: Time, item: T) {
         self.touch(place);
-        self.make_room(1);
+
         self.items.insert(place, (time, item));
     }
 
@@ -77,7 +64,7 @@ impl<T> Series<T> {
         if self.kept > 0 {
             (self.dropped, self.kept) = (self.dropped + 1, self.kept - 1);
         }
-        self.items.pop_front()
+        self.items.remove(0)
     }
 
     #[inline(always)]
@@ -89,7 +76,7 @@ impl<T> Series<T> {
 impl<T> Default for Series<T> {
     fn default() -> Self {
         Self {
-            items: VecDeque::new(),
+            items: Rope::default(),
             serial: 0,
             dropped: 0,
             kept: 0,
@@ -98,7 +85,7 @@ impl<T> Default for Series<T> {
 }
 
 impl<T> Deref for Series<T> {
-    type Target = VecDeque<(Time, T)>;
+    type Target = Rope<(Time, T)>;
 
     #[inline(always)]
     fn deref(&self) -> &Self::Target {
@@ -106,19 +93,22 @@ impl<T> Deref for Series<T> {
     }
 }
 
-/// The items of a series that the store does not have.
-struct Tail<'a, T>(&'a Series<T>);
+/// The items of a series from a place on.
+struct Tail<'a, T>(&'a Series<T>, usize);
 
 impl<T: Serialize> Serialize for Tail<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.items.range(self.0.kept as usize..))
+        serializer.collect_seq(self.0.range(self.1..self.0.len()))
     }
 }
 
 impl<T: Tuple> Series<T> {
     #[inline(always)]
     fn encode_patch(&self, out: &mut Vec<u8>) -> Result<(), Problem> {
-        encode(&(self.dropped, self.kept, Tail(self)), out)
+        encode(
+            &(self.dropped, self.kept, Tail(self, self.kept as usize)),
+            out,
+        )
     }
 }
 
@@ -132,19 +122,18 @@ impl<T: Tuple> Value for Series<T> {
     }
 
     fn weigh(&self) -> usize {
-        self.items.weigh()
+        self.iter().map(Value::weigh).sum()
     }
 
     #[inline(always)]
     fn write(&self, out: &mut Vec<u8>) -> Result<(), Problem> {
-        encode(&self.items, out)
+        encode(&Tail(self, 0), out)
     }
 
     fn read(bytes: &mut &[u8]) -> Result<Self, Problem> {
-        Ok(Self {
-            items: decode(bytes)?,
-            ..Self::default()
-        })
+        let mut series = Self::default();
+        series.apply((0, 0, decode(bytes)?));
+        Ok(series)
     }
 
     #[inline(always)]
@@ -156,14 +145,18 @@ impl<T: Tuple> Value for Series<T> {
     }
 
     fn apply(&mut self, (dropped, kept, added): Self::Patch) {
-        self.items.drain(..dropped.min(self.items.len()));
-        self.items.truncate(kept);
-        self.items.extend(added);
+        (0..dropped).for_each(|_| drop(self.items.remove(0)));
+        (kept..self.len())
+            .rev()
+            .for_each(|place| drop(self.items.remove(place)));
+        added
+            .into_iter()
+            .for_each(|item| self.items.insert(self.items.len(), item));
     }
 
     #[inline(always)]
     fn prefetch(&self) {
-        if let (Some(first), Some(last)) = (self.items.front(), self.items.back()) {
+        if let (Some(first), Some(last)) = (self.get(0), self.get(self.len().saturating_sub(1))) {
             prefetch_whole(first);
             prefetch_whole(last);
         }

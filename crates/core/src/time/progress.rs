@@ -1,3 +1,5 @@
+use std::cmp::{self, Ordering};
+
 use super::Time;
 
 /// How far a partition, a task or a stream has got. It travels in order with the tuples.
@@ -23,16 +25,16 @@ impl Progress {
         flow: Flow::Active,
     };
 
-    /// Of several inputs together: the slowest that is active, or if none is, the furthest.
+    /// Of several inputs together: the slowest that is active, or else the furthest that is idle.
+    /// One that has ended, perhaps far ahead, counts only when all have.
     pub(crate) fn of_all(inputs: impl Iterator<Item = Self>) -> Self {
-        let both = |a: Self, b: Self| Self {
-            watermark: match (a.flow, b.flow) {
-                (Flow::Active, Flow::Active) => a.watermark.min(b.watermark),
-                (Flow::Active, _) => a.watermark,
-                (_, Flow::Active) => b.watermark,
-                _ => a.watermark.max(b.watermark),
-            },
-            flow: a.flow.min(b.flow),
+        let both = |a: Self, b: Self| match a.flow.cmp(&b.flow) {
+            Ordering::Less => a,
+            Ordering::Greater => b,
+            Ordering::Equal if a.flow == Flow::Active => {
+                cmp::min_by_key(a, b, |input| input.watermark)
+            }
+            Ordering::Equal => cmp::max_by_key(a, b, |input| input.watermark),
         };
         inputs.fold(Self::START.with(Flow::Ended), both)
     }

@@ -105,9 +105,15 @@ impl<T> Watermarks<T> {
         self.lanes[partition].high = HighMark::resume(reached);
     }
 
-    pub(crate) fn observe(&mut self, partition: usize, tuples: &[T], clock: Reading) {
+    /// Returns the latest of their times if that is in the future, and was not believed.
+    pub(crate) fn observe(
+        &mut self,
+        partition: usize,
+        tuples: &[T],
+        clock: Reading,
+    ) -> Option<Time> {
         if tuples.is_empty() {
-            return;
+            return None;
         }
         let (lane, policy) = (&mut self.lanes[partition], &self.rule.policy);
         if lane.flow == Flow::Idle {
@@ -128,6 +134,7 @@ impl<T> Watermarks<T> {
             );
         }
         (lane.flow, lane.heard, lane.quiet_since) = (Flow::Active, clock.now, None);
+        latest.filter(|&latest| latest > horizon.max(lane.high.time) && !lane.is_bounded)
     }
 
     /// After each read of a source's partition.

@@ -80,7 +80,7 @@ impl Component {
     }
 
     pub(crate) fn has_windows(&self) -> bool {
-        matches!(self.timing, Some(Timing::Event | Timing::Clock))
+        matches!(self.timing, Some(Timing::Event | Timing::Arrival))
     }
 
     /// Whether a `Retry` leaves its tuple's tree alone. A replay would come after the watermark.

@@ -7,8 +7,8 @@ use super::{Graph, Role};
 pub(crate) enum Timing {
     /// The watermark.
     Event,
-    /// The calendar, or more tuples.
-    Clock,
+    /// The calendar, or more tuples: either way, their arrival.
+    Arrival,
     /// The end of the transaction; without those, a short while.
     Batch,
 }
@@ -55,7 +55,7 @@ impl Graph {
         let component = &self.components[id];
         let lack = match (component.role, component.timing) {
             (Role::Spout, _) if component.event_time.is_none() => "give it an `event_time`",
-            (_, Some(Timing::Clock)) => "what goes by the clock or by count has no event time",
+            (_, Some(Timing::Arrival)) => "what goes by the clock or by count has no event time",
             _ => return None,
         };
         let mut reached = self.downstream(id).into_iter();

@@ -326,6 +326,24 @@ fn a_window_whose_result_is_rolled_back_closes_again() {
 }
 
 #[test]
+fn an_input_that_has_ended_far_ahead_closes_nothing_for_a_quiet_one() {
+    let (t, quiet) = (topology(), Input::new(1));
+    let file = timed_as("file", &t, Input::of(1, [500, 501]).source(), lag(0));
+    let watch = Watch::new(
+        timed(&t, quiet.source(), lag(0)).merge("both", [file]),
+        tens(),
+    );
+    let run = start(t);
+    run.advance(60 * SECOND);
+    deliver(&run, quiet, [1, 2, 11]);
+    run.advance(SECOND);
+    assert_eq!(
+        (watch.closed(), watch.late()),
+        (vec![(0..10, vec![1, 2])], vec![])
+    );
+}
+
+#[test]
 fn a_partition_with_a_backlog_does_not_run_far_ahead_of_another() {
     const EACH: u32 = 200_000;
     for guarantee in [

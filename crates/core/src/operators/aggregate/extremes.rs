@@ -1,6 +1,7 @@
 //! The least and the greatest. Among equals the first to come stays, and NaN loses to any number.
 
 use std::cmp::{Ordering, Reverse};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::custom::Steps;
@@ -68,9 +69,9 @@ pub fn top<T: Tuple, R: PartialOrd>(
     rank: impl Fn(&T) -> R + Send + Sync + 'static,
 ) -> impl Aggregator<T, Out = Vec<T>> {
     let rank = Arc::new(rank);
-    let add = move |best: &mut Vec<T>, tuple: &T| {
+    let add = move |best: &mut VecDeque<T>, tuple: &T| {
         let own = rank(tuple);
-        if best.len() < n || best.last().is_some_and(|last| beats(&own, &rank(last))) {
+        if best.len() < n || best.back().is_some_and(|last| beats(&own, &rank(last))) {
             let place = best.partition_point(|other| !beats(&own, &rank(other)));
             best.truncate(n - 1);
             best.insert(place, tuple.clone());
@@ -78,11 +79,11 @@ pub fn top<T: Tuple, R: PartialOrd>(
     };
     let add_each = add.clone();
     Steps::<_, _, _, _, true, false> {
-        start: move |tuple: &T| Vec::from_iter((n > 0).then(|| tuple.clone())),
+        start: move |tuple: &T| VecDeque::from_iter((n > 0).then(|| tuple.clone())),
         add,
-        merge: move |best: &mut Vec<T>, later: &Vec<T>| {
+        merge: move |best: &mut VecDeque<T>, later: &VecDeque<T>| {
             later.iter().for_each(|tuple| add_each(best, tuple))
         },
-        finish: |best: Vec<T>| best,
+        finish: Vec::<T>::from,
     }
 }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::builder::{Arrival, Stamp, define};
+use super::builder::{Arrival, Stamp, define, timing};
 use super::spec::whole_millis;
 use super::{Span, WithLate};
 use crate::state::{Alarms, Headed};
@@ -267,7 +267,7 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
                     types: PhantomData,
                 },
             ),
-            S::BY_CLOCK,
+            timing::<T, S>(),
             definition(),
         )
     }

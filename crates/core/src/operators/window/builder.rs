@@ -64,16 +64,24 @@ impl<T> Stamp<T> for Arrival {
     }
 }
 
+pub(super) fn timing<T, S: Stamp<T>>() -> Timing {
+    if S::BY_CLOCK {
+        Timing::Arrival
+    } else {
+        Timing::Event
+    }
+}
+
 /// Says what a window's bolt goes by, and what its state means or why it can have none.
 pub(super) fn define<T>(
     stream: Stream<'_, T>,
-    by_clock: bool,
+    timing: Timing,
     definition: Result<String, String>,
 ) -> Stream<'_, T> {
-    let (timing, by) = if by_clock {
-        (Timing::Clock, "by arrival")
+    let by = if timing == Timing::Event {
+        "in event time"
     } else {
-        (Timing::Event, "in event time")
+        "by arrival"
     };
     stream.configure(|component| {
         component.timing = Some(timing);
@@ -218,7 +226,7 @@ impl<'t, T: Tuple, K: Key, S: Stamp<T>> Windowing<'t, T, K, S> {
                 emit,
             ),
         };
-        WithLate::new(define(results, S::BY_CLOCK, definition))
+        WithLate::new(define(results, timing::<T, S>(), definition))
     }
 
     fn add<L: Layout<T>, U: Tuple>(

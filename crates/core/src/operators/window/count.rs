@@ -12,6 +12,7 @@ use super::panes::{Folds, Panes};
 use crate::aggregate::{Aggregator, Buffered};
 use crate::runtime::to_json;
 use crate::state::{Headed, Series};
+use crate::topology::Timing;
 use crate::{Bolt, Failure, Grouped, Key, Output, Stream, Task, Time, Timeline, Tuple};
 
 /// A keyed stream in windows by count, to be aggregated.
@@ -177,7 +178,7 @@ impl<'t, T: Tuple, K: Key> CountWindowing<'t, T, K> {
                     types: PhantomData,
                 },
             ),
-            true,
+            Timing::Arrival,
             definition,
         )
     }

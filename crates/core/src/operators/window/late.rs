@@ -97,7 +97,7 @@ pub(crate) fn refuse_late<T: Tuple, U: Tuple>(
         true => format!("it is late: its time is {time}, and the watermark is at {watermark}"),
         false => format!(
             "it is late: its time is {time}, and the end of an earlier input has closed what \
-             it belongs to"
+             it belongs to; see `revise`"
         ),
     }))
 }

@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 
 use super::{WithLate, admit, refuse_late};
-use crate::state::Headed;
-use crate::{Bolt, Failure, Grouped, Key, Map, Task, Time, Timeline, Tuple};
+use crate::state::{Headed, Series};
+use crate::{Bolt, Failure, Grouped, Key, Task, Time, Timeline, Tuple};
 
 struct Order<T, K, F, G> {
     time: F,
@@ -13,9 +13,9 @@ struct Order<T, K, F, G> {
     types: PhantomData<fn(T, K)>,
 }
 
-/// Tuples by their time, their rank and their serial. The head has the next serial, and the time of
-/// the last tuple that the end of an input has let out early.
-type Waiting<T> = Headed<(u64, Option<Time>), Map<(Time, bool, u64), T>>;
+/// Each tuple with whether it is urgent, under the time of the last that the end of an input has
+/// let out early.
+type Waiting<T> = Headed<Option<Time>, Series<(bool, T)>>;
 
 impl<T: Tuple, K: Key, F, G> Order<T, K, F, G>
 where
@@ -24,20 +24,18 @@ where
 {
     fn emit_before(limit: Time, Task { state, out }: &mut Task<Self>) {
         let Headed {
-            head: (_, let_out),
+            head: let_out,
             body: waiting,
         } = state.value();
-        if limit == Time::MAX {
-            *let_out = waiting.keys().next_back().map(|last| last.0).max(*let_out);
+        while waiting.first_time().is_some_and(|first| first < limit)
+            && let Some((time, (_, tuple))) = waiting.pop_first()
+        {
+            out.emit(tuple);
+            if limit == Time::MAX {
+                *let_out = Some(time).max(*let_out);
+            }
         }
-        let let_out = *let_out;
-        while let Some(&first) = waiting.keys().next().filter(|first| first.0 < limit) {
-            waiting
-                .remove(&first)
-                .into_iter()
-                .for_each(|tuple| out.emit(tuple));
-        }
-        let first = waiting.keys().next().map(|first| first.0);
+        let (first, let_out) = (waiting.first_time(), *let_out);
         match first.or(let_out.filter(|&time| time >= state.watermark())) {
             Some(time) => state.wake_at(time.plus(1)),
             None => drop(state.remove()),
@@ -57,18 +55,14 @@ where
 
     fn execute(&self, tuple: &T, Task { state, out }: &mut Task<Self>) -> Result<(), Failure> {
         let (time, is_urgent) = (admit((self.time)(tuple), out)?, (self.is_urgent)(tuple));
-        let is_overtaken = state
-            .get()
-            .is_some_and(|waiting| Some(time) < waiting.head.1);
+        let is_overtaken = state.get().is_some_and(|waiting| Some(time) < waiting.head);
         if (time < state.watermark() || is_overtaken) && !is_urgent {
             return refuse_late(tuple, time, state.watermark(), out);
         }
-        let Headed {
-            head: (serial, _),
-            body: waiting,
-        } = state.value();
-        waiting.insert((time, !is_urgent, *serial), tuple.clone());
-        *serial += 1;
+        let waiting = &mut state.value().body;
+        let place = waiting
+            .partition_point(|&(other, (is_ahead, _))| (other, !is_ahead) <= (time, !is_urgent));
+        waiting.insert(place, time, (is_urgent, tuple.clone()));
         state.wake_at(time.plus(1));
         out.keep(state.key(), time);
         Ok(())

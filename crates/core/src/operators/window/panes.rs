@@ -1,6 +1,6 @@
 //! Tumbling, sliding and calendar windows: a partial result for each pane.
 //!
-//! A sliding window's result takes three merges, however many panes it has. Its older panes are
+//! A sliding window's result takes a few merges, however many panes it has. Its older panes are
 //! merged from the back, once, so that each can leave at the front; its newer ones as they come.
 
 use super::Span;
@@ -56,7 +56,7 @@ impl<A> Panes<A> {
         A: Aggregator<T>,
     {
         let (mut all, older) = (None, folds.older as usize);
-        let unfolded = open.range(folds.panes as usize..);
+        let unfolded = open.range(folds.panes as usize..open.len());
         for (_, pane) in unfolded.take_while(|pane| pane.0 < end) {
             if A::GROWS {
                 absorb(&self.aggregator, &mut all, pane);
@@ -91,7 +91,7 @@ impl<A> Panes<A> {
         // If these panes cannot be merged, each window that has them finds that out for itself.
         _ = folds.change(|folds| {
             folds.merged.clear();
-            for (_, pane) in open.range(..left as usize).rev() {
+            for (_, pane) in open.range(0..left as usize).rev() {
                 let mut from_here = pane.clone();
                 if let Some(later) = folds.merged.last() {
                     self.aggregator.merge(&mut from_here, later);

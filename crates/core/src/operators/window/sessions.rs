@@ -79,7 +79,7 @@ impl<T, A: Aggregator<T>> Layout<T> for Sessions<A> {
         now: Time,
         _: &mut Span,
     ) -> (Option<Closed<A::Out>>, Option<Time>) {
-        let first_end = |open: &Series<Self::Item>| open.front().map(|(_, (end, _))| *end);
+        let first_end = |open: &Series<Self::Item>| open.get(0).map(|(_, (end, _))| *end);
         // A session that has grown leaves its alarm where it was.
         let over = first_end(open)
             .filter(|&end| end <= now)

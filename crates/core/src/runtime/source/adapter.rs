@@ -110,8 +110,9 @@ impl<S: Source> Spout for SourceSpout<S> {
                 return Ok(HELD_BACK);
             }
             records.begin(out.room(), None);
-            let next = partition.read(source, records)?;
-            records.report_to(&mut self.watermarks, index, next, out);
+            let next = partition.read(source, records);
+            records.report_to(&mut self.watermarks, index, &next, out);
+            let next = next?;
             let count = records.len();
             let id = self.tracked.then_some(ReadId {
                 partition: index as u32,

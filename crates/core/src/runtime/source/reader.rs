@@ -225,9 +225,10 @@ impl<S: Source> Reader<S> {
     ) -> Result<(Next, usize), Failure> {
         self.records
             .begin(wanted.max(1), Some(self.participant.transaction()));
-        let next = partition.read(&self.shared.source, &mut self.records)?;
+        let next = partition.read(&self.shared.source, &mut self.records);
         self.records
-            .report_to(&mut self.watermarks, at, next, &self.context);
+            .report_to(&mut self.watermarks, at, &next, &self.context);
+        let next = next?;
         let count = self.records.len();
         self.positions.read.insert(at);
         self.participant.prepared.rejected -= self.records.withdrawn;

@@ -8,6 +8,7 @@ use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::push;
 use crate::runtime::spout::Next;
 use crate::time::Watermarks;
+use crate::topology::Failure;
 use crate::tuple::Scale;
 use crate::txn::Transaction;
 
@@ -104,21 +105,22 @@ impl<T: Serialize> Records<T> {
         &self,
         watermarks: &mut Option<Watermarks<T>>,
         partition: usize,
-        next: Next,
+        next: &Result<Next, Failure>,
         context: &Context,
     ) {
         let Some(watermarks) = watermarks else { return };
-        let clocks = context.read_clocks();
-        watermarks.observe(partition, &self.tuples, clocks);
+        context.observe(watermarks, partition, &self.tuples);
         watermarks.note_read(
             partition,
             self.tuples.len(),
-            next == Next::More && self.is_full(),
+            *next == Ok(Next::More) && self.is_full(),
         );
         match next {
-            Next::More => {}
-            Next::Done => watermarks.note_end(partition),
-            Next::Idle | Next::After(_) => watermarks.note_quiet(partition, clocks.now),
+            Ok(Next::More) | Err(_) => {}
+            Ok(Next::Done) => watermarks.note_end(partition),
+            Ok(Next::Idle | Next::After(_)) => {
+                watermarks.note_quiet(partition, context.run.clock.now())
+            }
         }
     }
 

@@ -46,7 +46,7 @@ impl<T: 'static> Herald<T> {
             // Whatever is emitted after the end needs another.
             self.sent.flow = self.sent.flow.min(Flow::Idle);
             if let Some(watermarks) = &mut self.watermarks {
-                watermarks.observe(0, tuples, context.read_clocks());
+                context.observe(watermarks, 0, tuples);
             }
         }
     }

@@ -113,7 +113,7 @@ impl<B: Bolt> BoltWorker<B> {
 
     /// Makes a run of the calls that are due, if any is.
     fn ring(&mut self, moment: &mut Moment) -> Step<bool> {
-        let date = (self.task.component().timing == Some(Timing::Clock))
+        let date = (self.task.component().timing == Some(Timing::Arrival))
             .then(|| Time::from(self.task.now()));
         let alarms = self.task.state.alarms().expect("it is timed");
         alarms.advance(date.unwrap_or(self.time.heard.watermark));
