@@ -26,6 +26,10 @@ pub(super) struct Head<F: Default> {
     shown: Shown,
     #[serde(skip)]
     folds: F,
+    /// Whether the key has had two windows open. To remove and add it for each would cost more than
+    /// all its tuples.
+    #[serde(skip)]
+    recurs: bool,
 }
 
 /// The window that the task has worked out last.
@@ -107,6 +111,9 @@ where
         let Headed { head, body } = keys.value();
         let (result, next) = self.layout.close(body, &mut head.folds, end, memo);
         let needed = body.first_time().unwrap_or(Time::MAX);
+        head.recurs |= next.is_some();
+        let closed = result.as_ref().filter(|_| head.recurs);
+        let next = next.or_else(|| self.layout.lingers_until(closed?.0));
         head.shown.cut(Span {
             start: Time::MIN,
             end: result

@@ -88,6 +88,14 @@ impl Grid {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn next_tumbling_end(&self, window: Span) -> Option<Time> {
+        match self {
+            Self::Even(even) if even.length == even.slide => Some(window.end.plus(even.slide)),
+            _ => None,
+        }
+    }
+
     /// The pane that `time` is in, from the first window that it is in.
     #[inline(always)]
     pub(super) fn pane_of(&self, time: Time, first: Span) -> Span {

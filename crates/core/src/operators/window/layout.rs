@@ -30,6 +30,11 @@ pub(super) trait Layout<T>: Send + Sync + 'static {
         end: Time,
         memo: &mut Span,
     ) -> (Option<Closed<Self::Out>>, Option<Time>);
+
+    /// For a key that tends to come back: until when to keep its empty place after this window.
+    fn lingers_until(&self, _window: Span) -> Option<Time> {
+        None
+    }
 }
 
 /// A window and its result, unless the aggregator has panicked.

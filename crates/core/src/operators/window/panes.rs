@@ -167,4 +167,9 @@ impl<T, A: Aggregator<T>> Layout<T> for Panes<A> {
             .map(|first| self.grid.window_after(first.max(end), memo).end);
         (result, next)
     }
+
+    #[inline(always)]
+    fn lingers_until(&self, window: Span) -> Option<Time> {
+        self.grid.next_tumbling_end(window)
+    }
 }
