@@ -8,7 +8,7 @@ use super::{Join, JoinKind, Side};
 use crate::operators::window::{admit, refuse_late};
 use crate::state::{Series, TwoSeries};
 use crate::time::span_millis;
-use crate::{Bolt, Failure, Key, Task, Time, Timeline, Tuple, WithLate};
+use crate::{Bolt, Failure, Key, Output, Task, Time, Timeline, Tuple, WithLate};
 
 /// A tuple, and whether it is still to be emitted alone unless it meets another.
 type Row<T> = (T, bool);
@@ -21,35 +21,60 @@ struct Interval<L, R, K, J, F> {
     types: PhantomData<fn(L, R, K, J)>,
 }
 
-/// Gives `meet` each row from `first` to `last`, and returns whether there was none.
+/// Adds a tuple to its own side, and gives `meet` each row of the other from `before` its time to
+/// `after` it. Returns the last time that it can meet.
 #[inline(always)]
-fn probe<T>(rows: &mut Series<Row<T>>, first: Time, last: Time, mut meet: impl FnMut(&T)) -> bool {
-    let places = rows.count_before(first)..rows.count_before(last.plus(1));
+fn arrive<T, O>(
+    (own, others): (&mut Series<Row<T>>, &mut Series<Row<O>>),
+    (time, (tuple, may_be_lone)): (Time, Row<T>),
+    [before, after]: [i64; 2],
+    mut meet: impl FnMut(&T, &O),
+) -> Time {
+    let last = time.plus(after);
+    let places = others.count_before(time.plus(-before))..others.count_before(last.plus(1));
     for place in places.clone() {
-        if rows[place].1.1 {
-            rows.change(place).1.1 = false;
+        if others[place].1.1 {
+            others.change(place).1.1 = false;
         }
-        meet(&rows[place].1.0);
+        meet(&tuple, &others[place].1.0);
     }
-    places.is_empty()
+    own.insert(
+        own.count_before(time.plus(1)),
+        time,
+        (tuple, may_be_lone && places.is_empty()),
+    );
+    last
 }
 
-/// Drops the rows before `limit`, and gives `alone` those that have met none.
+/// Drops the rows before `limit`, and emits what `alone` makes of those that have met none.
 #[inline(always)]
-fn expire<T>(rows: &mut Series<Row<T>>, limit: Time, mut alone: impl FnMut(&T)) {
+fn expire<T, U: Tuple>(
+    rows: &mut Series<Row<T>>,
+    limit: Time,
+    alone: impl Fn(&T) -> Option<U>,
+    out: &mut Output<U>,
+) {
     while rows.first_time().is_some_and(|first| first < limit) {
-        if let Some((_, (tuple, true))) = rows.pop_first() {
-            alone(&tuple);
+        if let Some((_, (tuple, true))) = rows.pop_first()
+            && let Some(lone) = alone(&tuple)
+        {
+            out.emit(lone);
         }
     }
 }
 
-/// Gives `alone` the rows that have met none, and keeps them for a later run to meet.
-fn give_up<T>(rows: &mut Series<Row<T>>, mut alone: impl FnMut(&T)) {
+/// Emits what `alone` makes of the rows that have met none, and keeps them for a later run to meet.
+fn give_up<T, U: Tuple>(
+    rows: &mut Series<Row<T>>,
+    alone: impl Fn(&T) -> Option<U>,
+    out: &mut Output<U>,
+) {
     for place in 0..rows.len() {
         if rows[place].1.1 {
             rows.change(place).1.1 = false;
-            alone(&rows[place].1.0);
+            alone(&rows[place].1.0)
+                .into_iter()
+                .for_each(|lone| out.emit(lone));
         }
     }
 }
@@ -74,30 +99,18 @@ where
         }
         let TwoSeries(lefts, rights) = state.value();
         let last = match tuple {
-            Side::Left(left) => {
-                let last = time.plus(self.left_waits);
-                let is_lone = probe(rights, time.plus(-self.right_waits), last, |right| {
-                    out.emit(J::pair(left, right))
-                });
-                lefts.insert(
-                    lefts.count_before(time.plus(1)),
-                    time,
-                    (left.clone(), is_lone && J::KEEPS_LONE),
-                );
-                last
-            }
-            Side::Right(right) => {
-                let last = time.plus(self.right_waits);
-                let is_lone = probe(lefts, time.plus(-self.left_waits), last, |left| {
-                    out.emit(J::pair(left, right))
-                });
-                rights.insert(
-                    rights.count_before(time.plus(1)),
-                    time,
-                    (right.clone(), is_lone && J::KEEPS_LONE),
-                );
-                last
-            }
+            Side::Left(left) => arrive(
+                (lefts, rights),
+                (time, (left.clone(), J::KEEPS_LONE)),
+                [self.right_waits, self.left_waits],
+                |left, right| out.emit(J::pair(left, right)),
+            ),
+            Side::Right(right) => arrive(
+                (rights, lefts),
+                (time, (right.clone(), J::KEEPS_LONE)),
+                [self.left_waits, self.right_waits],
+                |right, left| out.emit(J::pair(left, right)),
+            ),
         };
         if last.is_in_calendar() {
             state.wake_at(last.plus(1));
@@ -109,16 +122,13 @@ where
     fn alarm(&self, _: Time, Task { state, out }: &mut Task<Self>) -> Result<(), Failure> {
         let watermark = state.watermark();
         let TwoSeries(lefts, rights) = state.value();
-        expire(lefts, watermark.plus(-self.left_waits), |left| {
-            J::left_alone(left)
-                .into_iter()
-                .for_each(|lone| out.emit(lone))
-        });
-        expire(rights, watermark.plus(-self.right_waits), |right| {
-            J::right_alone(right)
-                .into_iter()
-                .for_each(|lone| out.emit(lone))
-        });
+        expire(lefts, watermark.plus(-self.left_waits), J::left_alone, out);
+        expire(
+            rights,
+            watermark.plus(-self.right_waits),
+            J::right_alone,
+            out,
+        );
         let lasts = [
             (lefts.first_time(), self.left_waits),
             (rights.first_time(), self.right_waits),
@@ -141,16 +151,8 @@ where
         };
         if J::KEEPS_LONE && state.get().is_some_and(has_lone) {
             let TwoSeries(lefts, rights) = state.value();
-            give_up(lefts, |left| {
-                J::left_alone(left)
-                    .into_iter()
-                    .for_each(|lone| out.emit(lone))
-            });
-            give_up(rights, |right| {
-                J::right_alone(right)
-                    .into_iter()
-                    .for_each(|lone| out.emit(lone))
-            });
+            give_up(lefts, J::left_alone, out);
+            give_up(rights, J::right_alone, out);
         }
         Ok(())
     }

@@ -96,10 +96,10 @@ impl<S: Source> Spout for SourceSpout<S> {
             .get_or_insert_with(|| Records::new(out.waker()));
         let source = &self.shared.source;
         // A window holds its records on purpose, and can close only if more are read.
-        let is_bounded = !out.component().outlook.windows;
+        let limits_reads = !out.component().outlook.windows;
         let next = self.partitions.poll(|index, partition| {
             let ledger = &mut self.ledgers[index];
-            if is_bounded && ledger.reads.len() >= MOST_UNCOMMITTED_READS {
+            if limits_reads && ledger.reads.len() >= MOST_UNCOMMITTED_READS {
                 return Ok(Next::Idle);
             }
             if self

@@ -125,14 +125,16 @@ impl<B: Bolt> BoltWorker<B> {
                     .next_date
                     .min(moment.now.saturating_add(wait.saturating_mul(MILLISECOND)));
             }
-            match self.time.ending {
-                Ending::Due => alarms.begin_end(),
-                Ending::UnderWay => self.task.out.let_all_go(),
-                Ending::Open | Ending::Done => return Continue(false),
-            }
             self.time.ending = match self.time.ending {
-                Ending::Due => Ending::UnderWay,
-                _ => Ending::Done,
+                Ending::Due => {
+                    alarms.begin_end();
+                    Ending::UnderWay
+                }
+                Ending::UnderWay => {
+                    self.task.out.let_all_go();
+                    Ending::Done
+                }
+                Ending::Open | Ending::Done => return Continue(false),
             };
         } else if let Some(hook) = due_hook(&mut self.task) {
             self.call(hook, moment)?;
