@@ -41,6 +41,7 @@ pub use rainband_kit as kit;
 pub use rainband_kit::Secret;
 #[cfg(feature = "mongodb")]
 pub use rainband_mongodb as mongodb;
+pub use rainband_record::{Datum, Field, Record};
 #[cfg(feature = "redis")]
 pub use rainband_redis as redis;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
