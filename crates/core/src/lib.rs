@@ -25,6 +25,8 @@ mod builder;
 
 mod operators;
 
+pub mod operate;
+
 pub mod testing;
 
 #[cfg(test)]
@@ -42,9 +44,9 @@ pub use operators::{
 pub use operators::{Async, AsyncBolt};
 pub use runtime::bolt::{Anchors, Bolt, Origin, Output, Task, Workload};
 pub use runtime::sink::{Commit, Head, Sink};
-pub use runtime::source::{BatchSource, Batches, Records, Source};
+pub use runtime::source::{BatchSource, Batches, Headway, Mapped, Records, Source};
 pub use runtime::spout::{Next, Replay, ReplayPolicy, Spout, SpoutOutput};
-pub use runtime::{Context, Control, DeadLetter, Running, Setup};
+pub use runtime::{Context, Control, DeadLetter, Held, Running, Setup};
 pub use state::{GroupedBy, List, Map, NoKey, PerKey, PerTask, State, Timeline, Transient, Value};
 pub use time::{Time, WatermarkPolicy};
 pub use topology::{

@@ -88,6 +88,7 @@ impl<'t, B: Bolt> BoltHandle<'t, B> {
                 stream: from.id.name,
                 tuple: TypeId::of::<B::In>(),
                 direct: matches!(input.grouping, Grouping::Direct),
+                grouping: input.grouping.name(),
             });
         });
         let bolt = self.change_plan(|plan| plan.add_input(from.id.name, input.grouping, input.key));

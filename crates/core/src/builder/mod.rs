@@ -1,8 +1,10 @@
 //! The typed way to describe a topology, and to start it.
 
 mod handles;
+mod launch;
 mod plan;
 mod stream;
+mod wiring;
 
 use std::any::TypeId;
 use std::cell::RefCell;
@@ -11,22 +13,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use handles::{BoltHandle, SinkHandle, SpoutHandle};
-use plan::{BoltPlan, Plan, SourcePlan, SpoutPlan};
+pub(crate) use launch::Launch;
+use plan::{AsSink, BoltPlan, Plan, SourcePlan, SpoutPlan};
 pub use stream::{Grouped, Stream};
 
 use crate::clock::Clock;
 use crate::metrics::Summary;
+use crate::runtime::Running;
 use crate::runtime::bolt::{Bolt, Injection};
 use crate::runtime::sink::{Sink, SinkBolt};
 use crate::runtime::source::{SharedSource, Source};
 use crate::runtime::spout::Spout;
-use crate::runtime::txn::Opened;
-use crate::runtime::{Run, Running};
 use crate::state::{Shape, State, parts_of};
 use crate::topology::{
     Component, Error, Graph, Guarantee, Role, Settings, StatePlace, Timing, TopologyError,
 };
-use crate::txn::store::Disk;
 
 /// Components and the streams between them.
 ///
@@ -45,9 +46,9 @@ use crate::txn::store::Disk;
 /// ```
 #[derive(Default)]
 pub struct Topology {
-    graph: RefCell<Graph>,
+    pub(crate) graph: RefCell<Graph>,
     /// One for each component of the graph.
-    plans: RefCell<Vec<Box<dyn Plan>>>,
+    pub(crate) plans: RefCell<Vec<Box<dyn Plan>>>,
     pub(crate) settings: RefCell<Settings>,
 }
 
@@ -87,10 +88,19 @@ impl Topology {
     pub fn sink<S: Sink>(&self, name: &str, sink: S) -> SinkHandle<'_, S> {
         let adds_up = sink.is_durable() && !sink.replaces();
         let mut plan = BoltPlan::new(SinkBolt::new(sink));
-        plan.sink = Some((|bolt| bolt, Shape::of::<S::Prepared>()));
+        plan.sink = Some(AsSink {
+            cast: |bolt| bolt,
+            reread: |bolt, row| bolt.sink.reread(row),
+            output: Shape::of::<S::Prepared>(),
+        });
         let stream = self.add(name, Role::Bolt, plan);
         stream.configure(|component| component.has_stored_state = adds_up);
         SinkHandle(BoltHandle(stream))
+    }
+
+    /// Names it. The default is the program's name.
+    pub fn name(&self, name: &str) -> &Self {
+        self.configure(|settings| settings.name = Some(name.into()))
     }
 
     /// Sets what sources promise. The default is exactly once.
@@ -100,7 +110,7 @@ impl Topology {
 
     /// Keeps the state in this directory, and resumes from what is there.
     ///
-    /// Without this, a topology that runs on or has a durable sink uses `rainband-state/PROGRAM`,
+    /// Without this, a topology that runs on or has a durable sink uses `rainband-state/NAME`,
     /// and any other starts afresh.
     pub fn state(&self, directory: impl Into<PathBuf>) -> &Self {
         self.configure(|settings| settings.state = StatePlace::Directory(directory.into()))
@@ -115,6 +125,24 @@ impl Topology {
     /// it. Without this, such a topology is refused.
     pub fn discard_state(&self, component: &str) -> &Self {
         self.configure(|settings| settings.discarded.push(component.into()))
+    }
+
+    /// Says what a component's state means, where its types do not. State is resumed only with the
+    /// same words.
+    pub fn define_state(&self, component: &str, meaning: &str) -> Result<&Self, TopologyError> {
+        self.configure_component(self.find(component)?, |component| {
+            component.definition = Some(match component.definition.take() {
+                Some(windows) => format!("{meaning}, in {windows}"),
+                None => meaning.into(),
+            });
+        });
+        Ok(self)
+    }
+
+    /// As [`SinkHandle::adopt`], by the sink's name.
+    pub fn adopt(&self, sink: &str) -> Result<&Self, TopologyError> {
+        self.configure_component(self.find(sink)?, |component| component.adopts = true);
+        Ok(self)
     }
 
     /// Sets how many transactions may be begun and not yet committed. The default is 4.
@@ -179,42 +207,6 @@ impl Topology {
         self.launch(Clock::real(), None, true)
     }
 
-    /// `disk` takes the place of the one that the settings choose.
-    pub(crate) fn launch(
-        self,
-        clock: Clock,
-        disk: Option<Arc<dyn Disk>>,
-        hears_signals: bool,
-    ) -> Result<Running, Error> {
-        let order = self.order()?;
-        self.graph.borrow_mut().survey();
-        let (graph, plans, settings) = (
-            self.graph.into_inner(),
-            self.plans.into_inner(),
-            self.settings.into_inner(),
-        );
-        let open = || {
-            Opened::open(
-                &graph,
-                &settings,
-                plans.iter().map(|plan| plan.persistence()).collect(),
-                disk,
-            )
-        };
-        let mut state = settings.is_transactional(&graph)?.then(open).transpose()?;
-        let plans = plan::start(plans, &graph, &order, state.as_ref())?;
-        if let Some(state) = &mut state {
-            state.sinks = plans.iter().map(|plan| plan.sink()).collect();
-        }
-        let build = Box::new(move |generation: &_| plan::build(generation, &plans, &order));
-        Running::start(
-            Run::new(graph, settings, clock),
-            build,
-            state,
-            hears_signals,
-        )
-    }
-
     /// Returns whether there is such a bolt.
     pub(crate) fn inject(&self, bolt: &str, injection: Injection) -> bool {
         let component = self.graph.borrow().find(bolt);
@@ -231,6 +223,10 @@ impl Topology {
 
     pub(crate) fn thread_count(&self) -> usize {
         self.settings.borrow().threads
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Result<usize, TopologyError> {
+        (self.graph.borrow().find(name)).ok_or_else(|| TopologyError::Unknown(name.into()))
     }
 
     fn order(&self) -> Result<Vec<usize>, TopologyError> {

@@ -1,22 +1,27 @@
 //! Turns components into connected workers. Here the tuple types are still known.
 
 use std::any::Any;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::task::Waker;
+
+use serde_json::Value;
+
+use super::wiring::{Preloaded, Streams, connect};
 
 use crate::runtime::bolt::{Bolt, BoltInput, BoltWorker, Injection, Shared};
-use crate::runtime::exchange::{AnyStream, Channel, Grouping, Inbox, OutStream, Route};
+use crate::runtime::exchange::{AnyStream, Grouping};
 use crate::runtime::sink::AnySink;
-use crate::runtime::source::{self, SharedSource, Source, SourceSpout, SourceWorker};
+use crate::runtime::source::{self, Records, SharedSource, Source, SourceSpout, SourceWorker};
 use crate::runtime::spout::{Spout, SpoutFactory, SpoutWorker};
-use crate::runtime::txn::{Opened, Persistence, named_parts};
-use crate::runtime::{Context, Generation, Rejector, Setup, Worker};
+use crate::runtime::txn::{Persistence, named_parts};
+use crate::runtime::{Context, Gauge, Generation, Held, Setup, Worker};
 use crate::state::{Description, Kind, Shape, State, Upgrades};
-use crate::topology::{Error, Failure, Fault, Graph, TaskId};
+use crate::topology::{Failure, catch_panics};
 use crate::tuple::Tuple;
 
 /// How to make the workers of one component, for each generation.
-pub(super) trait Plan: Any + Send {
+pub(crate) trait Plan: Any + Send {
     /// Takes the component's streams out of `streams`, and puts in those that feed it.
     fn build(
         &self,
@@ -42,57 +47,50 @@ pub(super) trait Plan: Any + Send {
     fn inject(&mut self, _injection: Injection) -> bool {
         false
     }
-}
 
-/// Starts the components, sources last, so that none takes input for a run that cannot start.
-///
-/// It uses a thread of its own, as a driver that blocks would panic inside the caller's async
-/// runtime, if there is one.
-pub(super) fn start(
-    mut plans: Vec<Box<dyn Plan>>,
-    graph: &Graph,
-    order: &[usize],
-    state: Option<&Opened>,
-) -> Result<Vec<Box<dyn Plan>>, Error> {
-    let start_all = move || {
-        for &at in order.iter().rev() {
-            let component = &graph.components[at];
-            let setup = Setup {
-                component,
-                state: state.map(Opened::identity),
-                state_directory: state.and_then(Opened::directory),
-            };
-            Fault::catch(|| plans[at].start(&setup)).map_err(|fault| Error::Component {
-                component: component.name.clone(),
-                cause: fault.to_string(),
-            })?;
-        }
-        Ok(plans)
-    };
-    std::thread::scope(|scope| scope.spawn(start_all).join()).expect("panics are caught")
-}
+    /// Has a source leave its input alone.
+    fn mute(&mut self) {}
 
-/// The outgoing streams of the tasks that are not built yet.
-#[derive(Default)]
-pub(super) struct Streams(HashMap<TaskId, Vec<Box<dyn AnyStream>>>);
-
-impl Streams {
-    fn take(&mut self, task: TaskId) -> Vec<Box<dyn AnyStream>> {
-        self.0.remove(&task).unwrap_or_default()
+    fn is_finite(&self) -> bool {
+        false
     }
 
-    fn add<T: Tuple>(&mut self, sender: TaskId, name: &'static str, route: Route<T>) {
-        let streams = self.0.entry(sender).or_default();
-        let at = streams
-            .iter()
-            .position(|stream| stream.name() == name)
-            .unwrap_or_else(|| {
-                streams.push(Box::new(OutStream::<T>::new(name)));
-                streams.len() - 1
-            });
-        let stream: &mut dyn Any = &mut *streams[at];
-        let stream: &mut OutStream<T> = stream.downcast_mut().expect("the graph was validated");
-        stream.add(route);
+    /// For after `start`. It does not keep the source alive.
+    fn gauge(&self) -> Gauge {
+        Box::new(|| None)
+    }
+
+    /// What a spout or a source would emit for these items, or the inputs that they are to a bolt.
+    fn reread(&self, items: &[Value], held: Held) -> Result<Reread, Failure>;
+
+    /// Gives a bolt what `reread` has made, of the type of its input.
+    fn preload(&mut self, _reread: &Reread, _input: usize, _task: Option<usize>) {}
+}
+
+pub(crate) struct Reread {
+    /// A `Vec`.
+    tuples: Box<dyn Any>,
+    /// Each with its cause.
+    pub rejected: Vec<(Value, String)>,
+}
+
+impl Reread {
+    fn by<T: Tuple>(
+        read: impl FnOnce(&mut Records<T>) -> Result<(), Failure>,
+    ) -> Result<Self, Failure> {
+        let mut records = Records::new(Waker::noop().clone());
+        catch_panics(|| read(&mut records))?;
+        Ok(Self {
+            tuples: Box::new(records.tuples),
+            rejected: records.rejected,
+        })
+    }
+
+    fn of_json<T: Tuple>(items: &[Value]) -> Result<Self, Failure> {
+        Self::by::<T>(|records| {
+            items.iter().for_each(|item| records.push_json(item));
+            Ok(())
+        })
     }
 }
 
@@ -139,6 +137,10 @@ impl<S: Spout> Plan for SpoutPlan<S> {
             SpoutWorker::new(self.0.clone(), context, streams)
         })
     }
+
+    fn reread(&self, items: &[Value], _: Held) -> Result<Reread, Failure> {
+        Reread::of_json::<S::Out>(items)
+    }
 }
 
 pub(super) struct SourcePlan<S: Source>(pub Arc<SharedSource<S>>);
@@ -163,16 +165,36 @@ impl<S: Source> Plan for SourcePlan<S> {
     fn persistence(&self) -> Persistence {
         Persistence {
             parts: vec![source::describe::<S>()],
-            needs_directory: !self.0.source.is_finite(),
+            with_part: Some(source::with_part::<S>),
+            needs_directory: !self.is_finite(),
             ..Persistence::default()
         }
     }
 
     fn start(&mut self, setup: &Setup<'_>) -> Result<(), Failure> {
+        match Arc::get_mut(&mut self.0).expect("nothing runs yet") {
+            SharedSource { is_muted: true, .. } => Ok(()),
+            SharedSource { source, .. } => source.start(setup),
+        }
+    }
+
+    fn mute(&mut self) {
         Arc::get_mut(&mut self.0)
             .expect("nothing runs yet")
-            .source
-            .start(setup)
+            .is_muted = true;
+    }
+
+    fn is_finite(&self) -> bool {
+        self.0.source.is_finite()
+    }
+
+    fn gauge(&self) -> Gauge {
+        let shared = Arc::downgrade(&self.0);
+        Box::new(move || shared.upgrade()?.source.headway())
+    }
+
+    fn reread(&self, items: &[Value], _: Held) -> Result<Reread, Failure> {
+        Reread::by(|records| self.0.source.reread(items, records))
     }
 }
 
@@ -183,11 +205,17 @@ pub(super) struct BoltPlan<B: Bolt> {
     inputs: Vec<BoltInput<B>>,
     injection: Option<Injection>,
     pub upgrades: Arc<Upgrades>,
-    /// Set if the bolt feeds a sink, with the type of its stored output.
-    pub sink: Option<(AsSink<B>, Shape)>,
+    preloaded: Vec<Preloaded<B::In>>,
+    pub sink: Option<AsSink<B>>,
 }
 
-type AsSink<B> = fn(Arc<B>) -> Arc<dyn AnySink>;
+/// For a bolt that feeds a sink.
+pub(super) struct AsSink<B: Bolt> {
+    pub cast: fn(Arc<B>) -> Arc<dyn AnySink>,
+    pub reread: fn(&B, &Value) -> Option<B::In>,
+    /// The type of its stored output.
+    pub output: Shape,
+}
 
 impl<B: Bolt> BoltPlan<B> {
     pub(super) fn new(bolt: B) -> Self {
@@ -197,6 +225,7 @@ impl<B: Bolt> BoltPlan<B> {
             inputs: Vec::new(),
             injection: None,
             upgrades: Arc::default(),
+            preloaded: Vec::new(),
             sink: None,
         }
     }
@@ -229,6 +258,7 @@ impl<B: Bolt> Plan for BoltPlan<B> {
             component,
             &self.groupings,
             B::State::KEYED,
+            &self.preloaded,
             streams,
         );
         let shared = Arc::new(Shared {
@@ -249,22 +279,22 @@ impl<B: Bolt> Plan for BoltPlan<B> {
         let parts = named_parts(&mut state)
             .into_iter()
             .map(|(name, part)| (name, part.describe()));
-        let output = self.sink.iter().map(|(_, shape)| {
+        let output = self.sink.iter().map(|sink| {
             let description = Description {
                 kind: Kind::Output,
                 key: Shape::Unit,
-                value: shape.clone(),
+                value: sink.output.clone(),
             };
             (Kind::Output.name().into(), description)
         });
         Persistence {
             parts: parts.chain(output).collect(),
-            check: Some(|name, stored| {
+            with_part: Some(|name, visit| {
                 let mut state = B::State::default();
-                let mut parts = named_parts(&mut state).into_iter();
+                let parts = named_parts(&mut state).into_iter();
                 parts
-                    .find(|part| part.0 == name)
-                    .map_or(Ok(()), |(_, part)| part.check(stored))
+                    .filter(|part| part.0 == name)
+                    .for_each(|(_, part)| visit(part));
             }),
             upgrades: self.upgrades.clone(),
             needs_directory: self.sink().is_some_and(|sink| sink.is_durable()),
@@ -280,78 +310,42 @@ impl<B: Bolt> Plan for BoltPlan<B> {
     fn sink(&self) -> Option<Arc<dyn AnySink>> {
         self.sink
             .as_ref()
-            .map(|(as_sink, _)| as_sink(self.bolt.clone()))
+            .map(|sink| (sink.cast)(self.bolt.clone()))
     }
 
     fn inject(&mut self, injection: Injection) -> bool {
         self.injection = Some(injection);
         true
     }
-}
 
-/// Makes the channels into a bolt's tasks: one for each pair of tasks, whatever the number of
-/// streams between them. The senders' ends go into `streams`.
-fn connect<T: Tuple>(
-    generation: &Arc<Generation>,
-    component: usize,
-    groupings: &[Grouping<T>],
-    keyed: bool,
-    streams: &mut Streams,
-) -> Vec<Inbox<T>> {
-    let graph = &generation.run.graph;
-    let (bolt, reader) = (&graph.components[component], |index| TaskId {
-        component,
-        index,
-    });
-    let inputs = bolt.inputs.iter().zip(groupings).enumerate();
-    let routes: Vec<_> = inputs
-        .flat_map(|(input, (subscription, grouping))| {
-            let senders = graph.components[subscription.from].parallelism;
-            let reach =
-                move |sender: TaskId| grouping.reach(sender.index, senders, bolt.parallelism);
-            graph
-                .tasks_of(subscription.from)
-                .map(move |sender| (input, sender, reach(sender)))
+    fn reread(&self, items: &[Value], held: Held) -> Result<Reread, Failure> {
+        let sink = match (held, &self.sink) {
+            (Held::Input, _) => return Reread::of_json::<B::In>(items),
+            (Held::Output, Some(sink)) => sink,
+            _ => {
+                return Err(Failure::reject(
+                    "it holds what the component had kept, and no tuple",
+                ));
+            }
+        };
+        Reread::by(|records| {
+            for row in items {
+                match (sink.reread)(&self.bolt, row) {
+                    Some(tuple) => records.push(tuple),
+                    None => records.reject(row, "the sink cannot tell its tuple from the row"),
+                }
+            }
+            Ok(())
         })
-        .collect();
+    }
 
-    let mut senders = vec![0; bolt.parallelism];
-    routes
-        .iter()
-        .flat_map(|(.., reach)| reach.clone())
-        .for_each(|index| senders[index] += 1);
-    let mut inboxes: Vec<BTreeMap<TaskId, Arc<Channel<T>>>> =
-        vec![BTreeMap::new(); bolt.parallelism];
-    let on_a_core = bolt.parallelism.div_ceil(generation.run.settings.threads);
-    let mut channel = |sender: TaskId, index: usize| {
-        let channel = inboxes[index].entry(sender).or_insert_with(|| {
-            let ends = (generation.handle(sender), generation.handle(reader(index)));
-            let channel = Arc::new(Channel::new(
-                ends.0,
-                ends.1,
-                senders[index].max(1) * on_a_core,
-            ));
-            generation.register(channel.clone(), sender, reader(index));
-            channel
-        });
-        channel.clone()
-    };
-    // A task that no grouping reaches still has its part in each transaction, so it needs markers.
-    if generation.is_transactional() {
-        for index in (0..bolt.parallelism).filter(|&index| senders[index] == 0) {
-            channel(routes[0].1, index);
-        }
+    fn preload(&mut self, reread: &Reread, input: usize, task: Option<usize>) {
+        let tuples: &Vec<B::In> = reread
+            .tuples
+            .downcast_ref()
+            .expect("the graph was validated");
+        let tuples = tuples.iter().cloned();
+        self.preloaded
+            .extend(tuples.map(|tuple| Preloaded { input, task, tuple }));
     }
-    for (input, sender, reach) in routes {
-        let (channels, rejector) = (
-            reach.map(|index| channel(sender, index)).collect(),
-            Rejector::new(generation, reader(0), sender),
-        );
-        let route = Route::new(&groupings[input], sender, channels, input, keyed, rejector);
-        streams.add(sender, bolt.inputs[input].stream, route);
-    }
-    inboxes
-        .into_iter()
-        .map(|channels| Inbox::new(channels.into_iter().collect()))
-        .collect()
 }

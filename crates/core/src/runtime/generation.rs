@@ -20,7 +20,7 @@ use crate::txn::Marker;
 pub(crate) struct Generation {
     pub run: Arc<Run>,
     pub scheduler: Arc<Scheduler>,
-    pub(super) post: Arc<Post>,
+    pub post: Arc<Post>,
     /// Set under exactly once.
     pub(super) gate: Option<Arc<Gate>>,
     /// In the order of their units.
@@ -93,6 +93,14 @@ impl Generation {
 
     pub(crate) fn is_transactional(&self) -> bool {
         self.gate.is_some()
+    }
+
+    /// Whether its tasks start where the run did, with nothing decided since.
+    pub(crate) fn is_at_start(&self) -> bool {
+        let transactions = self.run.transactions.lock();
+        transactions
+            .as_ref()
+            .is_none_or(|all| all.summary().decided == 0)
     }
 
     pub(crate) fn register(&self, channel: Arc<dyn Valve>, sender: TaskId, reader: TaskId) {

@@ -18,10 +18,11 @@ mod task;
 pub(crate) mod txn;
 
 pub use context::Context;
-pub use dead_letters::DeadLetter;
-pub(crate) use dead_letters::{Rejector, to_json};
+pub use dead_letters::{DeadLetter, Held};
+pub(crate) use dead_letters::{Rejector, replayed, to_json};
 pub(crate) use generation::{Build, Generation};
-pub(crate) use run::Run;
+pub(crate) use run::{Gauge, Run};
 pub use running::{Control, Running};
+pub(crate) use setup::COMPONENTS;
 pub use setup::Setup;
 pub(crate) use task::Worker;

@@ -10,6 +10,7 @@ use parking_lot::{Condvar, Mutex};
 use super::dead_letters::{DeadLetterWriter, DeadLetters};
 use super::memory::MemoryWatch;
 use super::scheduler::{Scheduler, Unit};
+use super::source::Headway;
 use super::txn::{self, Mailbox, Opened, Suspicion};
 use super::{Build, Generation};
 use crate::clock::{Clock, NEVER, Nanos, after};
@@ -25,6 +26,9 @@ pub(super) enum Service {
     Applying,
 }
 
+/// Asks one source how far it is.
+pub(crate) type Gauge = Box<dyn Fn() -> Option<Headway> + Send>;
+
 pub(crate) struct Run {
     pub graph: Graph,
     pub settings: Settings,
@@ -32,6 +36,7 @@ pub(crate) struct Run {
     pub services: Arc<Scheduler>,
     pub dead_letters: DeadLetters,
     pub mailbox: Arc<Mailbox>,
+    pub gauges: Mutex<Vec<Gauge>>,
     pub(super) generation: Mutex<Weak<Generation>>,
     pub(super) memory: MemoryWatch,
     /// Set under exactly once.
@@ -71,6 +76,7 @@ impl Run {
         Arc::new(Self {
             dead_letters: DeadLetters::new(services.handle(Service::DeadLetters as usize)),
             mailbox: Arc::new(Mailbox::new(services.handle(Service::Coordinator as usize))),
+            gauges: Mutex::default(),
             generation: Mutex::default(),
             memory: MemoryWatch::new(settings.memory_budget, graph.components.len()),
             transactions: Mutex::default(),
@@ -158,7 +164,7 @@ impl Run {
     }
 
     /// Stops the spouts, and gives what is under way `grace` to finish.
-    pub(super) fn stop(&self, grace: Duration) {
+    pub(crate) fn stop(&self, grace: Duration) {
         self.deadline
             .fetch_min(after(self.clock.now(), grace), SeqCst);
         self.stopping.store(true, SeqCst);

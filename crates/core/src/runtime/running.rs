@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::signals::Signals;
+use super::source::Headway;
 use super::txn::Opened;
 use super::{Build, Generation, Run};
 use crate::metrics::Summary;
@@ -43,6 +44,20 @@ impl Control {
     /// Whether every task has closed.
     pub fn is_finished(&self) -> bool {
         self.0.ending.lock().at.is_some()
+    }
+
+    /// How far the sources have read, if all of them can tell.
+    pub fn headway(&self) -> Option<Headway> {
+        let each = Vec::from_iter(self.0.gauges.lock().iter().map(|gauge| gauge()));
+        let sum = each.into_iter().reduce(|a, b| {
+            let (a, b) = a.zip(b)?;
+            let total = a.total.zip(b.total).map(|(a, b)| a + b);
+            Some(Headway {
+                read: a.read + b.read,
+                total,
+            })
+        });
+        sum.flatten()
     }
 
     /// The metrics so far.

@@ -1,7 +1,12 @@
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use crate::topology::{Component, Failure};
 use crate::txn::store::create_directory;
+
+/// The directory, in the state's, of the components' own files.
+pub(crate) const COMPONENTS: &str = "components";
 
 /// What a component learns of its run before that begins.
 #[derive(Clone, Copy)]
@@ -9,6 +14,8 @@ pub struct Setup<'a> {
     pub(crate) component: &'a Component,
     pub(crate) state: Option<u64>,
     pub(crate) state_directory: Option<&'a Path>,
+    /// Set in a rehearsal, where nothing outside is reached: the rows that a look-up finds.
+    pub(crate) stand_in: Option<&'a [(Value, Value)]>,
 }
 
 impl Setup<'_> {
@@ -37,7 +44,7 @@ impl Setup<'_> {
         let Some(state) = self.state_directory else {
             return Ok(None);
         };
-        let path = state.join("components").join(file_name(self.name()));
+        let path = state.join(COMPONENTS).join(file_name(self.name()));
         match create_directory(&path) {
             Ok(()) => Ok(Some(path)),
             Err(error) => Err(Failure::stop(format_args!("{}: {error}", path.display()))),

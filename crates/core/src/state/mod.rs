@@ -23,6 +23,7 @@ use std::ops::{Deref, DerefMut};
 
 pub(crate) use headed::Headed;
 pub(crate) use keyed::Keyed;
+pub(crate) use keyed::log::{STAMPED, WHOLE};
 pub use list::List;
 pub use map::Map;
 pub(crate) use part::{

@@ -60,6 +60,13 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether it is stored as a log of keys' records, and not as one value for each task.
+    pub(crate) fn is_by_key(self) -> bool {
+        matches!(
+            self,
+            Self::Keyed | Self::Timers | Self::Positions | Self::Times
+        )
+    }
     pub(crate) const fn name(self) -> &'static str {
         match self {
             Self::Keyed => "keyed",

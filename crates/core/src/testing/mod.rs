@@ -20,6 +20,7 @@
 
 mod bolt_test;
 mod feed;
+mod rehearsal;
 mod test_run;
 
 use std::sync::Arc;
@@ -27,6 +28,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use bolt_test::{BoltTest, Verdict};
 pub use feed::{Feed, FeedSpout};
+pub use rehearsal::{Outcome, Rehearsal};
 pub use test_run::TestRun;
 
 use crate::{Failure, Topology};

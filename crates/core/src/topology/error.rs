@@ -15,6 +15,8 @@ pub enum TopologyError {
     Unnamed,
     #[error("two components are named `{0}`")]
     DuplicateName(String),
+    #[error("no component is named `{0}`")]
+    Unknown(String),
     #[error("bolt `{0}` has no input")]
     NoInput(String),
     #[error("`{component}` has parallelism {tasks}; it must be from 1 to {KEY_GROUPS}")]
@@ -57,6 +59,8 @@ pub enum Error {
         path: PathBuf,
         cause: std::io::Error,
     },
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: String },
     #[error("the state in {place}: {cause}")]
     State { place: String, cause: String },
     #[error("the run stopped before its last transaction was committed: {cause}")]
@@ -72,6 +76,12 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn file(path: &Path, cause: impl Display) -> Self {
+        Self::File {
+            path: path.into(),
+            cause: cause.to_string(),
+        }
+    }
     pub(crate) fn state(directory: Option<&Path>, cause: impl Display) -> Self {
         let place = directory.map_or("memory".into(), |path| path.display().to_string());
         Self::State {

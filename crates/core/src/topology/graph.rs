@@ -103,6 +103,7 @@ pub(crate) struct Subscription {
     pub stream: &'static str,
     pub tuple: TypeId,
     pub direct: bool,
+    pub grouping: &'static str,
 }
 
 /// Components, addressed by their place in the list.

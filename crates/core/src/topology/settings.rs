@@ -2,10 +2,13 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::Serialize;
+
 use super::{Graph, Role, TopologyError};
 
 /// What a source promises about each record. A spout chooses per tuple, by giving an id or not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Guarantee {
     /// Records are not tracked, and their position is committed as soon as they are read.
@@ -27,6 +30,7 @@ pub(crate) enum StatePlace {
 /// What holds for a whole topology. `Topology`'s setters document each field.
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
+    pub name: Option<String>,
     pub guarantee: Option<Guarantee>,
     pub timeout: Duration,
     pub threads: usize,
@@ -46,6 +50,7 @@ pub(crate) struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            name: None,
             guarantee: None,
             timeout: Duration::from_secs(30),
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
@@ -63,7 +68,16 @@ impl Default for Settings {
 
 impl Settings {
     pub(crate) fn validate(&self) -> Result<(), TopologyError> {
-        let problem = if self.timeout.is_zero() {
+        let is_plain = |name: &str| {
+            name.starts_with(char::is_alphanumeric)
+                && name
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "-_. ".contains(c))
+        };
+        let problem = if !self.name.as_deref().is_none_or(is_plain) {
+            "a topology's name starts with a letter or a digit, and has only those, spaces, `-`, \
+             `_` and `.`"
+        } else if self.timeout.is_zero() {
             "the timeout must be longer than zero"
         } else if !(1..=1024).contains(&self.threads) {
             "the number of threads must be from 1 to 1024"

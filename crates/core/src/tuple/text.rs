@@ -297,6 +297,11 @@ impl<'de> Deserialize<'de> for Text {
             fn visit_str<E>(self, text: &str) -> Result<Text, E> {
                 Ok(text.into())
             }
+
+            fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Text, E> {
+                let wrong = |_| E::invalid_value(de::Unexpected::Bytes(bytes), &self);
+                str::from_utf8(bytes).map(Text::from).map_err(wrong)
+            }
         }
 
         deserializer.deserialize_str(Visitor)

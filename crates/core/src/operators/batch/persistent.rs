@@ -92,12 +92,12 @@ impl<T: Tuple, K: Key, P: Tuple, F: Folding<T, P>> Bolt for Persist<T, K, P, F> 
     #[inline(always)]
     fn execute(&self, input: &T, task: &mut Task<Self>) -> Result<(), Failure> {
         let (partials, changed) = &mut task.state;
-        match partials.get() {
-            Some(_) => self
-                .0
-                .add(partials.value_or_insert_with(|| unreachable!()), input),
-            None => _ = partials.set(self.0.start(input)),
-        }
+        fold_into(
+            partials,
+            input,
+            |input| self.0.start(input),
+            |all, input| self.0.add(all, input),
+        );
         changed.of(partials.key());
         keep_for_batch(&mut task.out);
         Ok(())
@@ -113,7 +113,124 @@ impl<T: Tuple, K: Key, P: Tuple, F: Folding<T, P>> Bolt for Persist<T, K, P, F> 
     }
 }
 
+/// Keeps partial results as `InState` does, and emits them only when it closes.
+struct UntilEnd;
+
+impl<K: Key, P: Tuple> WithFolding<K, P> for UntilEnd {
+    fn add_bolt<'t, T: Tuple>(
+        self,
+        name: &str,
+        input: Grouped<'t, T, K>,
+        folding: impl Folding<T, P>,
+    ) -> Stream<'t, (K, P)> {
+        input.then(name, Totals(folding, PhantomData))
+    }
+}
+
+struct Totals<T, K, P, F>(F, PhantomData<fn(T, K, P)>);
+
+impl<T: Tuple, K: Key, P: Tuple, F: Folding<T, P>> Bolt for Totals<T, K, P, F> {
+    type In = T;
+    type Out = (K, P);
+    type State = PerKey<K, P>;
+
+    #[inline(always)]
+    fn execute(&self, input: &T, task: &mut Task<Self>) -> Result<(), Failure> {
+        fold_into(
+            &mut task.state,
+            input,
+            |input| self.0.start(input),
+            |all, input| self.0.add(all, input),
+        );
+        Ok(())
+    }
+
+    fn close(&self, task: &mut Task<Self>) -> Result<(), Failure> {
+        for (key, partial) in task.state.iter() {
+            task.out.emit((key.clone(), partial.clone()));
+        }
+        Ok(())
+    }
+}
+
+/// Adds an input to the current key's partial result, and returns that.
+#[inline(always)]
+fn fold_into<'a, T, K: Key, P: Tuple>(
+    partials: &'a mut PerKey<K, P>,
+    input: &T,
+    start: impl FnOnce(&T) -> P,
+    add: impl FnOnce(&mut P, &T),
+) -> &'a P {
+    let is_new = partials.get().is_none();
+    let partial = partials.value_or_insert_with(|| start(input));
+    if !is_new {
+        add(partial, input);
+    }
+    partial
+}
+
 impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
+    /// As [`persistent_aggregate`](Self::persistent_aggregate), and with the same state. It emits
+    /// each key once, when the input has ended or the run is stopped.
+    ///
+    /// ```
+    /// use rainband::aggregate::sum;
+    /// use rainband::testing::{Feed, TestRun};
+    ///
+    /// let t = rainband::Topology::new();
+    /// let sales = t.spout("sales", Feed::of([('a', 2), ('a', 3)]).spout());
+    /// let sums = sales.key_by(|sale| &sale.0).total_aggregate("sums", sum(|sale: &(char, u32)| sale.1));
+    /// let sums = sums.collect("out");
+    /// TestRun::start(t)?.finish()?;
+    /// assert_eq!(sums.take(), [('a', 5)]);
+    /// # Ok::<(), rainband::Error>(())
+    /// ```
+    pub fn total_aggregate<A: Aggregator<T>>(
+        self,
+        name: &str,
+        aggregator: A,
+    ) -> Stream<'t, (K, A::Out)> {
+        let aggregator = Arc::new(aggregator);
+        self.fold_for_ever(name, &aggregator, UntilEnd)
+            .finished(name, aggregator)
+    }
+
+    /// As [`persistent_aggregate`](Self::persistent_aggregate), and with the same state. For each
+    /// tuple, it emits what a function makes of the key and its aggregate so far.
+    ///
+    /// ```
+    /// use rainband::aggregate::max;
+    /// use rainband::testing::BoltTest;
+    ///
+    /// let mut test = BoltTest::with(|bids| {
+    ///     bids.over_all().running_aggregate("best", max(|bid: &u32| *bid), |(), best| best)
+    /// });
+    /// for bid in [3, 1, 4] {
+    ///     test.send(bid);
+    /// }
+    /// assert_eq!(test.emitted(), [3, 3, 4]);
+    /// ```
+    pub fn running_aggregate<A: Aggregator<T>, U: Tuple>(
+        self,
+        name: &str,
+        aggregator: A,
+        result: impl Fn(&K, A::Out) -> U + Send + Sync + 'static,
+    ) -> Stream<'t, U> {
+        self.stateful(
+            name,
+            move |tuple, partials: &mut PerKey<K, A::Partial>, out| {
+                let partial = fold_into(
+                    partials,
+                    tuple,
+                    |tuple| aggregator.start(tuple),
+                    |all, tuple| aggregator.add(all, tuple),
+                );
+                let so_far = aggregator.finish(partial.clone());
+                out.emit(result(partials.key(), so_far));
+                Ok(())
+            },
+        )
+    }
     /// Keeps the aggregate of all of each key's tuples, in state under this name.
     ///
     /// ```

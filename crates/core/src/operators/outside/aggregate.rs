@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use super::Lookup;
 use super::cache::Cache;
+use super::stand_in::OrStandIn;
 use crate::aggregate::Aggregator;
 use crate::operators::batch::{Folding, WithFolding, in_batches};
 use crate::runtime::exchange::KeyFn;
@@ -161,7 +162,11 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
         store: impl AggregateStore<K, A::Partial>,
     ) -> StoredAggregates<'t, K, A::Out> {
         let aggregator = Arc::new(aggregator);
-        let partials = in_batches(self.fold_for_ever(name, &aggregator, InStore(store.reader())));
+        let partials = in_batches(self.fold_for_ever(
+            name,
+            &aggregator,
+            InStore(OrStandIn::new(store.reader())),
+        ));
         partials.configure(|component| {
             (component.has_stored_state, component.loads_from_sink) = (true, true);
         });

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::Lookup;
 use super::cache::Cache;
+use super::stand_in::OrStandIn;
 use crate::clock::nanos;
 use crate::runtime::exchange::KeyFn;
 use crate::{Bolt, Failure, Grouped, GroupedBy, Key, Setup, State, Stream, Task, Tuple};
@@ -20,7 +21,7 @@ impl<K, V> GroupedBy<K> for Cache<K, V> {}
 
 struct LookUp<T, K, V, L> {
     key: KeyFn<T, K>,
-    store: L,
+    store: OrStandIn<L>,
     value: PhantomData<fn(V)>,
 }
 
@@ -81,7 +82,7 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
     ) -> Stream<'t, (T, Option<V>)> {
         let bolt = LookUp {
             key: self.key_fn(),
-            store,
+            store: OrStandIn::new(store),
             value: PhantomData,
         };
         self.then(name, bolt)

@@ -3,6 +3,7 @@
 mod aggregate;
 mod cache;
 mod look_up;
+mod stand_in;
 
 pub use aggregate::{AggregateStore, StoredAggregates};
 

@@ -214,7 +214,9 @@ impl<T: crate::Tuple> InHand<T> {
                 (fault.to_string(), Some(Setback::Rebuild))
             }
         };
-        context.rejector.reject(to_json(tuple), &cause, edge);
+        context
+            .rejector
+            .reject_from(self.sender, to_json(tuple), &cause, edge);
         self.at += 1;
         setback
     }

@@ -2,6 +2,7 @@
 //! when its transaction is committed.
 
 mod file;
+pub(crate) mod replayed;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -34,6 +35,9 @@ pub struct DeadLetter {
     pub version: u32,
     /// When it was rejected, in RFC 3339.
     pub time: String,
+    /// The name of the topology, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topology: Option<String>,
     /// The component that rejected it.
     pub component: String,
     /// The index of that component's task.
@@ -42,9 +46,35 @@ pub struct DeadLetter {
     pub cause: String,
     /// The record.
     pub content: Value,
+    /// What the content is to the component.
+    #[serde(default, skip_serializing_if = "Held::is_input")]
+    pub held: Held,
+    /// For a bolt with several inputs: the component that sent it, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
     /// Under exactly once: a name that no other letter has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+}
+
+/// See [`DeadLetter::held`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Held {
+    /// A tuple that a bolt or a sink was given, or what a source could not read.
+    #[default]
+    Input,
+    /// What a sink had made of its tuples, and its target refused.
+    Output,
+    /// Something that a bolt had kept, such as a window.
+    State,
+}
+
+impl Held {
+    fn is_input(&self) -> bool {
+        *self == Self::Input
+    }
 }
 
 pub(crate) fn to_json<T: Serialize>(content: &T) -> Value {
@@ -53,14 +83,17 @@ pub(crate) fn to_json<T: Serialize>(content: &T) -> Value {
 }
 
 impl Run {
-    pub(super) fn letter(&self, task: TaskId, content: Value, cause: &str) -> DeadLetter {
+    pub(crate) fn letter(&self, task: TaskId, content: Value, cause: &str) -> DeadLetter {
         DeadLetter {
             version: FORMAT_VERSION,
             time: humantime::format_rfc3339_millis(self.clock.calendar()).to_string(),
+            topology: self.settings.name.clone(),
             component: self.graph.name(task.component).into(),
             task: task.index,
             cause: cause.into(),
             content,
+            held: Held::Input,
+            from: None,
             id: None,
         }
     }
@@ -98,8 +131,27 @@ impl Rejector {
 
     /// `edge` is acked once the letter is safe.
     pub(super) fn reject(&self, content: Value, cause: &str, edge: Edge) {
+        self.post(self.generation.run.letter(self.task, content, cause), edge);
+    }
+
+    /// As [`reject`](Self::reject), for a tuple whose sender is known.
+    pub(super) fn reject_from(&self, sender: TaskId, content: Value, cause: &str, edge: Edge) {
         let run = &self.generation.run;
-        let letter = run.letter(self.task, content, cause);
+        let mut letter = run.letter(self.task, content, cause);
+        if run.graph.components[self.task.component].inputs.len() > 1 {
+            letter.from = Some(run.graph.name(sender.component).into());
+        }
+        self.post(letter, edge);
+    }
+
+    pub(super) fn reject_state(&self, content: Value, cause: &str) {
+        let mut letter = self.generation.run.letter(self.task, content, cause);
+        letter.held = Held::State;
+        self.post(letter, Edge::NONE);
+    }
+
+    fn post(&self, letter: DeadLetter, edge: Edge) {
+        let run = &self.generation.run;
         if self.generation.is_transactional() {
             return self
                 .generation
@@ -128,7 +180,7 @@ impl Rejector {
             .lock()
             .counts
             .executed += 1;
-        self.reject(to_json(tuple), cause, edge);
+        self.reject_from(self.finder, to_json(tuple), cause, edge);
     }
 }
 

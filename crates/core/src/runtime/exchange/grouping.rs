@@ -22,6 +22,22 @@ pub(crate) enum Grouping<T> {
     Custom(Box<dyn Fn(usize) -> Choose<T> + Send>),
 }
 
+impl<T> Grouping<T> {
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
+            Self::Shuffle => "shuffle",
+            Self::None => "none",
+            Self::Global => "global",
+            Self::BatchGlobal => "batch global",
+            Self::All => "all",
+            Self::Direct => "direct",
+            Self::Fields(_) => "fields",
+            Self::PartialKey(_) => "partial key",
+            Self::Custom(_) => "custom",
+        }
+    }
+}
+
 /// Finds the key of a tuple.
 pub(crate) enum KeyFn<T, K> {
     Borrowed(Arc<dyn Fn(&T) -> &K + Send + Sync>),

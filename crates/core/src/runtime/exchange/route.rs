@@ -208,6 +208,20 @@ impl<T: Tuple> Route<T> {
         link.send_if_full(now);
     }
 
+    /// Queues a tuple before any task runs. Unless it goes by its key, `task` names its reader.
+    pub(crate) fn preload(&mut self, tuple: T, task: Option<usize>, outbox: &mut Outbox) {
+        let mut lot = Batch::default();
+        lot.push(tuple, Edge::NONE);
+        match (&self.rule, task) {
+            (Rule::Fields(..), _) | (_, None) => self.deliver(&mut lot, outbox, 0),
+            (_, Some(task)) => {
+                let link = task % self.links.len();
+                self.links[link].open.append(&mut lot);
+            }
+        }
+        self.send(0);
+    }
+
     pub(super) fn spent(&mut self) -> impl Iterator<Item = &mut Vec<T>> {
         self.links.iter_mut().map(|link| &mut link.spent)
     }

@@ -4,11 +4,14 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::task::Waker;
 
+use parking_lot::Mutex;
+use serde_json::Value;
+
 use super::{AnySink, Commit, Head, Sink};
 use crate::ack::Token;
-use crate::runtime::Setup;
 use crate::runtime::bolt::{Bolt, Task, Workload};
 use crate::runtime::exchange::push;
+use crate::runtime::{Setup, to_json};
 use crate::state::{GroupedBy, State, encode};
 use crate::topology::{Failure, Fault, PANIC_LIMIT};
 use crate::tuple::{KEY_GROUPS, Scale};
@@ -19,7 +22,9 @@ const MOST_TUPLES: usize = 4096;
 const MOST_BYTES: usize = 2 << 20;
 
 pub(crate) struct SinkBolt<S> {
-    pub(super) sink: S,
+    pub(crate) sink: S,
+    /// Set in a rehearsal, in which this takes the sink's place.
+    pub(super) captured: Option<Mutex<Vec<Value>>>,
     /// Without transactions: the writers that have closed.
     closed: AtomicUsize,
     /// For each writer: how often `begin` has panicked since it last succeeded.
@@ -47,6 +52,8 @@ enum Mode {
     Holding,
     /// Without transactions, for a sink that gains nothing from batches.
     Direct,
+    /// In a rehearsal: tuples are kept for the test.
+    Capturing,
 }
 
 impl<S: Sink> Default for Writer<S> {
@@ -75,6 +82,10 @@ impl<S: Sink> Bolt for SinkBolt<S> {
     type State = Writer<S>;
 
     fn start(&mut self, setup: &Setup<'_>) -> Result<(), Failure> {
+        if setup.stand_in.is_some() {
+            self.captured = Some(Mutex::default());
+            return Ok(());
+        }
         self.sink.start(setup)?;
         match setup.state() {
             Some(_) => Ok(()),
@@ -84,6 +95,7 @@ impl<S: Sink> Bolt for SinkBolt<S> {
 
     fn open(&self, task: &mut Task<Self>) -> Result<(), Failure> {
         task.state.mode = match task.out.participant() {
+            _ if self.captured.is_some() => Mode::Capturing,
             Some(participant) if participant.is_careful => Mode::Singly,
             Some(_) => Mode::Gathering,
             None if self.sink.is_durable() => Mode::Holding,
@@ -106,7 +118,9 @@ impl<S: Sink> Bolt for SinkBolt<S> {
     }
 
     fn flush(&self, task: &mut Task<Self>) -> Result<(), Failure> {
-        if task.out.participant().is_none() {
+        if let Some(captured) = &self.captured {
+            return Self::capture(captured, task);
+        } else if task.out.participant().is_none() {
             return self.commit_held(task);
         }
         self.update(task)?;
@@ -128,7 +142,7 @@ impl<S: Sink> Bolt for SinkBolt<S> {
     fn close(&self, task: &mut Task<Self>) -> Result<(), Failure> {
         let is_last = || self.closed.fetch_add(1, SeqCst) + 1 == task.parallelism();
         match task.transaction().is_none() && is_last() && !task.run.has_failed() {
-            true => self.sink.close(),
+            true => AnySink::close(self),
             false => Ok(()),
         }
     }
@@ -152,9 +166,28 @@ impl<S: Sink> SinkBolt<S> {
         let panics = (0..KEY_GROUPS).map(|_| AtomicU32::new(0)).collect();
         Self {
             sink,
+            captured: None,
             closed: AtomicUsize::new(0),
             panics,
         }
+    }
+
+    pub(super) fn real(&self) -> Option<&S> {
+        self.captured.is_none().then_some(&self.sink)
+    }
+
+    /// Within a transaction the tuples go through its commit, as it may yet be rolled back.
+    fn capture(captured: &Mutex<Vec<Value>>, task: &mut Task<Self>) -> Result<(), Failure> {
+        let tuples = Vec::from_iter(task.state.tuples.drain(..).map(|tuple| to_json(&tuple)));
+        match task.out.participant() {
+            Some(participant) => {
+                let mut bytes = Vec::new();
+                encode(&tuples, &mut bytes).map_err(Failure::stop)?;
+                participant.add_output(bytes, false, false);
+            }
+            None => captured.lock().extend(tuples),
+        }
+        Ok(())
     }
 
     #[inline(never)]
@@ -228,10 +261,11 @@ impl<S: Sink> SinkBolt<S> {
             return self.commit_alone(std::slice::from_ref(input), task);
         }
         task.state.tuples.push(input.clone());
-        if task.state.mode == Mode::Singly {
-            return self.update(task);
+        match task.state.mode {
+            Mode::Singly => return self.update(task),
+            Mode::Holding => task.state.tokens.push(task.out.hold()),
+            _ => {}
         }
-        task.state.tokens.push(task.out.hold());
         Ok(())
     }
 

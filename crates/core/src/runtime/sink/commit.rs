@@ -5,8 +5,8 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-use crate::runtime::Run;
 use crate::runtime::dead_letters::to_json;
+use crate::runtime::{Held, Run};
 use crate::topology::{Failure, TaskId};
 use crate::tuple::fingerprint;
 
@@ -44,7 +44,7 @@ pub(in crate::runtime) fn fallen_behind(transaction: u64) -> Failure {
     Failure::stop(format_args!(
         "it no longer has transaction {transaction}, which it had committed; it has lost data, or \
          was restored, or is another place. Bring it back, or start with fresh state, or call \
-         `adopt` on it to go on without that output"
+         `adopt` on it, or run with `--adopt NAME`, to go on without that output"
     ))
 }
 
@@ -110,6 +110,7 @@ impl<'a> Commit<'a> {
         };
         let letter = |(row, cause)| {
             let mut letter = self.run.letter(task, to_json(&row), &format!("{cause:#}"));
+            letter.held = Held::Output;
             let number = self.rejected.replace(self.rejected.get() + 1);
             let row = fingerprint(&(&letter.component, row));
             letter.id = Some(format!("{state:x}-{transaction}-{writer}-{number}-{row:x}"));

@@ -5,6 +5,7 @@ mod commit;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 pub(crate) use bolt::SinkBolt;
 pub use commit::{Commit, Head};
@@ -132,6 +133,12 @@ pub trait Sink: Send + Sync + 'static {
         true
     }
 
+    /// The tuple behind a row that it has given to [`Commit::reject`], so that the dead letter can
+    /// be replayed. `None`, the default, if the row does not tell.
+    fn reread(&self, _row: &Value) -> Option<Self::In> {
+        None
+    }
+
     /// Whether its output means nothing to another process, and so is not stored.
     #[doc(hidden)]
     const IN_PROCESS: bool = false;
@@ -146,10 +153,17 @@ pub(crate) trait AnySink: Send + Sync {
     fn close(&self) -> Result<(), Failure>;
     fn is_durable(&self) -> bool;
     fn transaction_limit(&self) -> usize;
+    /// In a rehearsal: takes the tuples that have been committed.
+    fn take_captured(&self) -> Option<Vec<Value>>;
 }
 
 impl<S: Sink> AnySink for SinkBolt<S> {
     fn commit(&self, stored: &[u8], commit: &Commit<'_>) -> Result<bool, Failure> {
+        if let Some(captured) = &self.captured {
+            let tuples: Vec<Value> = decode_all(stored).map_err(Failure::stop)?;
+            captured.lock().extend(tuples);
+            return Ok(false);
+        }
         let prepared = || {
             let unreadable =
                 |problem| Failure::stop(format_args!("cannot read its stored output: {problem}"));
@@ -162,22 +176,26 @@ impl<S: Sink> AnySink for SinkBolt<S> {
     }
 
     fn heads(&self) -> Result<Vec<Head>, Failure> {
-        self.sink.heads()
+        self.real().map_or(Ok(Vec::new()), S::heads)
     }
 
     fn recovered(&self) -> Result<(), Failure> {
-        self.sink.recovered()
+        self.real().map_or(Ok(()), S::recovered)
     }
 
     fn close(&self) -> Result<(), Failure> {
-        self.sink.close()
+        self.real().map_or(Ok(()), S::close)
     }
 
     fn is_durable(&self) -> bool {
-        self.sink.is_durable()
+        self.real().is_some_and(S::is_durable)
     }
 
     fn transaction_limit(&self) -> usize {
-        self.sink.transaction_limit().max(1)
+        self.real().map_or(usize::MAX, S::transaction_limit).max(1)
+    }
+
+    fn take_captured(&self) -> Option<Vec<Value>> {
+        Some(std::mem::take(&mut self.captured.as_ref()?.lock()))
     }
 }

@@ -17,6 +17,8 @@ use crate::tuple::Text;
 /// What all the tasks of one source share, in every generation.
 pub(crate) struct SharedSource<S: Source> {
     pub source: S,
+    /// Whether it is left alone, as if it had no partitions.
+    pub is_muted: bool,
     listing: Mutex<Option<Listing<S>>>,
     /// Set once it has ended a transaction by itself.
     pub(super) sets_boundaries: AtomicBool,
@@ -41,6 +43,7 @@ impl<S: Source> SharedSource<S> {
     pub(crate) fn new(source: S) -> Arc<Self> {
         Arc::new(Self {
             source,
+            is_muted: false,
             listing: Mutex::new(None),
             sets_boundaries: AtomicBool::new(false),
             resumed: Mutex::default(),
@@ -61,6 +64,7 @@ impl<S: Source> SharedSource<S> {
         let stored = stored()?;
         let stored_keys = self.keys_of(stored.iter().map(|(partition, _)| partition))?;
         let all = match stored.is_empty() {
+            _ if self.is_muted => Vec::new(),
             true => self.source.partitions()?,
             false => self.source.resume(stored)?,
         };
@@ -82,7 +86,7 @@ impl<S: Source> SharedSource<S> {
         };
         let period = self.source.relist_every().unwrap_or_default();
         let mut listing = with_listing();
-        if now < after(listing.listed_at, period / 2) {
+        if self.is_muted || now < after(listing.listed_at, period / 2) {
             return Ok(listing.all.clone());
         }
         listing.listed_at = now;

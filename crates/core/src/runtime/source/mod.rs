@@ -3,6 +3,7 @@
 mod adapter;
 mod batches;
 mod listing;
+mod mapped;
 mod partitions;
 mod positions;
 mod reader;
@@ -15,9 +16,12 @@ use std::time::Duration;
 pub(crate) use adapter::SourceSpout;
 pub use batches::{BatchSource, Batches};
 pub(crate) use listing::SharedSource;
-pub(crate) use positions::{describe, describe_times};
+pub use mapped::Mapped;
+pub(crate) use positions::{describe, describe_times, with_part};
 pub use records::Records;
 pub(crate) use worker::SourceWorker;
+
+use serde_json::Value;
 
 use super::Setup;
 use super::spout::Next;
@@ -152,4 +156,35 @@ pub trait Source: Send + Sync + 'static {
     fn is_bounded(&self, _partition: &Self::Partition) -> bool {
         self.is_finite()
     }
+
+    /// How far it has read, if it can tell.
+    fn headway(&self) -> Option<Headway> {
+        None
+    }
+
+    /// Makes records of what no partition holds: a test's input, or the content of one of its dead
+    /// letters. In a test it has not been started. By default each item is a record's JSON form.
+    fn reread(&self, items: &[Value], records: &mut Records<Self::Out>) -> Result<(), Failure> {
+        items.iter().for_each(|item| records.push_json(item));
+        Ok(())
+    }
+
+    /// Passes each record through a function, which can skip it with `None`. An error or a panic
+    /// makes it a dead letter.
+    fn try_map<U: Tuple, F>(self, map: F) -> Mapped<Self, F>
+    where
+        Self: Sized,
+        F: Fn(&Self::Out) -> Result<Option<U>, Failure> + Send + Sync + 'static,
+    {
+        Mapped { source: self, map }
+    }
+}
+
+/// How much of a source's input has been read in this run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Headway {
+    /// In bytes.
+    pub read: u64,
+    /// Of all that is to be read, if that is known.
+    pub total: Option<u64>,
 }

@@ -10,7 +10,7 @@ use super::partitions::Partitions;
 use super::{SharedSource, Source};
 use crate::runtime::txn::Participant;
 use crate::state::{
-    Description, Keyed, Kind, Mode, Problem, Shape, Sweep, Upgrades, Value, encode,
+    Description, Keyed, Kind, Mode, Part, Problem, Shape, Sweep, Upgrades, Value, encode,
 };
 use crate::time::{Reached, Watermarks};
 use crate::topology::{Error, Failure, TaskId};
@@ -37,6 +37,14 @@ pub(crate) fn describe_times() -> (String, Description) {
         value: Shape::of::<Reached>(),
     };
     (Kind::Times.name().into(), description)
+}
+
+/// An empty table of the type that a part of a source's state has.
+pub(crate) fn with_part<S: Source>(name: &str, visit: &mut dyn FnMut(&mut dyn Part)) {
+    match name == Kind::Times.name() {
+        true => visit(&mut durable::<Reached>()),
+        false => visit(&mut durable::<S::Position>()),
+    }
 }
 
 /// Partitions with their positions.

@@ -2,13 +2,14 @@ use std::fmt::Display;
 use std::task::Waker;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::runtime::Context;
 use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::push;
 use crate::runtime::spout::Next;
 use crate::time::Watermarks;
-use crate::topology::Failure;
+use crate::topology::{Failure, catch_panics};
 use crate::tuple::Scale;
 use crate::txn::Transaction;
 
@@ -17,13 +18,13 @@ const MOST_BYTES: usize = 1 << 20;
 
 /// What one call to [`Source::read`](super::Source::read) gives. It all goes into one transaction.
 pub struct Records<T> {
-    pub(super) tuples: Vec<T>,
-    pub(super) rejected: Vec<(serde_json::Value, String)>,
+    pub(crate) tuples: Vec<T>,
+    pub(crate) rejected: Vec<(serde_json::Value, String)>,
     pub(super) scale: Scale,
     pub(super) ends_transaction: bool,
     pub(super) withdrawn: i64,
     /// How many tuples make it full.
-    wanted: usize,
+    pub(super) wanted: usize,
     transaction: Option<Transaction>,
     waker: Waker,
 }
@@ -35,6 +36,17 @@ impl<T: Serialize> Records<T> {
         push(&mut self.tuples, tuple);
         if self.scale.count() {
             self.sample();
+        }
+    }
+
+    /// Adds the record that has this JSON form, or rejects that.
+    pub fn push_json(&mut self, json: &serde_json::Value)
+    where
+        T: DeserializeOwned,
+    {
+        match catch_panics(|| T::deserialize(json).map_err(Failure::reject)) {
+            Ok(tuple) => self.push(tuple),
+            Err(cause) => self.reject(json, cause),
         }
     }
 
@@ -71,7 +83,7 @@ impl<T: Serialize> Records<T> {
         &self.waker
     }
 
-    pub(super) fn new(waker: Waker) -> Self {
+    pub(crate) fn new(waker: Waker) -> Self {
         Self {
             tuples: Vec::new(),
             rejected: Vec::new(),

@@ -23,7 +23,8 @@ pub(super) fn check_not_ahead(heads: &[Head], state: u64, decided: u64) -> Resul
     };
     Err(Failure::stop(format_args!(
         "it already holds {found}, so going on would skip or double output. Run with the state \
-         that filled it, or empty it, or call `adopt` on it to add to what it holds"
+         that filled it, or empty it, or add to what it holds: call `adopt` on it, or run with \
+         `--adopt NAME`"
     )))
 }
 

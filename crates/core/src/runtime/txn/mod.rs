@@ -11,6 +11,6 @@ mod suspicion;
 pub(super) use coordinator::services;
 pub(super) use gate::Gate;
 pub(crate) use gate::Mailbox;
-pub(crate) use opening::{Opened, Persistence, named_parts};
+pub(crate) use opening::{Opened, Persistence, directory_of, named_parts};
 pub(super) use participant::Participant;
 pub(super) use suspicion::Suspicion;

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::runtime::replayed;
 use crate::runtime::sink::AnySink;
 use crate::runtime::source::describe_times;
 use crate::state::{Description, Kind, Part, Problem, Shape, State, Stored, Upgrades, parts_of};
-use crate::topology::{Component, Error, Graph, Settings, StatePlace, TopologyError};
+use crate::topology::{Component, Error, Graph, Role, Settings, StatePlace, TopologyError};
 use crate::txn::OUTPUT;
 use crate::txn::store::{Directory, Disk, Layout, Memory, Store, StoredComponent};
 
@@ -15,15 +16,30 @@ const DEFAULT_DIRECTORY: &str = "rainband-state";
 /// What the opening needs to know of one component.
 #[derive(Default)]
 pub(crate) struct Persistence {
-    pub check: Option<Check>,
+    pub with_part: Option<WithPart>,
     pub parts: Vec<(String, Description)>,
     pub upgrades: Arc<Upgrades>,
     /// Whether it runs on, or writes what outlives the process.
     pub needs_directory: bool,
 }
 
-/// Checks that a part, by its name, can read what was stored.
-type Check = fn(&str, &Stored<'_>) -> Result<(), Problem>;
+/// Shows an empty part, by its name, to a function.
+type WithPart = fn(&str, &mut dyn FnMut(&mut dyn Part));
+
+impl Persistence {
+    /// `None` if the component has no such part.
+    pub(crate) fn with_part<R>(
+        &self,
+        name: &str,
+        visit: impl FnOnce(&mut dyn Part) -> R,
+    ) -> Option<R> {
+        let (mut visit, mut result) = (Some(visit), None);
+        self.with_part?(name, &mut |part| {
+            result = visit.take().map(|visit| visit(part))
+        });
+        result
+    }
+}
 
 /// Parts are named by their kind, so that one of another kind can be added beside them.
 pub(crate) fn named_parts(state: &mut impl State) -> Vec<(String, &mut dyn Part)> {
@@ -42,9 +58,9 @@ pub(crate) fn named_parts(state: &mut impl State) -> Vec<(String, &mut dyn Part)
 }
 
 pub(crate) struct Opened {
-    pub(super) store: Store,
+    pub store: Store,
     /// This topology's, and the parts of the stored one that it takes over.
-    pub(super) layout: Layout,
+    pub layout: Layout,
     pub(super) kept: Layout,
     /// For each component, once they have all started.
     pub sinks: Vec<Option<Arc<dyn AnySink>>>,
@@ -67,13 +83,7 @@ impl Opened {
                 .extend((component.resumes && component.outlook.event_time).then(describe_times));
         }
         let layout = layout_of(graph, &components)?;
-        let directory = match &settings.state {
-            StatePlace::Directory(path) => Some(path.clone()),
-            StatePlace::Unset if components.iter().any(|c| c.needs_directory) => {
-                Some(default_directory())
-            }
-            StatePlace::Unset | StatePlace::Memory => None,
-        };
+        let directory = directory_of(settings, &components);
         let refuse = |cause: &dyn std::fmt::Display| Error::state(directory.as_deref(), cause);
         let disk: Arc<dyn Disk> = match (disk, &directory) {
             (Some(disk), _) => disk,
@@ -91,12 +101,18 @@ impl Opened {
             let redefined = now.and_then(|(component, _)| redefinition(stored, component));
             stored.parts.retain(|part, description| {
                 let is_output = description.kind == Kind::Output;
-let checked = redefined.clone().map_or_else(|| check_part(now, part, description, tasks_then), Err);
+                let checked = redefined
+                    .clone()
+                    .map_or_else(|| check_part(now, part, description, tasks_then), Err);
                 let checked = checked.map_err(|problem| match is_output {
-    true => format!("{problem}, and some of its output may not be committed; run the old build to its end first"),
-    false => problem,
-});
-                let may_go = settings.discarded.contains(name) || description.kind == Kind::Times
+                    true => format!(
+                        "{problem}, and some of its output may not be committed; \
+                         run the old build to its end first"
+                    ),
+                    false => problem,
+                });
+                let may_go = settings.discarded.contains(name)
+                    || description.kind == Kind::Times
                     || is_output && !store.has_unapplied_output(name);
                 let is_kept = checked.is_ok();
                 if !is_kept && !may_go && verdict.is_ok() {
@@ -105,12 +121,16 @@ let checked = redefined.clone().map_or_else(|| check_part(now, part, description
                 is_kept
             });
             verdict.map_err(|problem| {
-                refuse(&format_args!("cannot resume `{name}`: {problem}. If this is another program's state, choose another directory. To drop it, call `discard_state({name:?})`"))
+                refuse(&format_args!(
+                    "cannot resume `{name}`: {problem}. If this is another program's state, \
+                     choose another directory. To drop it, call `discard_state({name:?})`, or run \
+                     with `--discard-state {name}`"
+                ))
             })?;
         }
         store.take_over().map_err(|error| refuse(&error))?;
         if let Some(path) = &directory {
-            announce(path, store.manifest.decided);
+            replayed::settle(path, store.manifest.decided).map_err(|error| refuse(&error))?;
         }
         Ok(Self {
             store,
@@ -118,6 +138,16 @@ let checked = redefined.clone().map_or_else(|| check_part(now, part, description
             kept,
             sinks: Vec::new(),
         })
+    }
+
+    pub(crate) fn announce(&self) {
+        let Some(path) = self.directory().map(Path::display) else {
+            return;
+        };
+        match self.store.manifest.decided {
+            0 => log::info!("starting afresh, with state in {path}"),
+            decided => log::info!("resuming after transaction {decided}, from the state in {path}"),
+        }
     }
 
     pub(crate) fn identity(&self) -> u64 {
@@ -192,32 +222,33 @@ fn check_part(
         task: 0,
         upgrades: &persistence.upgrades,
     };
-    match &persistence.check {
-        Some(check) if part != OUTPUT => check(part, &stored),
-        _ if now.key != description.key => Err(format!(
+    let is_of_bolt = component.role == Role::Bolt && part != OUTPUT;
+    match () {
+        () if is_of_bolt => {
+            (persistence.with_part(part, |part| part.check(&stored))).unwrap_or(Ok(()))
+        }
+        () if now.key != description.key => Err(format!(
             "its partitions were {} and are now {}",
             description.key, now.key
         )),
-        _ => now
+        () => now
             .value
             .reads(&description.value)
             .map_err(|difference| format!("in its {part}, {difference}")),
     }
 }
 
-/// Under the current directory, and named for the program, so that two do not meet.
-fn default_directory() -> PathBuf {
-    let program = std::env::current_exe().ok();
-    let name = program.as_deref().and_then(Path::file_stem);
-    Path::new(DEFAULT_DIRECTORY).join(name.unwrap_or("topology".as_ref()))
-}
-
-fn announce(path: &Path, decided: u64) {
-    match decided {
-        0 => log::info!("starting afresh, with state in {}", path.display()),
-        _ => log::info!(
-            "resuming after transaction {decided}, from the state in {}",
-            path.display()
-        ),
+/// By default it is under the current directory, and named for the topology or else for the
+/// program, so that two do not meet.
+pub(crate) fn directory_of(settings: &Settings, components: &[Persistence]) -> Option<PathBuf> {
+    match &settings.state {
+        StatePlace::Directory(path) => Some(path.clone()),
+        StatePlace::Unset if components.iter().any(|c| c.needs_directory) => {
+            let program = std::env::current_exe().ok();
+            let name = (settings.name.as_ref().map(AsRef::as_ref))
+                .or(program.as_deref().and_then(Path::file_stem));
+            Some(Path::new(DEFAULT_DIRECTORY).join(name.unwrap_or("topology".as_ref())))
+        }
+        StatePlace::Unset | StatePlace::Memory => None,
     }
 }

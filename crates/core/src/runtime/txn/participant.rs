@@ -1,6 +1,5 @@
 //! One task's side of the protocol.
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,9 +9,9 @@ use parking_lot::MutexGuard;
 use super::{Gate, Suspicion};
 use crate::runtime::Generation;
 use crate::runtime::dead_letters::json_lines;
-use crate::state::{History, Part, Problem, Saving, Stored, Sweep, Upgrades};
+use crate::state::{History, Part, Problem, Stored, Sweep, Upgrades};
 use crate::topology::{Component, Error, Failure, Fault, TaskId};
-use crate::txn::store::Object;
+use crate::txn::store::PartHistory;
 use crate::txn::{LETTERS, Label, Marker, OUTPUT, Prepared, Section, Signal, Transaction};
 
 /// A transaction ends early when one task has rejected this many records in it.
@@ -172,9 +171,10 @@ impl Participant {
             upgrades,
         };
         let history = PartHistory {
-            participant: self,
+            store: &self.gate.store,
             component: &component.name,
             part: name,
+            after_each: &|| self.generation.handle(self.task).show_progress(),
         };
         Fault::catch(|| restore(&stored, &history).map_err(Failure::stop)).map_err(|fault| {
             let cause = format_args!("cannot restore `{}`: {fault}", component.name);
@@ -266,64 +266,5 @@ impl Participant {
             .suspicion()
             .is_careful(self.id, self.generation.run.clock.now());
         self.is_careful = is_careful;
-    }
-}
-
-struct PartHistory<'a> {
-    participant: &'a Participant,
-    component: &'a str,
-    part: &'a str,
-}
-
-impl PartHistory<'_> {
-    fn owns(&self, label: &Label) -> bool {
-        label.component == self.component && label.part == self.part
-    }
-
-    /// Files before the base are kept only for their output, and may be in an older layout.
-    fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
-        let store = &self.participant.gate.store;
-        store
-            .objects
-            .iter()
-            .filter(|object| object.id() >= store.manifest.compaction.base)
-    }
-}
-
-impl History for PartHistory<'_> {
-    fn keys(&self) -> u64 {
-        let labels = self
-            .objects()
-            .flat_map(|object| object.labels())
-            .filter(|label| self.owns(label));
-        BTreeMap::from_iter(labels.map(|label| (label.task, label.keys)))
-            .values()
-            .sum()
-    }
-    fn replay(
-        &self,
-        wanted: &dyn Fn(usize) -> bool,
-        read: &mut dyn FnMut(Saving<'_>) -> Result<(), Problem>,
-    ) -> Result<(), Problem> {
-        let Participant {
-            gate,
-            generation,
-            task,
-            ..
-        } = self.participant;
-        let compaction = gate.store.manifest.compaction;
-        let is_wanted = |label: &Label| self.owns(label) && wanted(label.task);
-        for object in self.objects() {
-            for section in object.read(&*gate.store.disk, is_wanted) {
-                let (label, bytes) = section.map_err(|error| error.to_string())?;
-                read(Saving {
-                    task: label.task,
-                    bytes: &bytes,
-                    is_stale: object.id() < compaction.cycle,
-                })?;
-                generation.handle(*task).show_progress();
-            }
-        }
-        Ok(())
     }
 }

@@ -10,10 +10,10 @@ use crate::state::{History, Problem, Saved, Saving, Stored, Sweep, Value, decode
 use crate::tuple::{KEY_GROUPS, Key, key_group, key_hash, owner_of_group};
 
 const REMOVED: u8 = 0;
-const WHOLE: u8 = 1;
+pub(crate) const WHOLE: u8 = 1;
 const PATCH: u8 = 2;
 /// Added to either of the last two if the time of the change follows.
-const STAMPED: u8 = 4;
+pub(crate) const STAMPED: u8 = 4;
 
 /// Records are decoded and looked up this many at a time, so that their cache misses overlap.
 const BLOCK: usize = 256;
@@ -144,14 +144,19 @@ impl<K: Key, V: Value> Keyed<K, V> {
         self.table.expect(history.keys() as usize / now);
         history.replay(&|task| overlaps[task], &mut |saving| {
             let is_misplaced = Cell::new(false);
-self.load_saving(&saving, |hash, _| {
-    is_misplaced.update(|is| is | (owner_of_group(key_group(hash), then) != saving.task));
-    mine(key_group(hash))
-})?;
-match is_misplaced.get() {
-    true => Err("its keys hash differently now; put their fields or variants back in their old order".into()),
-    false => Ok(()),
-}
+            self.load_saving(&saving, |hash, _| {
+                is_misplaced
+                    .update(|is| is | (owner_of_group(key_group(hash), then) != saving.task));
+                mine(key_group(hash))
+            })?;
+            match is_misplaced.get() {
+                true => Err(
+                    "its keys hash differently now; put their fields or variants back in \
+                     their old order"
+                        .into(),
+                ),
+                false => Ok(()),
+            }
         })
     }
 

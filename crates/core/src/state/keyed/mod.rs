@@ -1,6 +1,6 @@
 //! A table that knows what has changed in it, when, and how to take the latest change back.
 
-mod log;
+pub(crate) mod log;
 mod part;
 
 use super::bits::Bits;

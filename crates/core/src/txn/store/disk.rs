@@ -29,7 +29,7 @@ pub(crate) trait Disk: Send + Sync {
 /// A local directory, which one process has at a time.
 pub(crate) struct Directory {
     path: PathBuf,
-    lock: File,
+    lock: Option<File>,
 }
 
 impl Directory {
@@ -42,12 +42,21 @@ impl Directory {
         match lock.try_lock() {
             Ok(()) => Ok(Self {
                 path: path.into(),
-                lock,
+                lock: Some(lock),
             }),
             Err(TryLockError::Error(error)) => Err(error),
-            Err(TryLockError::WouldBlock) => Err(io::Error::other(
+            Err(TryLockError::WouldBlock) => Err(io::Error::new(
+                io::ErrorKind::WouldBlock,
                 "it is in use by another running topology; each needs a directory of its own",
             )),
+        }
+    }
+
+    /// For a reader that can cope with a running topology, or for a directory that none knows of.
+    pub(crate) fn unlocked(path: &Path) -> Self {
+        Self {
+            path: path.into(),
+            lock: None,
         }
     }
 }
@@ -125,7 +134,7 @@ impl Disk for Directory {
     }
 
     fn release(&self) {
-        let _ = self.lock.unlock();
+        let _ = self.lock.as_ref().map(File::unlock);
     }
 }
 

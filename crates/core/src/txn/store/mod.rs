@@ -2,6 +2,7 @@
 
 mod disk;
 mod frame;
+mod history;
 mod manifest;
 mod object;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub(crate) use disk::{Directory, Disk, Memory};
 pub use disk::{create_directory, sync_directory};
+pub(crate) use history::PartHistory;
 pub(crate) use manifest::{Confirmed, Layout, Manifest, StoredComponent};
 use object::Name;
 pub(crate) use object::Object;
@@ -89,12 +91,8 @@ pub(crate) struct Store {
 impl Store {
     /// Reads and checks what is there, and changes nothing.
     pub(crate) fn open(disk: Arc<dyn Disk>) -> Result<Self, StoreError> {
-        let files = disk.list().map_err(StoreError::at("."))?;
         // A manifest is written before the first transaction, so none of those can be without one.
-        let manifest = match files
-            .iter()
-            .any(|file| file == MANIFEST || Name::parse(file).is_some())
-        {
+        let manifest = match Self::is_on(&*disk).map_err(StoreError::at("."))? {
             true => read_manifest(&*disk)?,
             false => Manifest {
                 identity: fastrand::u64(1..1 << 53),
@@ -108,6 +106,38 @@ impl Store {
             manifest,
             objects,
         })
+    }
+
+    /// Whether a directory's files are those of a store.
+    pub(crate) fn is_on(disk: &dyn Disk) -> io::Result<bool> {
+        let is_ours = |file: &String| file == MANIFEST || Name::parse(file).is_some();
+        Ok(disk.list()?.iter().any(is_ours))
+    }
+
+    /// Of the transactions' files.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.objects.iter().map(|object| object.size()).sum()
+    }
+
+    /// Writes all that is decided to an empty disk, and checks every byte of it there.
+    pub(crate) fn copy_to(&self, to: &dyn Disk) -> Result<(), StoreError> {
+        let write = |file: &str, bytes: &[u8]| {
+            let written = to.write(file, &[bytes]).and_then(|()| to.sync(file));
+            written.map_err(|error| StoreError::Io {
+                file: file.into(),
+                error,
+            })
+        };
+        for object in &self.objects {
+            let file = object.name.file();
+            let bytes = self.disk.read(&file, 0, object.size() as usize);
+            write(&file, &bytes.map_err(StoreError::at(&file))?)?;
+            object
+                .read(to, |_| true)
+                .try_for_each(|section| section.map(drop))?;
+        }
+        write(MANIFEST, &frame::encode(MANIFEST, &self.manifest))?;
+        to.sync_names().map_err(StoreError::at("."))
     }
 
     pub(crate) fn has_unapplied_output(&self, sink: &str) -> bool {

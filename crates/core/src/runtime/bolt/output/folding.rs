@@ -63,7 +63,7 @@ impl<T: Tuple> Output<T> {
         let Outputs { stage, outbox, .. } = &mut self.outputs;
         stage.discard_since(mark, &mut self.input, outbox);
         self.context.counts.panics += 1;
-        self.context.rejector.reject(content, cause, Edge::NONE);
+        self.context.rejector.reject_state(content, cause);
     }
 
     #[inline(never)]

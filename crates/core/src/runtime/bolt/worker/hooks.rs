@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::time::{due_hook, run_alarms};
 use super::{BoltWorker, Step};
-use crate::ack::Edge;
+
 use crate::clock::{Millis, Moment, Nanos, from_millis};
 use crate::runtime::bolt::{Bolt, Task};
 use crate::runtime::dead_letters::to_json;
@@ -213,7 +213,7 @@ impl<B: Bolt> BoltWorker<B> {
             return Break(Resume::Never);
         }
         let content = self.give_up(hook, key, is_gone);
-        self.task.rejector.reject(content, &cause, Edge::NONE);
+        self.task.rejector.reject_state(content, &cause);
         Continue(true)
     }
 

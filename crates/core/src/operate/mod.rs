@@ -1,0 +1,12 @@
+//! Looking after a topology: its outline, its dead letters and its stored state. The commands of
+//! [`main`](../fn.main.html) are made of this.
+
+mod letters;
+mod outline;
+mod replay;
+mod stored;
+
+pub use letters::{Letter, dead_letters};
+pub use outline::{InputOutline, Node, Outline};
+pub use replay::Replayed;
+pub use stored::{PartReport, StateEntry, StateReport, copy_state, inspect_state, replace_state};
