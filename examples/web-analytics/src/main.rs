@@ -13,9 +13,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use indicatif::{ProgressBar, ProgressStyle};
-use rainband::files::{self, Progress};
-use rainband::{Guarantee, Running, Summary, Topology};
+use rainband::{Guarantee, Topology, files};
 
 use generator::Generator;
 use hours::Hours;
@@ -78,13 +76,12 @@ fn run(options: Options) -> Result<(), Box<dyn Error>> {
     // With two names, state that has no hours is refused, where it would give too few.
     let hourly = options.hourly;
     let name = if hourly { "timed-visits" } else { "visits" };
-    let (visits, progress) = if options.logs.is_empty() {
+    let visits = if options.logs.is_empty() {
         say("No log was named, so visits are generated for three seconds.");
-        (t.source(name, Generator::new()), None)
+        t.source(name, Generator::new())
     } else {
         let log = files::lines(options.logs).parse(move |line| Visit::parse(line.bytes(), hourly));
-        let progress = log.progress();
-        (t.source(name, log), Some(progress))
+        t.source(name, log)
     };
     let visits = *visits
         .event_time(|visit| visit.time, hours::LAG)
@@ -94,10 +91,7 @@ fn run(options: Options) -> Result<(), Box<dyn Error>> {
 
     let running = t.start_with_signals().map_err(explain)?;
     let control = running.control();
-    let summary = match progress {
-        Some(progress) => wait_with_bar(running, &progress)?,
-        None => running.wait()?,
-    };
+    let summary = rainband::wait_with_progress(running, None)?;
 
     let rejected = summary
         .transactions
@@ -136,21 +130,6 @@ fn explain(error: rainband::Error) -> Box<dyn Error> {
         }
         other => other.into(),
     }
-}
-
-/// The bar is drawn only on a terminal.
-fn wait_with_bar(running: Running, progress: &Progress) -> Result<Summary, rainband::Error> {
-    let style = |template| ProgressStyle::with_template(template).expect("a valid template");
-    let bar = ProgressBar::no_length().with_style(style("{bytes} read, {bytes_per_sec}"));
-    let result = running.wait_with(|_| {
-        if let (Some(total), None) = (progress.total(), bar.length()) {
-            bar.set_style(style("{wide_bar} {bytes} of {total_bytes}, {eta} left"));
-            bar.set_length(total);
-        }
-        bar.set_position(progress.read());
-    });
-    bar.finish_and_clear();
-    result
 }
 
 /// Unlike `eprintln!`, it does not panic when nobody reads.

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use rainband_core::{Failure, Records};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::format::Notes;
 use crate::format::csv::Header;
@@ -51,23 +52,82 @@ impl Origin {
         &self,
         (bytes, number): (&[u8], u64),
         cause: impl Display,
+        notes: &Notes,
         records: &mut Records<T>,
     ) -> io::Result<()> {
         let (file, line) = (self.name(), self.lines_before()? + number);
-        let text = &Line::new(bytes).text();
-        records.reject(
-            &BadLine { file, line, text },
-            format_args!("{file}:{line}: {cause}"),
-        );
+        let bad = BadLine {
+            file: file.into(),
+            line,
+            text: Line::new(bytes).text().into(),
+            header: notes.header.as_ref().map(Header::text),
+        };
+        records.reject(&bad, format_args!("{file}:{line}: {cause}"));
         Ok(())
     }
 }
 
-#[derive(Serialize)]
-struct BadLine<'a> {
-    file: &'a str,
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BadLine {
+    file: String,
     line: u64,
-    text: &'a str,
+    text: String,
+    /// Of CSV, without which the row could not be read again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    header: Option<String>,
+}
+
+/// For `Source::reread`. The texts are the lines of one file, and anything else is a dead letter's
+/// line or a record.
+pub(crate) fn reread<P: Parse>(
+    parse: &P,
+    items: &[Value],
+    records: &mut Records<P::Out>,
+) -> Result<(), Failure> {
+    let read =
+        |text: &str, number, origin: &Origin, notes: &mut Notes, records: &mut Records<_>| {
+            let (bytes, origin) = (text.as_bytes(), Some(origin));
+            match parse.parse(
+                Line {
+                    bytes,
+                    number,
+                    origin,
+                },
+                notes,
+            ) {
+                Ok(record) => record.into_iter().for_each(|record| records.push(record)),
+                Err(stop @ Failure::Stop(_)) => return Err(stop),
+                Err(cause) => records.reject(&text, cause),
+            }
+            Ok(())
+        };
+    let fresh = || Notes {
+        is_at_start: false,
+        header: None,
+        table: None,
+    };
+    let (unnamed, mut notes) = (Origin::new(String::new(), None), fresh());
+    for (number, item) in (1..).zip(items) {
+        match (item, BadLine::deserialize(item)) {
+            (Value::String(text), _) => read(text, number, &unnamed, &mut notes, records)?,
+            (_, Ok(bad)) => {
+                let (origin, mut notes) = (Origin::new(bad.file, None), fresh());
+                if let Some(header) = &bad.header {
+                    read(
+                        header,
+                        bad.line.saturating_sub(1),
+                        &origin,
+                        &mut notes,
+                        records,
+                    )?;
+                }
+                read(&bad.text, bad.line, &origin, &mut notes, records)?;
+            }
+            _ => records.push_json(item),
+        }
+    }
+    Ok(())
 }
 
 /// All that is needed to go on in a file.
@@ -147,7 +207,7 @@ impl Decoder {
                 Cut::TooLong(start, number) => {
                     let cause = format!("the line is longer than {} MiB", LONGEST_LINE >> 20);
                     *has_rejected = true;
-                    origin.reject((start, number), cause, records)?;
+                    origin.reject((start, number), cause, notes, records)?;
                     continue;
                 }
                 Cut::Hungry if std::mem::replace(&mut refilled, true) => break,
@@ -164,7 +224,7 @@ impl Decoder {
                 }
                 Err(cause) => {
                     *has_rejected = true;
-                    origin.reject((line.bytes, line.number), cause, records)?;
+                    origin.reject((line.bytes, line.number), cause, notes, records)?;
                 }
             }
         }

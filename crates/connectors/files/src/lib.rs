@@ -30,12 +30,13 @@ mod spool;
 mod stamp;
 
 pub use follow::{Follow, follow};
-pub use format::csv::{Csv, CsvRows};
+pub use format::access::{AccessLine, Response};
+pub use format::csv::{Csv, CsvRows, split_csv};
 pub use format::json::JsonLines;
-pub use format::{Line, Parse};
+pub use format::{Line, Parse, Then};
 pub use lines::{Lines, lines};
 pub use out::{AsCsv, AsJsonLines, AsLines, Encode, RollingFiles, StandardOutput, stdout, write};
-pub use progress::Progress;
+
 pub use spool::{Spool, spool};
 
 /// The manual's examples are tests.

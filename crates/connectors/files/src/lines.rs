@@ -3,13 +3,15 @@
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use rainband_core::{Failure, Next, Records, Source, Text};
+use rainband_core::{Failure, Headway, Next, Records, Source, Text};
+use serde_json::Value;
 
 use crate::format::{self, choice_of_formats};
 use crate::listing::{self, cannot_read};
 use crate::piece::{PIECE_BYTES, Piece, Position};
+use crate::progress::Progress;
 use crate::reader::Reader;
-use crate::{Parse, Progress};
+use crate::{Parse, decoder};
 
 /// A source of every line of these files, as [`Text`]. A path may be a pattern such as
 /// `logs/**/*.gz`, and `-` is standard input.
@@ -53,11 +55,6 @@ impl<P> Lines<P> {
         self.input.piece_bytes = bytes.get();
         self
     }
-
-    /// A view of how far the reading has got.
-    pub fn progress(&self) -> Progress {
-        self.input.progress.clone()
-    }
 }
 
 impl<P: Parse> Source for Lines<P> {
@@ -94,12 +91,24 @@ impl<P: Parse> Source for Lines<P> {
             .map_err(|error| cannot_read(reader.piece.name())(error))
     }
 
+    fn reread(&self, items: &[Value], records: &mut Records<P::Out>) -> Result<(), Failure> {
+        decoder::reread(&self.parse, items, records)
+    }
+
     fn position(&self, reader: &Reader) -> Position {
         reader.position()
     }
 
     fn committed(&self, piece: &Piece, position: Position) {
         piece.release(&position);
+    }
+
+    fn headway(&self) -> Option<Headway> {
+        let progress = &self.input.progress;
+        Some(Headway {
+            read: progress.read(),
+            total: progress.total(),
+        })
     }
 
     fn is_finite(&self) -> bool {

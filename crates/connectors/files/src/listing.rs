@@ -9,7 +9,8 @@ use rainband_core::Failure;
 
 use crate::history::History;
 use crate::piece::{self, Piece, Position};
-use crate::{Progress, names, sample};
+use crate::progress::Progress;
+use crate::{names, sample};
 
 struct Named {
     name: PathBuf,

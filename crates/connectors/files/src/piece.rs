@@ -10,11 +10,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Progress;
 use crate::decoder::{Bookmark, Decoder};
 use crate::format::csv::Header;
 use crate::input::{self, Input};
 use crate::pipe::Pipe;
+use crate::progress::Progress;
 use crate::splitter::{Place, Splitter};
 use crate::stamp::Stamp;
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// How far a source has got through its files, in their bytes as stored.
 #[derive(Clone, Debug, Default)]
-pub struct Progress(Arc<Bytes>);
+pub(crate) struct Progress(Arc<Bytes>);
 
 #[derive(Debug, Default)]
 struct Bytes {
@@ -17,12 +17,12 @@ struct Bytes {
 
 impl Progress {
     /// The bytes read so far.
-    pub fn read(&self) -> u64 {
+    pub(crate) fn read(&self) -> u64 {
         self.0.read.load(Relaxed)
     }
 
     /// The size of all the files, once they are listed. A pipe has none.
-    pub fn total(&self) -> Option<u64> {
+    pub(crate) fn total(&self) -> Option<u64> {
         Some(self.0.total.load(Relaxed)).filter(|&total| total > 0)
     }
 

@@ -47,3 +47,23 @@ impl Header {
 pub(crate) fn escaped(bytes: Option<&[u8]>) -> Option<String> {
     bytes.map(|bytes| bytes.escape_ascii().to_string())
 }
+
+pub(crate) fn unescaped(text: &str) -> Vec<u8> {
+    // The library knows every escape but those of quotes.
+    let text = text
+        .replace(r"\\", r"\x5c")
+        .replace(r#"\""#, "\"")
+        .replace(r"\'", "'");
+    <Vec<u8> as bstr::ByteVec>::unescape_bytes(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_bytes_come_back_from_a_dead_letter() {
+        let bytes = Vec::from_iter((0..=255).chain(*br#"\\"\x41\n'"#));
+        assert_eq!(unescaped(&escaped(Some(&bytes)).unwrap()), bytes);
+    }
+}

@@ -128,6 +128,10 @@ impl<T: Tuple, Use: 'static> Sink for TableSink<T, Use> {
         Ok(())
     }
 
+    fn reread(&self, row: &serde_json::Value) -> Option<T> {
+        T::deserialize(row).ok()
+    }
+
     fn heads(&self) -> Result<Vec<Head>, Failure> {
         let ((driver, heads), mut stored) = (self.started(), Vec::new());
         // A standby, which may be behind, refuses a transaction that could write.

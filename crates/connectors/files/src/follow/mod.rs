@@ -16,9 +16,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rainband_core::{Failure, Next, Records, Source, Text};
+use serde_json::Value;
 
 use crate::Parse;
-use crate::decoder::is_bad_content;
+use crate::decoder::{self, is_bad_content};
 use crate::format::{self, choice_of_formats};
 use crate::listing::cannot_read;
 use generation::Position;
@@ -113,6 +114,10 @@ impl<P: Parse> Source for Follow<P> {
     fn read(&self, reader: &mut Reader, records: &mut Records<P::Out>) -> Result<Next, Failure> {
         (reader.read(&self.input, &self.parse, records))
             .map_err(|error| failure(&reader.log, error))
+    }
+
+    fn reread(&self, items: &[Value], records: &mut Records<P::Out>) -> Result<(), Failure> {
+        decoder::reread(&self.parse, items, records)
     }
 
     fn position(&self, reader: &Reader) -> Position {

@@ -1,5 +1,6 @@
 //! From a line to a record, in each of the formats that all the sources have.
 
+pub(crate) mod access;
 pub(crate) mod csv;
 pub(crate) mod json;
 
@@ -117,6 +118,33 @@ where
     }
 }
 
+/// A format whose records pass through a function.
+pub struct Then<P, F>(pub(crate) P, pub(crate) F);
+
+impl<P: Parse, F, U: Tuple, E: Display> Parse for Then<P, F>
+where
+    F: Fn(P::Out) -> Result<U, E> + Send + Sync + 'static,
+{
+    type Out = U;
+
+    const HAS_PIECES: bool = P::HAS_PIECES;
+
+    #[inline(always)]
+    fn parse(&self, line: Line<'_>, notes: &mut Notes) -> Result<Option<U>, Failure> {
+        let record = self.0.parse(line, notes)?;
+        catch_panics(|| record.map(&self.1).transpose().map_err(Failure::reject))
+    }
+
+    #[inline(always)]
+    fn delimiters(&self, notes: &Notes) -> Option<Delimiters> {
+        self.0.delimiters(notes)
+    }
+
+    fn finish(&self, notes: &Notes) -> Result<(), Failure> {
+        self.0.finish(notes)
+    }
+}
+
 /// The format that a source starts with.
 pub(crate) fn text() -> impl Parse<Out = Text> {
     |line: Line<'_>| Ok::<_, &str>(Some(Text::from(line.text())))
@@ -152,6 +180,17 @@ macro_rules! choice_of_formats {
             options: $crate::Csv,
         ) -> $source<$crate::CsvRows<T>> {
             self.with_format($crate::CsvRows::new(options))
+        }
+
+        /// Passes each record of the format through a function. An error or a panic makes its line a
+        /// dead letter.
+        pub fn then<F, U, E>(self, map: F) -> $source<$crate::Then<P, F>>
+        where
+            P: $crate::Parse,
+            F: Fn(P::Out) -> Result<U, E> + Send + Sync + 'static,
+        {
+            let (input, parse) = (self.input, $crate::Then(self.parse, map));
+            $source { input, parse }
         }
 
         fn with_format<F>(self, parse: F) -> $source<F> {

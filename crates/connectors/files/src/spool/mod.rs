@@ -15,9 +15,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rainband_core::{Failure, Next, Records, Setup, Source, Text};
+use serde_json::Value;
 
 use crate::format::choice_of_formats;
-use crate::{Line, Parse};
+use crate::{Line, Parse, decoder};
 use directory::Directory;
 use reader::{Position, Reader};
 
@@ -151,6 +152,10 @@ impl<P: Parse> Source for Spool<P> {
     fn read(&self, reader: &mut Reader, records: &mut Records<P::Out>) -> Result<Next, Failure> {
         (reader.read(self.directory(), &self.parse, records))
             .map_err(|error| Failure::retry(self.cannot_use(error)))
+    }
+
+    fn reread(&self, items: &[Value], records: &mut Records<P::Out>) -> Result<(), Failure> {
+        decoder::reread(&self.parse, items, records)
     }
 
     fn position(&self, reader: &Reader) -> Position {

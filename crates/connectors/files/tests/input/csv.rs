@@ -99,17 +99,14 @@ fn a_file_that_cannot_be_understood_is_refused_with_the_cause() {
         assert!(error.contains(cause), "{error}");
     }
     for (text, cause) in [
-        (
-            "Sales\na;b\n1;2\n",
-            "if that is a title, set `Csv::skip_lines`",
-        ),
+        ("Sales\na;b\n1;2\n", "if that is a title, set `skip_lines`"),
         (
             "Sales,,\na,b,c\n1,2,3\n",
-            "if that is a title, set `Csv::skip_lines`",
+            "if that is a title, set `skip_lines`",
         ),
         (
             "# Sales\n# May\na,b\n",
-            "if that is a title, set `Csv::skip_lines`",
+            "if that is a title, set `skip_lines`",
         ),
         ("a;b,c\n1;2,3\n", "the delimiter could be ',' or ';'"),
     ] {

@@ -1,5 +1,9 @@
 //! Lines, pieces and encodings.
 
+use std::sync::{Arc, OnceLock};
+
+use rainband::{Control, Headway};
+
 use super::*;
 
 #[test]
@@ -47,13 +51,10 @@ fn lines_that_straddle_the_read_buffer_stay_whole() {
     for (piece, bytes) in [(300_001, text.clone().into()), (1, gzip(&text))] {
         let source = in_pieces(lines([scratch.file("input", &bytes)]), piece);
         let source = source.parse(|line| line.text().parse::<u32>().map(Some));
-        let progress = source.progress();
         let mut read = scratch.read(source, 2).unwrap();
         read.records.sort_unstable();
         assert_eq!(read.letters, []);
         assert!(read.records.into_iter().eq(0..100_000));
-        let size = bytes.len() as u64;
-        assert_eq!((progress.read(), progress.total()), (size, Some(size)));
     }
 }
 
@@ -159,18 +160,47 @@ fn a_line_of_more_than_16_mib_is_rejected_with_an_excerpt() {
 }
 
 #[test]
-fn a_missing_file_or_a_directory_is_named_before_anything_is_read() {
+fn a_missing_file_or_a_directory_is_named() {
     let scratch = Scratch::new();
     let good = scratch.file("good", "1\n");
     for bad in [&scratch.0.path().join("missing"), scratch.0.path()] {
         let source = lines([&good, bad]);
-        let progress = source.progress();
+
         let error = scratch.read(source, 2).unwrap_err().to_string();
         let expected = format!("`in`: cannot read {}: ", bad.display());
         assert!(error.starts_with(&expected), "{error}");
         assert_eq!(error.ends_with("is a directory"), bad.is_dir());
-        assert_eq!(progress.read(), 0);
     }
+}
+
+#[test]
+fn the_headway_ends_at_the_size_of_the_files() {
+    let (scratch, t) = (Scratch::new(), Topology::new());
+    let text = "a line\n".repeat(100_000);
+    let files = [
+        scratch.file("plain", &text),
+        scratch.file("packed", gzip(&text)),
+    ];
+    let size = files
+        .iter()
+        .map(|file| file.metadata().unwrap().len())
+        .sum();
+    let control = Arc::new(OnceLock::<Control>::new());
+    let own = control.clone();
+    let at_the_end = (t
+        .source("in", in_pieces(lines(files), 300_001))
+        .over_all()
+        .total("all"))
+    .map("look", move |_| {
+        own.wait()
+            .headway()
+            .map(|Headway { read, total }| (read, total))
+    })
+    .collect("out");
+    let running = t.start().unwrap();
+    control.get_or_init(|| running.control());
+    running.wait().unwrap();
+    assert_eq!(at_the_end.take(), [Some((size, Some(size)))]);
 }
 
 #[test]

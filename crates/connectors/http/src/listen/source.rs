@@ -245,6 +245,25 @@ impl<D: Decode> Source for Listener<D> {
         Ok(Next::More)
     }
 
+    /// A text is a body.
+    fn reread(
+        &self,
+        items: &[serde_json::Value],
+        records: &mut Records<D::Out>,
+    ) -> Result<(), Failure> {
+        for item in items {
+            match item
+                .as_str()
+                .map(|body| decode::records(&*self.format, body.as_bytes()))
+            {
+                None => records.push_json(item),
+                Some(Ok(all)) => all.into_iter().for_each(|record| records.push(record)),
+                Some(Err(cause)) => records.reject(item, cause),
+            }
+        }
+        Ok(())
+    }
+
     fn position(&self, reader: &Self::Reader) -> Position {
         reader.position
     }

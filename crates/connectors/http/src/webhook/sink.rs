@@ -199,6 +199,10 @@ impl<T: Tuple> Sink for Webhook<T> {
         result
     }
 
+    fn reread(&self, row: &serde_json::Value) -> Option<T> {
+        T::deserialize(row).ok()
+    }
+
     fn heads(&self) -> Result<Vec<Head>, Failure> {
         Ok(Vec::new())
     }

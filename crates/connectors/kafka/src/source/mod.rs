@@ -4,6 +4,7 @@ mod fetcher;
 mod listing;
 mod reader;
 mod start;
+mod unread;
 mod watch;
 
 use std::fmt;
@@ -15,7 +16,7 @@ use rdkafka::message::{BorrowedMessage, Headers, Message as _};
 use serde::{Deserialize, Serialize};
 
 use crate::client::PATIENCE;
-use crate::message::escaped;
+
 use crate::{Decode, Header, Kafka, Message, Part};
 use fetcher::Fetchers;
 use listing::Listing;
@@ -24,6 +25,7 @@ pub use reader::Position;
 use reader::Reader;
 pub use start::Start;
 use start::Starts;
+use unread::Unread;
 use watch::Watch;
 
 /// One partition of a topic.
@@ -183,17 +185,6 @@ fn decode<F: Decode>(
     })
 }
 
-#[cold]
-fn dead_letter(record: &BorrowedMessage<'_>) -> serde_json::Value {
-    serde_json::json!({
-        "topic": record.topic(),
-        "partition": record.partition(),
-        "offset": record.offset(),
-        "key": escaped(record.key()),
-        "value": escaped(record.payload()),
-    })
-}
-
 impl<K: Decode, V: Decode> Source for KafkaSource<K, V> {
     type Out = Message<K::Out, V::Out>;
     type Partition = Partition;
@@ -257,12 +248,27 @@ impl<K: Decode, V: Decode> Source for KafkaSource<K, V> {
         let take = |partition: &Partition, record: &BorrowedMessage<'_>, out: &mut Records<_>| {
             match catch_panics(|| self.decode(partition, record)) {
                 Ok(message) => out.push(message),
-                Err(Failure::Reject(cause)) => out.reject(&dead_letter(record), cause),
+                Err(Failure::Reject(cause)) => out.reject(&Unread::of(record), cause),
                 Err(other) => return Err(other),
             }
             Ok(())
         };
         reader.read(&self.settings, self.live(), records, take)
+    }
+
+    fn reread(
+        &self,
+        items: &[serde_json::Value],
+        records: &mut Records<Self::Out>,
+    ) -> Result<(), Failure> {
+        for item in items {
+            match unread::message(&self.key, &self.value, item) {
+                Ok(message) => records.push(message),
+                Err(Failure::Reject(cause)) => records.reject(item, cause),
+                Err(other) => return Err(other),
+            }
+        }
+        Ok(())
     }
 
     fn position(&self, reader: &Reader) -> Position {

@@ -63,9 +63,10 @@ fn a_record_that_cannot_be_decoded_is_a_dead_letter() {
     let read = job.read(kafka().source([&topic.0], Utf8, Json::<u8>::new()));
     let values = read.unwrap().into_iter().map(|message| message.value);
     assert_eq!(Vec::from_iter(values), [Some(1), Some(4)]);
-    let [(first, value), (second, key)] = job.letters().try_into().unwrap();
+    let [(first, mut value), (second, key)] = job.letters().try_into().unwrap();
     assert!(first.starts_with("its value: ") && second.starts_with("its key: "));
-    let place = json!({"topic": topic.0, "partition": 0, "offset": 1, "key": null, "value": "two"});
+    assert!(value["time"].take().is_i64());
+    let place = json!({"topic": topic.0, "partition": 0, "offset": 1, "time": null, "key": null, "value": "two"});
     assert_eq!((value, &key["key"]), (place, &json!("\\xff")));
 }
 

@@ -121,6 +121,10 @@ impl<T: Tuple> Sink for Writer<T> {
         lane.lock().commit(&self.target, &writes, commit)
     }
 
+    fn reread(&self, row: &serde_json::Value) -> Option<T> {
+        T::deserialize(row).ok()
+    }
+
     fn heads(&self) -> Result<Vec<Head>, Failure> {
         self.target.heads()
     }

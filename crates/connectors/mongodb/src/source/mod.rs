@@ -142,6 +142,25 @@ impl<Id: Tuple, T: Tuple> Source for Changes<Id, T> {
             .inspect_err(|failure| *self.plan.trouble.lock() = Some(failure.clone()))
     }
 
+    /// An item is a change, or a document, which is taken to replace the one with its `_id`.
+    fn reread(
+        &self,
+        items: &[serde_json::Value],
+        records: &mut Records<Change<Id, T>>,
+    ) -> Result<(), Failure> {
+        for item in items {
+            // The dead letter of a delete has only the key.
+            let is_document = item.as_object().is_some_and(|fields| fields.len() > 1);
+            match item.get("_id").filter(|_| is_document) {
+                None => records.push_json(item),
+                Some(id) => records.push_json(&serde_json::json!({
+                    "operation": Operation::Replace, "id": id, "document": item, "time": 0,
+                })),
+            }
+        }
+        Ok(())
+    }
+
     fn position(&self, reader: &Reader) -> Position {
         reader.position.clone()
     }

@@ -10,7 +10,6 @@ use position::{Info, Position};
 use rainband_core::{Failure, Next, Records, Setup, Source, Text, Tuple, catch_panics};
 use redis::{Value, from_redis_value, pipe};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::Server;
 use crate::forms::read_fields;
@@ -28,6 +27,16 @@ pub struct Entry<T> {
     pub id: EntryId,
     /// Its fields.
     pub fields: T,
+}
+
+/// An entry whose fields do not fit, as a dead letter.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Unread {
+    stream: Text,
+    id: String,
+    /// Each name, and then its value.
+    fields: Vec<String>,
 }
 
 /// See [`Server::streams`].
@@ -236,12 +245,11 @@ impl<T: Tuple> Source for Streams<T> {
             match catch_panics(|| read_fields(&pairs)) {
                 Ok(fields) => records.push(Entry { stream, id, fields }),
                 Err(cause) => {
-                    let fields =
-                        Vec::from_iter(pairs.iter().map(|part| String::from_utf8_lossy(part)));
-                    records.reject(
-                        &json!({"stream": stream, "id": id.to_string(), "fields": fields}),
-                        cause,
-                    );
+                    let texts = pairs
+                        .iter()
+                        .map(|part| String::from_utf8_lossy(part).into());
+                    let (id, fields) = (id.to_string(), texts.collect());
+                    records.reject(&Unread { stream, id, fields }, cause);
                 }
             }
         }
@@ -253,6 +261,41 @@ impl<T: Tuple> Source for Streams<T> {
 
             _ => Next::More,
         })
+    }
+
+    /// An item is an entry, its fields alone, or a dead letter.
+    fn reread(
+        &self,
+        items: &[serde_json::Value],
+        records: &mut Records<Entry<T>>,
+    ) -> Result<(), Failure> {
+        for item in items {
+            let entry = match (Unread::deserialize(item), Entry::deserialize(item)) {
+                (Ok(Unread { stream, id, fields }), _) => {
+                    let pairs = Vec::from_iter(fields.into_iter().map(String::into_bytes));
+                    read_fields(&pairs).and_then(|fields| {
+                        Ok(Entry {
+                            stream,
+                            id: EntryId::parse(&id)?,
+                            fields,
+                        })
+                    })
+                }
+                (_, Ok(entry)) => Ok(entry),
+                _ => T::deserialize(item)
+                    .map_err(Failure::reject)
+                    .map(|fields| Entry {
+                        stream: Text::default(),
+                        id: EntryId::ZERO,
+                        fields,
+                    }),
+            };
+            match entry {
+                Ok(entry) => records.push(entry),
+                Err(cause) => records.reject(item, cause),
+            }
+        }
+        Ok(())
     }
 
     fn position(&self, reader: &Reader) -> Position {

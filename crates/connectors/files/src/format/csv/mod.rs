@@ -5,6 +5,7 @@ mod fields;
 pub(crate) mod quotes;
 mod table;
 
+use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -31,6 +32,7 @@ pub struct Csv {
     delimiter: Option<u8>,
     has_decimal_commas: bool,
     skipped_lines: u64,
+    columns: &'static [&'static str],
 }
 
 impl Csv {
@@ -60,6 +62,14 @@ impl Csv {
         self
     }
 
+    /// For a map: the columns that a file must have. Its header is then found as a struct's is, and
+    /// these columns get this spelling.
+    #[must_use]
+    pub fn columns(mut self, names: &'static [&'static str]) -> Self {
+        self.columns = names;
+        self
+    }
+
     /// Skips so many lines at the start of each file, such as a title.
     #[must_use]
     pub fn skip_lines(mut self, lines: u64) -> Self {
@@ -85,6 +95,32 @@ pub(crate) struct Header {
     is_settled: bool,
 }
 
+impl Header {
+    pub(crate) fn text(&self) -> String {
+        self.text.to_string()
+    }
+}
+
+/// Gives `read` the cells of one row that does not come from a file.
+pub fn split_csv<R>(
+    row: &str,
+    delimiter: u8,
+    read: impl FnOnce(&mut dyn ExactSizeIterator<Item = &str>) -> R,
+) -> Result<R, &'static str> {
+    thread_local! {
+        /// Its reader of quotes takes far longer to make than a row to split.
+        static CELLS: RefCell<Option<(u8, Cells)>> = const { RefCell::new(None) };
+    }
+    let kept = CELLS.take().filter(|kept| kept.0 == delimiter);
+    let (_, mut cells) = kept.unwrap_or_else(|| (delimiter, Cells::new(delimiter)));
+    let result = cells.split(row).map(|()| {
+        let record = &cells.record;
+        read(&mut (0..record.len()).map(|at| &record[at]))
+    });
+    CELLS.set(Some((delimiter, cells)));
+    result
+}
+
 /// The format with a header and rows. See [`Csv`].
 pub struct CsvRows<T> {
     options: Csv,
@@ -96,7 +132,10 @@ impl<T: Tuple> CsvRows<T> {
     pub(crate) fn new(options: Csv) -> Self {
         Self {
             options,
-            fields: Fields::of::<T>(),
+            fields: match options.columns {
+                [] => Fields::of::<T>(),
+                names => Fields(names),
+            },
             out: PhantomData,
         }
     }
@@ -158,7 +197,7 @@ impl<T: Tuple> CsvRows<T> {
                 if filled > so_far {
                     return Err(Failure::stop(format_args!(
                         "the row has {filled} fields, and the header on line {} has {so_far}; \
-                         if that is a title, set `Csv::skip_lines`",
+                         if that is a title, set `skip_lines`",
                         header.number
                     )));
                 }
@@ -166,7 +205,7 @@ impl<T: Tuple> CsvRows<T> {
             }
             [] if score > 1 && score == second_score && delimiter != second => {
                 return Err(Failure::stop(format_args!(
-                    "the delimiter could be {:?} or {:?}; set `Csv::delimiter`",
+                    "the delimiter could be {:?} or {:?}; set `delimiter`",
                     char::from(delimiter),
                     char::from(second)
                 )));
@@ -187,13 +226,7 @@ impl<T: Tuple> CsvRows<T> {
     }
 
     fn table(&self, header: &Header) -> Result<Box<Table>, Failure> {
-        Table::new(
-            &header.text,
-            header.delimiter,
-            self.fields,
-            self.options.has_decimal_commas,
-        )
-        .map(Box::new)
+        Table::new(&header.text, header.delimiter, self.fields, &self.options).map(Box::new)
     }
 
     fn no_header(&self) -> Failure {

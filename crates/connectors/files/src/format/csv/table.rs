@@ -6,6 +6,7 @@ use csv::{DeserializeErrorKind as Kind, ErrorKind, StringRecord};
 use rainband_core::Failure;
 use serde::de::DeserializeOwned;
 
+use super::Csv;
 use super::cells::Cells;
 use super::fields::Fields;
 
@@ -15,6 +16,8 @@ pub(crate) struct Table {
     cells: Cells,
     /// Whether they are the struct's fields in their order, so that no name has to be looked up.
     is_in_order: bool,
+    /// A column that a map must have. It counts from the first row on, as this may yet be a title.
+    missing: Option<&'static str>,
     /// A header with spaces after its delimiters shows that those in the rows are padding too.
     is_padded: bool,
     /// With decimal commas: whether each column is read as a float, once that has been tried.
@@ -26,8 +29,9 @@ impl Table {
         header: &str,
         delimiter: u8,
         fields: Fields,
-        has_decimal_commas: bool,
+        options: &Csv,
     ) -> Result<Self, Failure> {
+        let is_map = fields.0.is_empty() || !options.columns.is_empty();
         let mut cells = Cells::new(delimiter);
         cells.split(header).map_err(Failure::stop)?;
         let names = || cells.record.iter().take(cells.filled());
@@ -38,7 +42,7 @@ impl Table {
                 |&field: &&str| field == name || names().all(|other| other.trim() != field);
             let field = fields.find(name).filter(is_meant);
             let column = field.unwrap_or(name);
-            if (field.is_some() || fields.0.is_empty()) && !seen.insert(column) {
+            if (field.is_some() || is_map) && !seen.insert(column) {
                 return Err(Failure::stop(format_args!(
                     "the header has the column `{column}` twice"
                 )));
@@ -46,9 +50,16 @@ impl Table {
             columns.push_field(column);
         }
         Ok(Self {
-            is_in_order: columns.iter().eq(fields.0.iter().copied()),
+            missing: options
+                .columns
+                .iter()
+                .copied()
+                .find(|name| !seen.contains(name)),
+            is_in_order: !is_map && columns.iter().eq(fields.0.iter().copied()),
             is_padded: columns.len() > 1 && names().skip(1).all(|name| name.starts_with(' ')),
-            floats: has_decimal_commas.then(|| vec![None; columns.len()]),
+            floats: options
+                .has_decimal_commas
+                .then(|| vec![None; columns.len()]),
             columns,
             cells,
         })
@@ -68,6 +79,8 @@ impl Table {
         );
         if filled == 0 {
             return Ok(None);
+        } else if let Some(column) = self.missing {
+            return Err(self.lacks(&format!("`{column}`")));
         } else if filled > wanted || found < wanted {
             return Err(Failure::reject(format_args!(
                 "the row has {found} fields, and the header has {wanted}"
@@ -93,23 +106,29 @@ impl Table {
         }
     }
 
+    #[cold]
+    fn lacks(&self, column: &str) -> Failure {
+        let columns = Vec::from_iter(&self.columns).join(", ");
+        Failure::stop(format_args!(
+            "the header has no column {column}, but only {columns}"
+        ))
+    }
+
     /// Takes the padding off a number and the capitals off `TRUE`, or else says what is wrong.
     #[cold]
     fn mend(&mut self, error: &csv::Error) -> Result<(), Failure> {
         let ErrorKind::Deserialize { err, .. } = error.kind() else {
             return Err(Failure::reject(error));
         };
-        let (kind, record) = (err.kind(), &mut self.cells.record);
+        let kind = err.kind();
         let Some(at) = err.field().map(|at| at as usize) else {
             let cause = kind.to_string();
             return Err(match cause.strip_prefix("missing field ") {
-                Some(field) => Failure::stop(format_args!(
-                    "the header has no column {field}, but only {}",
-                    Vec::from_iter(&self.columns).join(", ")
-                )),
+                Some(field) => self.lacks(field),
                 None => Failure::reject(cause),
             });
         };
+        let record = &mut self.cells.record;
         let (cell, plain) = (&record[at], record[at].trim().to_ascii_lowercase());
         let is_typed = matches!(
             kind,
