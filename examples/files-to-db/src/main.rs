@@ -1,19 +1,23 @@
 //! Another system drops files in a directory. Each line goes into a database exactly once, and a
 //! file is deleted when all of its lines are there.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rainband::sql::{self, Database};
 use rainband::{Text, files};
 use serde::{Deserialize, Serialize};
 
-const USAGE: &str = "\
-usage: files-to-db SPOOL DATABASE [--state DIR]
-
-Stores each line of each file that is put in the directory SPOOL in the table
-records(file, line, text), and then deletes the file. DATABASE is the path of an
-SQLite file, or a postgres:// URL. It runs until it is stopped.";
+/// Stores each line of each file that is dropped in SPOOL in the table records(file, line, text),
+/// and then deletes the file. It runs until it is stopped.
+#[derive(clap::Args)]
+struct Arguments {
+    /// The directory to watch
+    spool: PathBuf,
+    /// The path of an SQLite file, or a postgres:// URL
+    database: OsString,
+}
 
 const TABLE: &str = "CREATE TABLE IF NOT EXISTS records (file TEXT NOT NULL, line BIGINT NOT NULL, text TEXT NOT NULL)";
 
@@ -25,42 +29,31 @@ struct Record {
 }
 
 fn main() -> ExitCode {
-    let arguments = rainband::args();
-    if arguments
-        .iter()
-        .any(|word| word == "--help" || word == "-h")
-    {
-        println!("{USAGE}");
-        return ExitCode::SUCCESS;
-    }
-    let is_option = |word: &OsStr| word.as_encoded_bytes().starts_with(b"--");
-    let (spool, place) = match &arguments[..] {
-        [spool, place] if !is_option(spool) && !is_option(place) => (spool, place),
-        _ => {
-            eprintln!("{USAGE}");
-            return ExitCode::from(2);
-        }
-    };
-
-    rainband::main(|t| {
-        // A file with a line that is not UTF-8 is set aside, and not deleted.
-        let lines = files::spool(spool).parse(|line| {
-            str::from_utf8(line.bytes())
-                .map(|text| Some((Text::from(line.file()), line.number(), Text::from(text))))
-        });
-        let table = database(place)
-            .set_up(TABLE)
-            .insert("records", ["file", "line", "text"]);
-        t.source("lines", lines)
-            .shuffle()
-            // Work on each line goes here, where all cores share even one file.
-            .map("process", |(file, line, text)| Record {
-                file: file.clone(),
-                line: *line,
-                text: text.clone(),
-            })
-            .sink("store", table);
-    })
+    rainband::main_with(
+        |t,
+         Arguments {
+             spool,
+             database: place,
+         }| {
+            // A file with a line that is not UTF-8 is set aside, and not deleted.
+            let lines = files::spool(spool).parse(|line| {
+                str::from_utf8(line.bytes())
+                    .map(|text| Some((Text::from(line.file()), line.number(), Text::from(text))))
+            });
+            let table = database(place)
+                .set_up(TABLE)
+                .insert("records", ["file", "line", "text"]);
+            t.source("lines", lines)
+                .shuffle()
+                // Work on each line goes here, where all cores share even one file.
+                .map("process", |(file, line, text)| Record {
+                    file: file.clone(),
+                    line: *line,
+                    text: text.clone(),
+                })
+                .sink("store", table);
+        },
+    )
 }
 
 fn database(place: &OsStr) -> Database {

@@ -192,8 +192,12 @@ fn the_same_file_again_is_new_and_one_that_is_not_text_is_kept() {
 fn a_wrong_command_line_or_place_is_explained() {
     let directory = scratch();
     for (arguments, code, message) in [
-        (&["spool"][..], 2, "usage: files-to-db"),
-        (&["spool", "--stat"], 2, "usage: files-to-db"),
+        (&["spool"][..], 2, "<DATABASE>"),
+        (
+            &["spool", "--stat"],
+            2,
+            "a similar argument exists: '--state'",
+        ),
         (&["absent", "db"], 1, "cannot use the spool absent"),
         (&["spool", "absent/db"], 1, "SQLite in absent/db"),
         (

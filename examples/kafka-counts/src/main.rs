@@ -6,29 +6,20 @@ use rainband::aggregate::count;
 use rainband::kafka::{Ignored, Kafka, Utf8};
 use rainband::{Secret, Text, mongodb};
 
-const USAGE: &str = "\
-usage: MONGODB_URL=mongodb://HOST/DATABASE kafka-counts BROKERS FROM TO [--state DIR]
-
-Counts how often each value comes in the topic FROM. The counts are kept in the
-MongoDB collection TO, and each new one is also sent to the topic TO, under its
-value as the key. It runs until it is stopped.";
+/// Counts how often each value comes in a topic. The counts are kept in MongoDB, whose URL is in
+/// MONGODB_URL, and each new one is also sent to a topic. It runs until it is stopped.
+#[derive(clap::Args)]
+struct Arguments {
+    /// Kafka's brokers, as HOST:PORT with commas between
+    brokers: String,
+    /// The topic to read
+    from: String,
+    /// The collection of the counts, and the topic of the new ones, each under its value as the key
+    to: String,
+}
 
 fn main() -> ExitCode {
-    let arguments = rainband::args();
-    let words = Vec::from_iter(arguments.iter().filter_map(|word| word.to_str()));
-    let (brokers, from, to) = match words[..] {
-        ["--help" | "-h"] => {
-            println!("{USAGE}");
-            return ExitCode::SUCCESS;
-        }
-        [brokers, from, to] => (brokers, from, to),
-        _ => {
-            eprintln!("{USAGE}");
-            return ExitCode::from(2);
-        }
-    };
-
-    rainband::main(|t| {
+    rainband::main_with(|t, Arguments { brokers, from, to }| {
         let kafka = Kafka::new(brokers);
         let collection = mongodb::server(Secret::env("MONGODB_URL")).collection(to);
         let topic = kafka

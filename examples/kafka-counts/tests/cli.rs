@@ -130,5 +130,5 @@ fn server_both_outputs_end_with_the_true_counts_through_kills() {
 fn a_wrong_command_line_gets_the_usage() {
     let output = program().arg("localhost:9092").output().unwrap();
     assert_eq!(output.status.code(), Some(2));
-    assert!(output.stderr.starts_with(b"usage: "));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("Usage: kafka-counts"));
 }

@@ -1,0 +1,46 @@
+//! The `rainband` command.
+
+mod file;
+mod new;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use rainband_commands::{Global, Output};
+use rainband_spec::TopologyFile;
+
+/// Records are made and dropped at a rate that the system's allocator slows by a third.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A stream processor: runs, tests and looks after topologies that are written as files
+#[derive(Parser)]
+#[command(name = "rainband", version)]
+struct Line {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make a project that runs and tests as it is
+    New(new::Options),
+    #[command(flatten)]
+    Shared(rainband_commands::Command<file::Argument>),
+    /// Print the JSON Schema of topology files, for an editor
+    Schema,
+}
+
+fn main() -> ExitCode {
+    let Line { command, global } = Line::parse();
+    Output::of(global, |out| match command {
+        Command::New(options) => options.execute(out),
+        Command::Shared(command) => command.execute(&file::FromFile, Line::command, out),
+        Command::Schema => {
+            let schema = TopologyFile::schema();
+            out.result(&schema, format_args!("{schema:#}"))
+        }
+    })
+}

@@ -1,0 +1,22 @@
+//! The commands that the `rainband` binary shares with every program on `rainband::main`.
+//!
+//! Results go to standard output, and all else to standard error.
+#![warn(missing_docs)]
+
+mod command;
+mod dead_letters;
+mod graph;
+mod output;
+mod program;
+mod progress;
+mod run;
+mod state;
+mod subject;
+mod test;
+
+pub use command::{Command, Global};
+pub use output::{Output, Problem, log_to_stderr};
+pub use program::{args, main, main_with};
+pub use progress::wait_with_progress;
+pub use rainband_yaml::Mistake;
+pub use subject::{Builder, Purpose};

@@ -1,0 +1,85 @@
+//! The command line of a Rust program.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
+use rainband_core::Topology;
+
+use crate::{Builder, Command, Global, Mistake, Output, Purpose, run};
+
+const OWN: &str = "own";
+
+/// A Rainband topology. With no command, it runs.
+#[derive(Args)]
+struct Own {
+    /// The program's own arguments. Put any that start with `-` after `--`
+    #[arg(id = OWN, value_name = "ARGUMENTS")]
+    _own: Vec<OsString>,
+}
+
+/// The commands, and for a line without one, the options of `run`.
+fn whole<A: Args>() -> clap::Command {
+    let program = std::env::args_os().next().unwrap_or_default();
+    let name = Path::new(&program).file_stem().unwrap_or_default();
+    let bare = clap::Command::new(name.to_string_lossy().into_owned());
+    let own = A::augment_args(bare.clone());
+    Global::augment_args(Command::<A>::augment_subcommands(
+        run::Options::<A>::augment_args(bare),
+    ))
+    .args_conflicts_with_subcommands(true)
+    .subcommand_negates_reqs(true)
+    .about(own.get_about().cloned().unwrap_or_default())
+    .long_about(
+        own.get_long_about()
+            .or(own.get_about())
+            .cloned()
+            .unwrap_or_default(),
+    )
+}
+
+struct Function<F>(F);
+
+impl<A, F: Fn(&Topology, &A)> Builder<A> for Function<F> {
+    fn build(&self, arguments: &A, _: Purpose, topology: &Topology) -> Result<(), Mistake> {
+        self.0(topology, arguments);
+        Ok(())
+    }
+
+    fn tests(&self, _: &A) -> PathBuf {
+        "topology.test.yaml".into()
+    }
+}
+
+/// A whole program, which runs the topology that `build` makes.
+///
+/// It also has the commands `validate`, `test`, `graph`, `state`, `dead-letters` and `completions`,
+/// as the `rainband` binary does; `--help` lists them. [`args`] has the arguments that are left.
+pub fn main(build: impl Fn(&Topology)) -> ExitCode {
+    main_with(|topology, _: &Own| build(topology))
+}
+
+/// As [`main`], for a program with arguments and options of its own, which derive `clap::Args`.
+pub fn main_with<A: Args>(build: impl Fn(&Topology, &A)) -> ExitCode {
+    let matches = whole::<A>().get_matches();
+    let command = match matches.subcommand() {
+        Some(_) => Command::from_arg_matches(&matches),
+        None => run::Options::from_arg_matches(&matches).map(Command::Run),
+    };
+    let parsed = command.and_then(|command| Ok((command, Global::from_arg_matches(&matches)?)));
+    let (command, global) = parsed.unwrap_or_else(|error| error.exit());
+    Output::of(global, |out| {
+        command.execute(&Function(build), whole::<A>, out)
+    })
+}
+
+/// The program's arguments, without its name and what [`main`] takes. If the command line is
+/// wrong, or asks for help, this says so and ends the process.
+pub fn args() -> Vec<OsString> {
+    let matches = whole::<Own>().get_matches();
+    let inner = |matches: &'_ ArgMatches| matches.subcommand().map(|(_, inner)| inner.clone());
+    let last = std::iter::successors(Some(matches), inner).last();
+    let own = last.and_then(|mut last| last.try_remove_many(OWN).ok()?);
+    own.into_iter().flatten().collect()
+}

@@ -1,0 +1,60 @@
+//! `run`.
+
+use std::time::Duration;
+
+use clap::Args;
+use serde_json::json;
+
+use crate::output::say;
+use crate::subject::Subject;
+use crate::{Builder, Output, Problem, Purpose, wait_with_progress};
+
+/// The options of `run`.
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct Options<A: Args> {
+    #[command(flatten)]
+    subject: Subject<A>,
+    /// Stop cleanly after this time, such as 10s or 5m
+    #[arg(long = "for", value_name = "TIME", value_parser = humantime::parse_duration)]
+    limit: Option<Duration>,
+    /// Let this sink add to output that the state does not know of
+    #[arg(long, value_name = "SINK")]
+    adopt: Vec<String>,
+    /// Drop what this component has stored, if it no longer fits
+    #[arg(long, value_name = "COMPONENT")]
+    discard_state: Vec<String>,
+}
+
+impl<A: Args> Options<A> {
+    pub(crate) fn execute(self, builder: &dyn Builder<A>, out: &mut Output) -> Result<(), Problem> {
+        let topology = self.subject.build(builder, Purpose::Run)?;
+        for sink in &self.adopt {
+            topology.adopt(sink)?;
+        }
+        for component in &self.discard_state {
+            topology.discard_state(component);
+        }
+        let running = topology.start_with_signals()?;
+        let control = running.control();
+        let summary = wait_with_progress(running, self.limit)?;
+        if out.is_json {
+            return out.json(&json!({ "summary": summary, "stopped": control.was_stopped() }));
+        }
+        say(&summary);
+        if summary.dead_letters() > 0 {
+            say("Some records were rejected: the command `dead-letters list` says why.");
+        }
+        let resumes = summary
+            .transactions
+            .is_some_and(|all| all.directory.is_some());
+        match (control.was_stopped(), resumes) {
+            (false, _) => {}
+            (true, false) => say("Stopped early: the results cover what had been read."),
+            (true, true) => {
+                say("Stopped early: the next run goes on from here, with any open windows.")
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,208 @@
+//! Expressions, in CEL. A record's fields are its variables, and `record` is all of it.
+
+mod functions;
+mod values;
+
+use std::sync::Arc;
+
+use cel::common::ast::Expr;
+use cel::common::value::CowVal;
+use cel::context::VariableResolver;
+use cel::{ExecutionError, IdedExpr};
+use rainband_core::{Failure, Text};
+use rainband_record::{Datum, Field, Record};
+use rainband_yaml::unknown;
+
+use crate::lane::Fields;
+use crate::syntax::{Checked, FromText, Setting};
+
+const WHOLE: &str = "record";
+const LONGEST: usize = 8192;
+
+#[derive(Clone)]
+pub(crate) struct Expression {
+    tree: Arc<IdedExpr>,
+    /// Set if it is only a field's name, which needs no interpreter.
+    field: Option<Text>,
+}
+
+impl FromText for Expression {
+    fn from_text(text: &str) -> Result<Self, String> {
+        if text.len() > LONGEST {
+            return Err(format!("the expression is longer than {LONGEST} bytes"));
+        }
+        let mut tree = functions::ENV.parser().parse(text).map_err(|errors| {
+            let first = errors
+                .errors
+                .first()
+                .map(|error| (error.pos.1, error.msg.as_str()));
+            let (at, cause) = first.unwrap_or_default();
+            // The rest lists every token that there is.
+            let cause = cause
+                .trim_start_matches("Syntax error: ")
+                .split(" expecting ")
+                .next();
+            format!(
+                "in the expression, at character {at}: {}{}",
+                cause.unwrap_or_default(),
+                hint(text)
+            )
+        })?;
+        functions::prepare(&mut tree)?;
+        let field = match &tree.expr {
+            Expr::Ident(name) if name != WHOLE => Some(name.as_str().into()),
+            _ => None,
+        };
+        Ok(Self {
+            tree: Arc::new(tree),
+            field,
+        })
+    }
+}
+
+/// For those who write SQL or Python.
+fn hint(text: &str) -> &'static str {
+    let is_foreign = |word: &str| ["=", "and", "or", "not", "<>"].contains(&&*word.to_lowercase());
+    match text.split_whitespace().any(is_foreign) {
+        true => "; the operators are `==`, `!=`, `&&`, `||` and `!`",
+        false => "",
+    }
+}
+
+impl Setting<Expression> {
+    /// Checks that records with these fields can have all that it names.
+    pub(crate) fn on(&self, fields: &Fields) -> Checked<Expression> {
+        let references = self.tree.references();
+        let mut names = references.variables();
+        names.sort_unstable();
+        for name in names
+            .into_iter()
+            .filter(|&name| name != WHOLE && !functions::is_built_in(name))
+        {
+            if fields.allow(name, self.place).is_err() {
+                let problem = unknown("field", name, &fields.names);
+                return Err(self.mistake(match self.field {
+                    Some(_) => format!("{problem} (for the text itself, write \"'{name}'\")"),
+                    None => problem,
+                }));
+            }
+        }
+        Ok(self.value.clone())
+    }
+}
+
+/// A record, under the fields that a step has computed for it so far.
+struct Scope<'a>(&'a Record, &'a [Field]);
+
+impl Scope<'_> {
+    #[inline]
+    fn get(&self, name: &Text) -> Option<&Datum> {
+        let added = self.1.iter().find(|field| field.0 == *name);
+        added.map(|field| &field.1).or_else(|| self.0.field(name))
+    }
+}
+
+impl VariableResolver for Scope<'_> {
+    fn resolve<'b>(&'b self, name: &str) -> Option<CowVal<'b, 'b>> {
+        Some(CowVal::Owned(match name {
+            WHOLE => values::map(self.0.fields().iter().chain(self.1)),
+            name => values::to_cel(self.get(&name.into())?),
+        }))
+    }
+}
+
+impl Expression {
+    /// `added` are fields that the record is about to get.
+    pub(crate) fn compute(&self, record: &Record, added: &[Field]) -> Result<Datum, Failure> {
+        let scope = Scope(record, added);
+        if let Some(value) = self.field.as_ref().and_then(|name| scope.get(name)) {
+            return Ok(value.clone());
+        }
+        let mut context = functions::CONTEXT.new_inner_scope();
+        context.set_variable_resolver(&scope);
+        let value = cel::Value::resolve_val(&self.tree, &context).map_err(explain)?;
+        values::from_cel(&*value).map_err(Failure::reject)
+    }
+
+    pub(crate) fn holds(&self, record: &Record) -> Result<bool, Failure> {
+        match self.compute(record, &[])? {
+            Datum::Bool(truth) => Ok(truth),
+            other => Err(Failure::reject(format_args!(
+                "the condition gave {other}, and not true or false"
+            ))),
+        }
+    }
+}
+
+#[cold]
+fn explain(error: ExecutionError) -> Failure {
+    Failure::reject(match error {
+        ExecutionError::UndeclaredReference(name) => {
+            format!("it has no field `{name}`; if it need not, ask `has(record.{name})` first")
+        }
+        other => format!("in the expression: {other}"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn compute(text: &str) -> Result<String, String> {
+        let record = r#"{"n": 7, "price": 1.5, "type": "a-12", "none": null, "Unit Price": 2,
+            "at": "2027-01-31T09:30:00Z", "user": {"tags": ["x", "y"]}}"#;
+        let value =
+            Expression::from_text(text)?.compute(&serde_json::from_str(record).unwrap(), &[]);
+        value
+            .map(|value| value.to_string())
+            .map_err(|cause| cause.to_string())
+    }
+
+    #[test]
+    fn expressions_compute_on_what_json_holds() {
+        for (text, expected) in [
+            ("n * price + 1", "11.5"),
+            ("[n / 2, n / 2.0, n % 2, price - n]", "[3,3.5,1,-5.5]"),
+            ("n > price && n == 7.0 && none == null", "true"),
+            ("type + '!'", r#""a-12!""#),
+            (
+                "type.matches('^a-[0-9]+$') && !type.matches(user.tags[0])",
+                "true",
+            ),
+            ("type.split('-')[1].size() + record['Unit Price']", "4"),
+            ("has(record.other) ? other : record.?more.orValue(0)", "0"),
+            ("user.tags.map(tag, tag.upperAscii())", r#"["X","Y"]"#),
+            ("{'b': user, 'a': 1}", r#"{"a":1,"b":{"tags":["x","y"]}}"#),
+            (
+                "timestamp(at) + duration('90m')",
+                r#""2027-01-31T11:00:00Z""#,
+            ),
+            ("timestamp(at).getHours('Asia/Tokyo')", "18"),
+            ("math.round(price) + int('3')", "5.0"),
+        ] {
+            assert_eq!(compute(text).as_deref(), Ok(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_computed_says_why() {
+        for (text, cause) in [
+            ("other > 1", "it has no field `other`"),
+            ("type * 2", "(string, int)"),
+            ("n / 0", "Division by zero"),
+            ("price / 0", "JSON cannot hold"),
+            ("n = 7", "the operators are"),
+            ("n.frobnicate()", "no function `frobnicate`"),
+            ("type.matches('(')", "unclosed group"),
+        ] {
+            let problem = compute(text).unwrap_err();
+            assert!(problem.contains(cause), "{text}: {problem}");
+        }
+        assert!(compute(&"(".repeat(4000)).is_err());
+        assert!(
+            compute(&("1".to_owned() + &"+1".repeat(4000)))
+                .unwrap_err()
+                .contains("nested")
+        );
+    }
+}

@@ -1,0 +1,78 @@
+//! Data as CEL's values, and back.
+
+use std::collections::HashMap;
+
+use cel::Value;
+use cel::common::types::{
+    CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelUInt,
+};
+use cel::common::value::Val;
+use cel::objects::Key;
+use rainband_record::{Datum, Field, Record};
+
+pub(super) fn to_cel(datum: &Datum) -> Box<dyn Val + '_> {
+    match datum {
+        Datum::Null => Box::new(CelNull),
+        Datum::Bool(truth) => Box::new(CelBool::from(*truth)),
+        Datum::Int(number) => Box::new(CelInt::from(*number)),
+        Datum::Large(number) => Box::new(CelUInt::from(*number)),
+        Datum::Float(number) => Box::new(CelDouble::from(*number)),
+        Datum::Text(text) => Box::new(CelString::from(text.as_str())),
+        Datum::List(items) => Box::new(CelList::from(Vec::from_iter(items.iter().map(to_cel)))),
+        Datum::Map(record) => map(record.fields().iter()),
+    }
+}
+
+pub(super) fn map<'a>(fields: impl Iterator<Item = &'a Field>) -> Box<dyn Val + 'a> {
+    let entries = fields.map(|(name, value)| (CelMapKey::from(name.as_str()), to_cel(value)));
+    Box::new(CelMap::from(HashMap::from_iter(entries)))
+}
+
+#[inline]
+pub(super) fn from_cel(value: &dyn Val) -> Result<Datum, String> {
+    // The usual results skip the copy that `Value` is.
+    if let Some(truth) = value.downcast_ref::<CelBool>() {
+        return Ok(Datum::Bool(*truth.inner()));
+    } else if let Some(text) = value.downcast_ref::<CelString<'_>>() {
+        return Ok(text.inner().into());
+    }
+    from_value(&Value::try_from(value).map_err(|error| error.to_string())?)
+}
+
+fn from_value(value: &Value) -> Result<Datum, String> {
+    Ok(match value {
+        Value::Null => Datum::Null,
+        Value::Bool(truth) => (*truth).into(),
+        Value::Int(number) => (*number).into(),
+        Value::UInt(number) => (*number).into(),
+        Value::Float(number) if number.is_finite() => (*number).into(),
+        Value::String(text) => text.as_str().into(),
+        Value::Timestamp(time) => {
+            let time = jiff::Timestamp::new(time.timestamp(), time.timestamp_subsec_nanos() as i32);
+            time.map_err(|error| error.to_string())?.to_string().into()
+        }
+        Value::List(items) => items
+            .iter()
+            .map(from_value)
+            .collect::<Result<Vec<_>, _>>()?
+            .into(),
+        Value::Map(map) => {
+            // CEL keeps no order, and a record must be the same each time.
+            let mut entries = Vec::from_iter(map.map.iter());
+            entries.sort_unstable_by(|a, b| Key::cmp(a.0, b.0));
+            let fields = entries
+                .into_iter()
+                .map(|(key, value)| Ok((key.to_string().into(), from_value(value)?)));
+            fields.collect::<Result<Record, String>>()?.into()
+        }
+        Value::Float(number) => {
+            return Err(format!("the result is {number}, which JSON cannot hold"));
+        }
+        other => {
+            return Err(format!(
+                "the result is of the type {}, which JSON cannot hold; convert it",
+                other.type_of()
+            ));
+        }
+    })
+}

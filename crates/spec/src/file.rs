@@ -1,0 +1,110 @@
+//! The whole of a topology file.
+
+use std::path::Path;
+
+use rainband_core::{Guarantee, Topology};
+use rainband_yaml::{Document, Mistake};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Deserialize;
+
+use crate::sinks::Sink;
+use crate::sources::Source;
+use crate::steps::Step;
+use crate::syntax::{Mapping, Setting, Span, Word, configured};
+use crate::{Secrets, wiring};
+
+/// A Rainband topology.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "Rainband topology")]
+pub(crate) struct Content {
+    /// Names its default state directory, and its dead letters. The default is the file's name.
+    name: Option<Word>,
+    /// The default is `exactly_once`.
+    guarantee: Option<Promise>,
+    /// The state directory. The default is `rainband-state/NAME`, if the topology needs one.
+    state: Option<Word>,
+    /// The file of rejected records. The default is `dead-letters.jsonl`.
+    dead_letters: Option<Word>,
+    /// The share of its records that a component may reject before the run fails. The default is 0.9.
+    reject_limit: Option<Setting<f64>>,
+    /// How long one call may hold up the rest, and a stop may drain. The default is 30s.
+    timeout: Option<Span>,
+    /// Where records come from, by name.
+    pub sources: Mapping<Source>,
+    /// What is done to them, by name. Each reads the one above it, unless it says `from`.
+    #[serde(default)]
+    pub steps: Mapping<Step>,
+    /// Where they go, by name. Each reads the last step, unless it says `from`.
+    pub sinks: Mapping<Sink>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[expect(clippy::enum_variant_names, reason = "they are the words of the file")]
+#[serde(rename_all = "snake_case")]
+enum Promise {
+    ExactlyOnce,
+    AtLeastOnce,
+    AtMostOnce,
+}
+
+/// A topology file that has been read.
+pub struct TopologyFile {
+    document: Document,
+    content: Content,
+}
+
+impl TopologyFile {
+    /// Reads its YAML, and puts the environment's variables in.
+    pub fn parse(document: Document) -> Result<Self, Mistake> {
+        Ok(Self {
+            content: document.parse()?,
+            document,
+        })
+    }
+
+    /// Puts its components and settings on a topology, and checks that.
+    pub fn build(&self, topology: &Topology, secrets: Secrets) -> Result<(), Mistake> {
+        configured!(topology.name(&self.default_name()), self.content =>
+            name = |t, name| t.name(name),
+            guarantee = |t, promise| t.guarantee(match promise {
+                Promise::ExactlyOnce => Guarantee::ExactlyOnce,
+                Promise::AtLeastOnce => Guarantee::AtLeastOnce,
+                Promise::AtMostOnce => Guarantee::AtMostOnce,
+            }),
+            state = |t, directory| t.state(&**directory),
+            dead_letters = |t, file| t.dead_letters(&**file),
+            reject_limit = |t, share| t.reject_limit(**share),
+            timeout = |t, timeout| t.timeout(**timeout),
+        );
+        wiring::build(&self.content, topology, secrets)
+            .map_err(|mistake| self.document.locate(mistake))
+    }
+
+    /// The format's JSON Schema, for editors.
+    pub fn schema() -> serde_json::Value {
+        // Draft 7 is what editors' YAML support knows.
+        SchemaSettings::draft07()
+            .into_generator()
+            .into_root_schema_for::<Content>()
+            .into()
+    }
+
+    fn default_name(&self) -> String {
+        let stem = Path::new(self.document.name())
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let words = stem
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|word| !word.is_empty());
+        match Vec::from_iter(words)
+            .join("-")
+            .trim_start_matches(['_', '-'])
+        {
+            "" => "topology".into(),
+            name => name.into(),
+        }
+    }
+}

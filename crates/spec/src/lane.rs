@@ -1,0 +1,201 @@
+//! A stream of records, and what is known of them before anything runs.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rainband_core::{Failure, Stream, Text};
+use rainband_record::Record;
+use rainband_yaml::{Place, unknown};
+
+use crate::field::{Key, Path};
+use crate::syntax::{Checked, Setting};
+use crate::time::TimeField;
+
+#[derive(Clone)]
+pub(crate) struct Lane<'t> {
+    pub stream: Stream<'t, Record>,
+    pub fields: Fields,
+    /// Or why they have none.
+    pub time: Result<TimeField, String>,
+    /// Whether all of its sources end.
+    pub is_finite: bool,
+    /// Whether its records come in one order, which something further on would show.
+    pub is_ordered: bool,
+}
+
+impl<'t> Lane<'t> {
+    /// The same records, or some of them, further on.
+    pub(crate) fn on(&self, stream: Stream<'t, Record>) -> Self {
+        Self {
+            stream,
+            ..self.clone()
+        }
+    }
+
+    /// After the step `name`, which drops or replaces the fields for which `is_changed` is true.
+    pub(crate) fn changed(
+        &self,
+        name: &str,
+        stream: Stream<'t, Record>,
+        fields: Fields,
+        is_changed: impl Fn(&Text) -> bool,
+    ) -> Self {
+        let time =
+            self.time
+                .clone()
+                .and_then(|time| match is_changed(self.fields.own(&time.path)) {
+                    true => Err(format!(
+                        "`{name}` drops or replaces their time, `{}`",
+                        time.path.name
+                    )),
+                    false => Ok(time),
+                });
+        Self {
+            stream,
+            fields,
+            time,
+            ..*self
+        }
+    }
+
+    /// Leaves a keyed operator, which would otherwise mix the order of different keys, one task.
+    pub(crate) fn in_order<T>(&self, keyed: Stream<'t, T>) -> Stream<'t, T> {
+        if self.is_ordered {
+            keyed.parallelism(1)
+        } else {
+            keyed
+        }
+    }
+
+    pub(crate) fn event_time(&self, place: Place) -> Checked<TimeField> {
+        let refuse =
+            |why: String| place.mistake(format_args!("this goes by the records' time, but {why}"));
+        self.time.clone().map_err(refuse)
+    }
+
+    pub(crate) fn key(&self, paths: &[Setting<Path>]) -> Checked<Key> {
+        paths
+            .iter()
+            .map(|path| self.fields.path(path))
+            .collect::<Checked<_>>()
+            .map(Key)
+    }
+
+    /// The records that have this key, and that pass `more`; the others are dead letters.
+    ///
+    /// An operator cannot reject a tuple in its key function or its aggregator, so that is done
+    /// here, in a component of its own, unless there is nothing to check.
+    pub(crate) fn checked(
+        &self,
+        name: &str,
+        key: &Key,
+        more: Option<impl Fn(&Record) -> Result<(), Failure> + Send + Sync + 'static>,
+    ) -> Stream<'t, Record> {
+        if more.is_none() && key.0.iter().all(|path| self.fields.has(&path.name)) {
+            return self.stream;
+        }
+        let key = key.clone();
+        self.stream.process(name, move |record, out| {
+            key.check(record)?;
+            more.as_ref().map_or(Ok(()), |check| check(record))?;
+            out.emit(record.clone());
+            Ok(())
+        })
+    }
+
+    pub(crate) fn with_key(&self, name: &str, key: &Key) -> Stream<'t, Record> {
+        self.checked(name, key, None::<fn(&Record) -> _>)
+    }
+}
+
+/// The fields that every record has.
+#[derive(Clone, Debug)]
+pub(crate) struct Fields {
+    pub names: Vec<Text>,
+    /// Whether a record may have others, as when it comes from JSON.
+    pub is_open: bool,
+    /// If those others are the columns of CSV files: where to note the ones that are asked for.
+    pub headers: Vec<Columns>,
+}
+
+/// The columns that the steps and sinks name, of one source of CSV.
+pub(crate) type Columns = Rc<RefCell<Vec<Text>>>;
+
+impl Fields {
+    pub(crate) const UNKNOWN: Self = Self {
+        names: Vec::new(),
+        is_open: true,
+        headers: Vec::new(),
+    };
+
+    pub(crate) fn exactly(names: impl IntoIterator<Item: Into<Text>>) -> Self {
+        Self {
+            is_open: false,
+            ..Self::UNKNOWN
+        }
+        .with(names)
+    }
+
+    pub(crate) fn with(mut self, names: impl IntoIterator<Item: Into<Text>>) -> Self {
+        for name in names.into_iter().map(Into::into) {
+            if !self.has(&name) {
+                self.names.push(name);
+            }
+        }
+        self
+    }
+
+    pub(crate) fn without(mut self, names: &[Text]) -> Self {
+        self.names.retain(|name| !names.contains(name));
+        self
+    }
+
+    /// Of records that have these fields or the other's.
+    pub(crate) fn or(mut self, other: &Self) -> Self {
+        let is_same =
+            self.names.len() == other.names.len() && self.names.iter().all(|name| other.has(name));
+        match self.headers.is_empty() || other.headers.is_empty() {
+            true => self.headers.clear(),
+            false => self.headers.extend(other.headers.iter().cloned()),
+        }
+        self.is_open |= other.is_open || !is_same;
+        self.names.retain(|name| other.has(name));
+        self
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.names.iter().any(|known| *known == name)
+    }
+
+    /// Checks that a record can have this field.
+    pub(crate) fn allow(&self, name: &str, place: Place) -> Checked<()> {
+        for header in self.headers.iter().filter(|_| !self.has(name)) {
+            if !header.borrow().iter().any(|column| *column == name) {
+                header.borrow_mut().push(name.into());
+            }
+        }
+        match self.is_open || self.has(name) {
+            true => Ok(()),
+            false => Err(place.mistake(unknown("field", name, &self.names))),
+        }
+    }
+
+    pub(crate) fn path(&self, path: &Setting<Path>) -> Checked<Path> {
+        self.allow(self.own(path), path.place)
+            .map(|()| path.value.clone())
+    }
+
+    /// The record's own field that a path is, or starts at.
+    fn own<'a>(&self, path: &'a Path) -> &'a Text {
+        // A cell is text, with nothing inside, unless it has been given a type.
+        let is_column = self
+            .headers
+            .iter()
+            .any(|header| !header.borrow().contains(path.root()));
+        if self.has(&path.name) || is_column && !self.has(path.root()) {
+            &path.name
+        } else {
+            path.root()
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! Steps that look at one record at a time.
+
+use rainband_core::{Failure, Output, Text};
+use rainband_record::{Datum, Field, Record};
+use rainband_yaml::Placed;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::Error;
+use smallvec::SmallVec;
+
+use crate::expression::Expression;
+use crate::field::Path;
+use crate::lane::{Columns, Fields, Lane};
+use crate::parse::{Format, LINE, Parse};
+use crate::syntax::{Checked, Many, Mapping, Setting, Short, ShortForm, Word};
+
+pub(super) fn filter<'t>(
+    name: &str,
+    input: &Lane<'t>,
+    condition: &Setting<Expression>,
+) -> Checked<Lane<'t>> {
+    let condition = condition.on(&input.fields)?;
+    Ok(input.on(input.stream.process(name, move |record, out| {
+        if condition.holds(record)? {
+            out.emit(record.clone());
+        }
+        Ok(())
+    })))
+}
+
+pub(super) fn set<'t>(
+    name: &Placed<String>,
+    input: &Lane<'t>,
+    given: &Mapping<Setting<Expression>>,
+) -> Checked<Lane<'t>> {
+    let (mut fields, mut each) = (input.fields.clone(), Vec::<(Text, Expression)>::new());
+    for (field, expression) in given.iter() {
+        each.push((field.as_str().into(), expression.on(&fields)?));
+        fields = fields.with([field.as_str()]);
+    }
+    if each.is_empty() {
+        return Err(name
+            .place
+            .mistake("`set` needs a field and its expression, as in `total: price * quantity`"));
+    }
+    let stream = input.stream.process(name, move |record, out| {
+        let mut added = SmallVec::<[Field; 4]>::new();
+        for (field, expression) in &each {
+            let value = expression.compute(record, &added);
+            added.push((
+                field.clone(),
+                value.map_err(|cause| Failure::reject(format_args!("for `{field}`: {cause}")))?,
+            ));
+        }
+        out.emit(record.with(added));
+        Ok(())
+    });
+    Ok(input.changed(name, stream, fields, |field| {
+        given.iter().any(|(set, _)| *field == set.as_str())
+    }))
+}
+
+pub(super) fn select<'t>(name: &str, input: &Lane<'t>, kept: &Many<Path>) -> Checked<Lane<'t>> {
+    let paths = input.key(kept)?.0;
+    let fields = Fields::exactly(paths.iter().map(|path| path.leaf().clone()));
+    if fields.names.len() < paths.len() {
+        return Err(kept[0].mistake("two of these fields would have the same name"));
+    }
+    let stream = input.stream.map(name, move |record| {
+        Record::of_distinct(
+            paths
+                .iter()
+                .map(|path| (path.leaf().clone(), path.or_null(record).clone())),
+        )
+    });
+    Ok(input.changed(name, stream, fields, |field| {
+        kept.iter().all(|path| path.name != *field)
+    }))
+}
+
+pub(super) fn remove<'t>(
+    name: &str,
+    input: &Lane<'t>,
+    dropped: &Many<String>,
+) -> Checked<Lane<'t>> {
+    for field in dropped.iter() {
+        input.fields.allow(field, field.place)?;
+        // With fields that are not known, it would silently remove nothing.
+        if field.contains('.') && !input.fields.has(field) {
+            return Err(field.mistake(
+                "`remove` drops a record's own fields; for those inside one, use `select` or `set`",
+            ));
+        }
+    }
+    let names = Vec::from_iter(dropped.values().into_iter().map(Text::from));
+    let (fields, gone) = (input.fields.clone().without(&names), names.clone());
+    let stream = input.stream.map(name, move |record| {
+        record
+            .fields()
+            .iter()
+            .filter(|field| !gone.contains(&field.0))
+            .cloned()
+            .collect()
+    });
+    Ok(input.changed(name, stream, fields, |field| names.contains(field)))
+}
+
+/// A copy of a record, with new fields in place of the one that they are made of.
+#[inline(always)]
+fn replaced(record: &Record, old: &Path, new: impl IntoIterator<Item = Field>) -> Record {
+    match record.fields() {
+        [(only, _)] if *only == old.name => Record::of_distinct(new),
+        all => all
+            .iter()
+            .filter(|field| field.0 != old.name)
+            .cloned()
+            .chain(new)
+            .collect(),
+    }
+}
+
+#[cold]
+fn is_not(path: &Path, value: &Datum, wanted: &str) -> Failure {
+    Failure::reject(format_args!(
+        "`{}` is {}, and not {wanted}",
+        path.name,
+        value.kind()
+    ))
+}
+
+pub(super) fn parse<'t>(name: &str, input: &Lane<'t>, parse: &Short<Parse>) -> Checked<Lane<'t>> {
+    let field = parse.field.clone().unwrap_or(Setting {
+        value: Path::new(LINE),
+        place: parse.place,
+    });
+    let (field, parser) = (
+        input.fields.path(&field)?,
+        parse.parser(Some(Format::Json), parse.place, &Columns::default())?,
+    );
+    let (reader, new, types) = (
+        parser.reader.without_header(parse.place)?,
+        parser.fields,
+        parser.types,
+    );
+    let mut fields = input
+        .fields
+        .clone()
+        .without(std::slice::from_ref(&field.name))
+        .with(new.names.clone());
+    if new.is_open {
+        fields = Fields::UNKNOWN.with(fields.names);
+    }
+    let old = field.name.clone();
+    let stream = input.stream.process(name, move |record, out| {
+        let value = field.require(record)?;
+        let text = value
+            .as_str()
+            .ok_or_else(|| is_not(&field, value, "text"))?;
+        match reader.read(text.as_bytes())? {
+            Some(parsed) => out.emit(replaced(
+                record,
+                &field,
+                types.apply(parsed)?.fields().iter().cloned(),
+            )),
+            // A blank line is no record; but one with other fields must not be lost.
+            None if record.fields().len() > 1 => {
+                return Err(Failure::reject(format_args!("`{}` is blank", field.name)));
+            }
+            None => {}
+        }
+        Ok(())
+    });
+    Ok(input.changed(name, stream, fields, |field| {
+        *field == old || new.has(field)
+    }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Split {
+    field: Setting<Path>,
+    /// The field that takes its place. By default it has the same name.
+    into: Option<Word>,
+    /// What separates the parts of a text. By default, any white space.
+    by: Option<Word>,
+}
+
+impl ShortForm for Split {
+    fn of<E: Error>(field: Word) -> Result<Self, E> {
+        Ok(Self {
+            field: Setting {
+                value: Path::new(&field),
+                place: field.place,
+            },
+            into: None,
+            by: None,
+        })
+    }
+}
+
+impl Split {
+    pub(super) fn build<'t>(&self, name: &str, input: &Lane<'t>) -> Checked<Lane<'t>> {
+        if let Some(by) = self.by.as_ref().filter(|by| by.is_empty()) {
+            return Err(by.mistake("`by` cannot be empty"));
+        }
+        let (field, by) = (input.fields.path(&self.field)?, self.by.as_deref().cloned());
+        let into = self
+            .into
+            .as_ref()
+            .map_or(field.leaf().clone(), |name| name.as_str().into());
+        let changed = [field.name.clone(), into.clone()];
+        let fields = input.fields.clone().without(&changed).with([into.clone()]);
+        let stream = input
+            .stream
+            .process(name, move |record, out: &mut Output<Record>| {
+                let mut emit =
+                    |part: Datum| out.emit(replaced(record, &field, [(into.clone(), part)]));
+                match (field.require(record)?, &by) {
+                    (Datum::Text(text), None) => words(text, |word| emit(word.into())),
+                    (Datum::Text(text), Some(by)) => {
+                        let parts = text
+                            .split(by.as_str())
+                            .map(str::trim)
+                            .filter(|part| !part.is_empty());
+                        parts.for_each(|part| emit(part.into()));
+                    }
+                    (Datum::List(items), _) => items.iter().cloned().for_each(emit),
+                    (Datum::Null, _) => {}
+                    (other, _) => return Err(is_not(&field, other, "text or a list")),
+                }
+                Ok(())
+            });
+        Ok(input.changed(name, stream, fields, |field| changed.contains(field)))
+    }
+}
+
+/// Most text is ASCII, which is split without decoding it.
+#[inline(always)]
+fn words<'a>(text: &'a str, each: impl FnMut(&'a str)) {
+    match text.is_ascii() {
+        true => text.split_ascii_whitespace().for_each(each),
+        false => text.split_whitespace().for_each(each),
+    }
+}

@@ -1,0 +1,172 @@
+use std::fmt::{self, Display};
+use std::ops::Deref;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_saphyr::{Location, Spanned};
+
+/// The most of a line that a message shows.
+const LONGEST_EXCERPT: usize = 200;
+
+/// A line and a column, both from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Place {
+    /// The line.
+    pub line: usize,
+    /// The column, in characters.
+    pub column: usize,
+}
+
+impl Place {
+    /// A mistake that is here. [`Document::locate`](crate::Document::locate) adds its file.
+    pub fn mistake(self, message: impl Display) -> Mistake {
+        Mistake {
+            place: Some(self).filter(|place| place.line > 0),
+            ..Mistake::new(message)
+        }
+    }
+}
+
+impl From<Location> for Place {
+    fn from(location: Location) -> Self {
+        Self {
+            line: location.line() as usize,
+            column: location.column() as usize,
+        }
+    }
+}
+
+/// A value, and where it was written. It dereferences to the value.
+#[derive(Clone, Debug, Default)]
+pub struct Placed<T> {
+    /// The value.
+    pub value: T,
+    /// Its start.
+    pub place: Place,
+}
+
+impl<T> Deref for Placed<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Placed<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Spanned {
+            value, referenced, ..
+        } = Spanned::deserialize(deserializer)?;
+        Ok(Self {
+            value,
+            place: referenced.into(),
+        })
+    }
+}
+
+#[cfg(feature = "schema")]
+impl<T: schemars::JsonSchema> schemars::JsonSchema for Placed<T> {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        generator.subschema_for::<T>()
+    }
+}
+
+/// What is wrong with a file. It prints as `FILE:LINE:COLUMN: MESSAGE`, above the line itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Mistake {
+    /// What is wrong.
+    pub message: String,
+    /// As it was named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// Where it is in the file.
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    #[serde(skip)]
+    pub(crate) line: Option<String>,
+}
+
+impl Mistake {
+    /// One that has no place.
+    pub fn new(message: impl Display) -> Self {
+        Self {
+            message: message.to_string(),
+            file: None,
+            place: None,
+            line: None,
+        }
+    }
+}
+
+impl Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.file, self.place) {
+            (Some(file), Some(Place { line, column })) => write!(f, "{file}:{line}:{column}: ")?,
+            (Some(file), None) => write!(f, "{file}: ")?,
+            (None, _) => {}
+        }
+        f.write_str(&self.message)?;
+        let Some((Place { line, column }, text)) = self.place.zip(self.line.as_ref()) else {
+            return Ok(());
+        };
+        let skipped = column.saturating_sub(LONGEST_EXCERPT / 2);
+        let shown = text.chars().skip(skipped).take(LONGEST_EXCERPT);
+        let shown = String::from_iter(shown.map(|c| if c.is_control() { ' ' } else { c }));
+        let (margin, column) = (line.to_string().len(), column - skipped);
+        write!(
+            f,
+            "\n  {line} | {shown}\n  {:margin$} | {:>column$}",
+            "", "^"
+        )
+    }
+}
+
+impl std::error::Error for Mistake {}
+
+/// Says that there is no `what` of this name, with the one that is likely meant, or else all of them.
+pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item: AsRef<str>>) -> String {
+    let known = Vec::from_iter(known.into_iter().map(|name| name.as_ref().to_owned()));
+    let plain = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
+    let distance = |other: &&String| strsim::osa_distance(&plain(name), &plain(other));
+    let is_near = |other: &&String| {
+        distance(other) <= name.chars().count().div_ceil(3)
+            && distance(other) < other.chars().count()
+    };
+    match known.iter().filter(is_near).min_by_key(distance) {
+        Some(likely) => format!("there is no {what} `{name}`; did you mean `{likely}`?"),
+        None if known.is_empty() => format!("there is no {what} `{name}`, nor any other"),
+        None => format!(
+            "there is no {what} `{name}`, but only `{}`",
+            known.join("`, `")
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_near_name_is_suggested_and_a_far_one_gets_the_list() {
+        let said = |name| unknown("key", name, ["look_up", "filter", "by"]);
+        for (name, likely) in [
+            ("lookup", "look_up"),
+            ("fitler", "filter"),
+            ("FILTERS", "filter"),
+        ] {
+            assert!(said(name).ends_with(&format!("did you mean `{likely}`?")));
+        }
+        assert_eq!(
+            said("to"),
+            "there is no key `to`, but only `look_up`, `filter`, `by`"
+        );
+    }
+}
