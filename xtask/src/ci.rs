@@ -23,6 +23,11 @@ pub fn run(shell: &Shell) -> Result<()> {
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
     cmd!(shell, "cargo test --workspace").run()?;
+    cmd!(
+        shell,
+        "cargo test --workspace --tests building_ -- --ignored"
+    )
+    .run()?;
     test_on_real_data(shell)?;
     test_on_servers(shell)?;
     cmd!(

@@ -34,6 +34,10 @@ impl<S: Clone + for<'a> From<&'a str>> Sentences<S> {
         }
     }
 
+    pub fn all(&self) -> &[S] {
+        &self.texts
+    }
+
     /// The cycle as source task `task` must emit it.
     pub fn for_task(&self, task: usize) -> Self {
         Self {

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use rainband_core::{Guarantee, Topology};
-use rainband_yaml::{Document, Mistake};
+use rainband_core::{Guarantee, Topology, TopologyError};
+use rainband_yaml::{Document, Mistake, Place};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
@@ -78,8 +78,10 @@ impl TopologyFile {
             reject_limit = |t, share| t.reject_limit(**share),
             timeout = |t, timeout| t.timeout(**timeout),
         );
-        wiring::build(&self.content, topology, secrets)
-            .map_err(|mistake| self.document.locate(mistake))
+        let built = self
+            .check_settings()
+            .and_then(|()| wiring::build(&self.content, topology, secrets));
+        built.map_err(|mistake| self.document.locate(mistake))
     }
 
     /// The format's JSON Schema, for editors.
@@ -89,6 +91,36 @@ impl TopologyFile {
             .into_generator()
             .into_root_schema_for::<Content>()
             .into()
+    }
+
+    /// Has the engine judge each setting alone, so that a mistake has its place.
+    fn check_settings(&self) -> Result<(), Mistake> {
+        let Content {
+            name,
+            guarantee,
+            state,
+            reject_limit,
+            timeout,
+            ..
+        } = &self.content;
+        let judge = |place: Place, trial: &Topology| match trial.validate() {
+            Err(TopologyError::Setting(problem)) => Err(place.mistake(problem)),
+            _ => Ok(()),
+        };
+        name.iter()
+            .try_for_each(|it| judge(it.place, Topology::new().name(it)))?;
+        reject_limit
+            .iter()
+            .try_for_each(|it| judge(it.place, Topology::new().reject_limit(**it)))?;
+        timeout
+            .iter()
+            .try_for_each(|it| judge(it.place, Topology::new().timeout(**it)))?;
+        match (state, guarantee) {
+            (Some(state), Some(Promise::AtLeastOnce | Promise::AtMostOnce)) => {
+                Err(state.mistake("state is kept in a directory only under exactly once"))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn default_name(&self) -> String {

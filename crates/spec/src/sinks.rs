@@ -6,7 +6,7 @@ use crate::Secrets;
 use crate::connectors::{Outlet, files, http, kafka, mongodb, redis, sql};
 use crate::lane::Lane;
 use crate::steps::Order;
-use crate::syntax::{Checked, Many, Setting, Short, one_of};
+use crate::syntax::{Checked, Many, Setting, Short, ShortForm, Word, one_of};
 
 one_of! {
     /// Where records go.
@@ -35,7 +35,7 @@ one_of! {
         /// A hash.
         redis: Redis(redis::Hash),
         /// Nowhere.
-        discard: Discard(Nothing),
+        discard: Discard(Short<Nothing>),
     }
 }
 
@@ -43,6 +43,12 @@ one_of! {
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Nothing {}
+
+impl ShortForm for Nothing {
+    fn of<E: serde::de::Error>(_: Word) -> Result<Self, E> {
+        Err(E::custom("it has no options, so nothing follows it"))
+    }
+}
 
 impl Kind<'_> {
     pub(crate) fn order(self) -> Order {
@@ -77,7 +83,8 @@ impl Sink {
             Kind::Kafka(topic) => topic.sink(outlet),
             Kind::Mongodb(documents) => documents.sink(outlet),
             Kind::Redis(hash) => hash.sink(outlet),
-            Kind::Discard(Nothing {}) => {
+            Kind::Discard(options) => {
+                let Nothing {} = **options;
                 lane.stream.for_each(name, |_| Ok(()));
                 Ok(())
             }

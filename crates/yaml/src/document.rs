@@ -3,7 +3,8 @@ use std::io::Read;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
-use serde_saphyr::{Error, UserMessageFormatter};
+use serde_saphyr::granit_parser::Parser;
+use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 
 use crate::{Mistake, Place, unknown};
 
@@ -57,6 +58,7 @@ impl Document {
 
     /// Reads all of it as a `T`. As in YAML 1.2, `no` is a word, and `007` stays as it is.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Mistake> {
+        self.refuse_tags()?;
         let options = serde_saphyr::options! {
             strict_booleans: true,
             leading_zero_numbers_as_strings: true,
@@ -84,29 +86,56 @@ impl Document {
         self.text.lines().nth(place.line.checked_sub(1)?)
     }
 
+    /// YAML would take the start of `!done && ready` for a tag, and drop it.
+    fn refuse_tags(&self) -> Result<(), Mistake> {
+        let mut events = Parser::new_from_str(&self.text).map_while(Result::ok);
+        let tagged =
+            events.find(|(event, _)| event.tag().is_some_and(|tag| !tag.is_yaml_core_schema()));
+        let Some(start) = tagged.map(|(_, span)| span.tag_start().unwrap_or(span.start)) else {
+            return Ok(());
+        };
+        let place = Place {
+            line: start.line(),
+            column: start.col() + 1,
+        };
+        Err(self.locate(place.mistake("put a value that starts with `!` in quotes")))
+    }
+
     fn explain(&self, error: &Error, place: Place) -> String {
-        let message = match error {
+        match error {
             Error::SerdeUnknownField {
                 field, expected, ..
-            } => return unknown("key", field, expected),
+            } => unknown("key", field, expected),
             Error::SerdeUnknownVariant {
                 variant, expected, ..
-            } => return unknown("choice", variant, expected),
-            Error::SerdeMissingField { field, .. } => {
-                return format!("the key `{field}` is missing");
+            } => unknown("choice", variant, expected),
+            Error::SerdeMissingField { field, .. } => format!("the key `{field}` is missing"),
+            Error::Eof { .. } if place.line <= 1 => "it is empty".into(),
+            other => {
+                let message = UserMessageFormatter
+                    .format_message(other)
+                    .replace(
+                        "expected mapping start",
+                        "expected keys here, each as `KEY: VALUE`",
+                    )
+                    .replace("expected sequence start", "expected a list here");
+                match self.line(place).is_some_and(needs_quotes) {
+                    true => message + "; does a value here need quotes?",
+                    false => message,
+                }
             }
-            other => serde_saphyr::MessageFormatter::format_message(&UserMessageFormatter, other),
-        };
-        // Between brackets or braces, YAML takes the brace of a variable for its own.
-        let before = String::from_iter(self.line(place).unwrap_or("").chars().take(place.column));
-        match before
-            .split_once("${")
-            .filter(|(start, _)| start.contains(['[', '{']))
-        {
-            Some(_) if !message.contains("variable") => {
-                format!("{message}; put a value with `${{` in quotes")
-            }
-            _ => message.into(),
+        }
+    }
+}
+
+/// Whether a line's value has what YAML takes for its own syntax.
+fn needs_quotes(line: &str) -> bool {
+    let value = line.split_once(": ").map_or("", |(_, value)| value.trim());
+    match value.starts_with(['[', '{']) {
+        true => value.contains("${") && !value.contains(['"', '\'']),
+        false => {
+            value.starts_with(['*', '!', '@', '%'])
+                || value.contains(": ") && !value.starts_with('"')
         }
     }
 }

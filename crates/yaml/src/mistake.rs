@@ -137,8 +137,9 @@ pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item: AsRef<str>
     let plain = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
     let distance = |other: &&String| strsim::osa_distance(&plain(name), &plain(other));
     let is_near = |other: &&String| {
-        distance(other) <= name.chars().count().div_ceil(3)
-            && distance(other) < other.chars().count()
+        let is_typo = distance(other) <= name.chars().count().div_ceil(3);
+        is_typo && distance(other) < other.chars().count()
+            || other.len() > 2 && name.starts_with(*other)
     };
     match known.iter().filter(is_near).min_by_key(distance) {
         Some(likely) => format!("there is no {what} `{name}`; did you mean `{likely}`?"),

@@ -1,12 +1,12 @@
 //! The table of cases. To add one, add a row: a job that several rows name is measured once.
 
-use super::job::Engine::{self, ByHand, Flink, Rainband, Storm, Timely};
+use super::job::Engine::{self, ByHand, Bytewax, Flink, Rainband, Storm, Timely};
 use super::job::State::{Empty, LeftBy};
-use super::job::{Job, Load, Query};
+use super::job::{Input, Job, Load, Query};
 use super::row::Row;
 use super::row::Target::{self, AtLeast, AtMost, AtMostOr, Under, Unset};
 use super::samples::Metric::{
-    self, CommitSize, CpuPercent, FirstResult, P50, P99, PeakMemory, Restart, Throughput,
+    self, CommitSize, CpuPercent, FirstResult, P50, P99, PeakMemory, Restart, Throughput, WallTime,
 };
 
 const W1: &str = "w1 --guarantee at-most-once";
@@ -23,6 +23,18 @@ const COMMIT_LATENCY: &str = "commit-latency --rate 100000";
 const COMMIT_1M: &str = "commit-cost --keys 1000000";
 const COMMIT_10M: &str = "commit-cost --keys 10000000";
 const WEBLOG_TREES: &str = "--json --at-least-once";
+
+const W1_FILE: Job = Rainband
+    .runs("run --json bench/topologies/w1.yaml")
+    .under(Load::File(Input::Sentences))
+    .with(Empty);
+const STATUSES: Job = Rainband
+    .runs("run bench/topologies/statuses.yaml")
+    .under(Load::File(Input::Weblog));
+const STATUSES_BYTEWAX: Job = Bytewax
+    .runs("bench/bytewax/statuses.py")
+    .under(Load::File(Input::Weblog));
+const STATUSES_OF_ONE: Job = STATUSES.under(Load::File(Input::OneLine));
 
 // Each keeps Flink busy for about 4 s; `sliding` takes twice that, to span two whole windows.
 const SLIDING: Query = query("query sliding", 120_000);
@@ -96,6 +108,9 @@ pub const ROWS: &[Row] = &[
     row("commit-cost",  "Commit, 10 M keys against 1 M", CommitSize,  commits(COMMIT_10M),                         Some(commits(COMMIT_1M)),                       AtMost(1.5)),
     row("restart",      "Restart with 10 M keys",        Restart,     restart(Rainband),                           Some(restart(Flink)),                           AtMost(1.0 / 3.0)),
     row("restart",      "Restart with 10 M keys",        PeakMemory,  restart(Rainband),                           Some(restart(Flink)),                           AtMost(0.5)),
+    row("command",      "W1 as a topology file",         Throughput,  W1_FILE,                                     Some(Flink.runs(W1_ONCE).with(Empty)),          AtLeast(2.0)),
+    row("command",      "Statuses in a 1 GB log",        Throughput,  STATUSES.with(Empty),                        Some(STATUSES_BYTEWAX),                         AtLeast(2.0)),
+    row("command",      "The same for one line",         WallTime,    STATUSES_OF_ONE,                             None,                                           Under(20.0)),
     row("sliding",      "Sliding window, 60 s by 1 s",   Throughput,  SLIDING.on(Rainband),                        Some(SLIDING.on(Flink)),                        AtLeast(5.0)),
     row("sessions",     "Session windows",               Throughput,  SESSIONS.on(Rainband),                       Some(SESSIONS.on(Flink)),                       AtLeast(5.0)),
     row("join",         "Windowed join",                 Throughput,  JOIN.on(Rainband),                           Some(JOIN.on(Flink)),                           AtLeast(5.0)),

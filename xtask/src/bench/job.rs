@@ -11,6 +11,7 @@ pub enum Engine {
     Storm,
     Flink,
     KafkaStreams,
+    Bytewax,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +30,17 @@ pub enum Load {
     Events(Query),
     /// A case of `bench/connectors`, which needs this feature, to its end. It starts any JVM itself.
     Connector(&'static str),
+    /// A file for the `rainband` command or its peer, timed from the program's start to its end.
+    File(Input),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    /// W1's, many times over.
+    Sentences,
+    Weblog,
+    /// One line of an access log.
+    OneLine,
 }
 
 /// What the model is asked. An engine may have several ways to answer it.
@@ -115,6 +127,7 @@ impl fmt::Display for Engine {
             Self::Storm => "Storm",
             Self::Flink => "Flink",
             Self::KafkaStreams => "Kafka Streams",
+            Self::Bytewax => "Bytewax",
         })
     }
 }

@@ -10,7 +10,8 @@ use anyhow::{Context, Result, ensure};
 use wait4::Wait4;
 use xshell::{Cmd, Shell};
 
-use super::job::{Engine, Job, Load, State};
+use super::command::{self, Sentences};
+use super::job::{Engine, Input, Job, Load, State};
 use super::model::Model;
 use super::program::Program;
 use super::samples::{Metric, Sample, Samples};
@@ -26,6 +27,7 @@ pub struct Bench<'a> {
     weblog: Option<Weblog>,
     /// The state that each restart finds, filled when first needed.
     filled: HashMap<Job, StateDirectory>,
+    sentences: Option<Sentences>,
     model: Model,
     samples: Samples,
 }
@@ -38,6 +40,7 @@ impl<'a> Bench<'a> {
             seconds,
             weblog: None,
             filled: HashMap::new(),
+            sentences: None,
             model: Model::default(),
             samples: Samples::default(),
         }
@@ -54,6 +57,9 @@ impl<'a> Bench<'a> {
     }
 
     fn run(&mut self, job: Job) -> Result<Sample> {
+        if let Load::File(input) = job.load {
+            return self.run_on_file(job, input);
+        }
         let scratch = self.shell.create_temp_dir()?;
         let command =
             Program::command(job, self.shell, scratch.path()).args(self.load_arguments(job)?);
@@ -91,11 +97,52 @@ impl<'a> Bench<'a> {
             }
             _ => serde_json::from_str(&ended.stdout)?,
         };
-        Ok(Sample {
-            peak_mib: ended.peak_mib,
-            cores_used: ended.cpu_seconds / ended.wall_seconds,
-            ..reported
-        })
+        Ok(ended.added_to(reported))
+    }
+
+    fn run_on_file(&mut self, job: Job, input: Input) -> Result<Sample> {
+        let scratch = self.shell.create_temp_dir()?;
+        let path = match input {
+            Input::Sentences if let Some(sentences) = &self.sentences => sentences.path.clone(),
+            Input::Sentences => (self
+                .sentences
+                .insert(Sentences::write(self.shell, &self.directory)?)
+                .path)
+                .clone(),
+            Input::Weblog => self.weblog_path()?,
+            Input::OneLine => command::write_one_line(scratch.path())?,
+        };
+        let state = StateDirectory::create(self.directory.join("state"))?;
+        let run = Program::command(job, self.shell, scratch.path()).env("INPUT", &path);
+        let ended = self.execute(if job.state.is_some() {
+            state.pass_to(run)
+        } else {
+            run
+        })?;
+        let mut sample = Sample::default();
+        match (input, &self.sentences, &self.weblog) {
+            (Input::Sentences, Some(sentences), _) => {
+                let words = sentences.check(self.shell, &ended.stdout, &state)?;
+                sample.per_second = Some(words as f64 / ended.wall_seconds);
+            }
+            (Input::Weblog, _, Some(log)) => {
+                command::check_statuses(&ended.stdout, &log.by_status)?;
+                sample.per_second = Some(log.visits() as f64 / ended.wall_seconds);
+            }
+            _ => {
+                command::check_statuses(&ended.stdout, &[(200, 1)].into())?;
+                sample.wall_ms = Some(ended.wall_seconds * 1e3);
+            }
+        }
+        Ok(ended.added_to(sample))
+    }
+
+    fn weblog_path(&mut self) -> Result<PathBuf> {
+        let path = self.directory.join("access.log");
+        if self.weblog.is_none() {
+            self.weblog = Some(Weblog::write(&path)?);
+        }
+        Ok(path)
     }
 
     fn fill(&self, job: Job) -> Result<StateDirectory> {
@@ -110,7 +157,7 @@ impl<'a> Bench<'a> {
         let seconds = |windows: u32| format!("--seconds={}", windows * self.seconds);
         Ok(match job.load {
             Load::Connector(_) if job.engine == Engine::ByHand => vec!["--bare".into()],
-            Load::Finite | Load::Connector(_) => vec![],
+            Load::Finite | Load::Connector(_) | Load::File(_) => vec![],
             Load::Events(query) => vec![query.events_argument()],
             Load::TopRate => vec![seconds(1)],
             Load::OnceFor { windows } => vec![seconds(windows)],
@@ -122,13 +169,7 @@ impl<'a> Bench<'a> {
                 let rate = top.median * 1e6 / 2.0 / f64::from(outputs_per_tuple);
                 vec![seconds(1), format!("--rate={rate:.0}")]
             }
-            Load::Weblog => {
-                let path = self.directory.join("access.log");
-                if self.weblog.is_none() {
-                    self.weblog = Some(Weblog::write(&path)?);
-                }
-                vec![path.display().to_string()]
-            }
+            Load::Weblog => vec![self.weblog_path()?.display().to_string()],
         })
     }
 
@@ -168,4 +209,14 @@ struct Ended {
     cpu_seconds: f64,
     /// On Linux never less than this process's own peak, which must therefore stay small.
     peak_mib: f64,
+}
+
+impl Ended {
+    fn added_to(&self, reported: Sample) -> Sample {
+        Sample {
+            peak_mib: self.peak_mib,
+            cores_used: self.cpu_seconds / self.wall_seconds,
+            ..reported
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 mod calm;
 mod cases;
+mod command;
 mod connectors;
 mod job;
 mod measure;

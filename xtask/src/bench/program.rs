@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
 use super::WORK_DIRECTORY;
-use super::job::{Engine, Job, Load};
+use super::job::{Engine, Input, Job, Load};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Program {
@@ -22,7 +22,11 @@ pub enum Program {
     /// `bench/connectors`, with this feature.
     Connectors(&'static str),
     WebAnalytics,
-    /// Says what the outputs of a query must add up to.
+    /// The `rainband` command.
+    Command,
+    /// The Python of an environment that has Bytewax.
+    Bytewax,
+    /// Says what the outputs of a query must add up to, and prints W1's sentences.
     QueryModel,
     /// A module of `bench/jvm`.
     Jvm {
@@ -40,6 +44,8 @@ impl Program {
             Engine::Rainband | Engine::ByHand if let Load::Connector(feature) = job.load => {
                 Self::Connectors(feature)
             }
+            Engine::Rainband if matches!(job.load, Load::File(_)) => Self::Command,
+            Engine::Bytewax => Self::Bytewax,
             Engine::Rainband if job.load == Load::Weblog => Self::WebAnalytics,
             Engine::Rainband | Engine::ByHand if matches!(job.load, Load::Events(_)) => {
                 rust("rainband-queries")
@@ -109,6 +115,8 @@ impl Program {
             }
             Self::Connectors(feature) => format!("bench/target/release/{feature}"),
             Self::WebAnalytics => "target/release/web-analytics".to_owned(),
+            Self::Command => "target/release/rainband".to_owned(),
+            Self::Bytewax => format!("{WORK_DIRECTORY}/bytewax/bin/python"),
             Self::QueryModel => "bench/target/release/query-model".to_owned(),
             Self::Jvm { module } => format!("bench/jvm/{module}/target/{module}-bench.jar"),
         })
@@ -143,10 +151,24 @@ impl Program {
                     .args(["--features", &connectors.join(",")])
                     .run()?;
             }
-            Self::WebAnalytics => {
+            Self::WebAnalytics | Self::Command => {
+                let package = if self == Self::Command {
+                    "rainband-cli"
+                } else {
+                    "web-analytics"
+                };
                 cargo_build
-                    .args(["--target-dir", "target", "--package", "web-analytics"])
+                    .args(["--target-dir", "target", "--package", package])
                     .run()?;
+            }
+            Self::Bytewax => {
+                let python = self.path(shell);
+                cmd!(shell, "python3 -m venv {WORK_DIRECTORY}/bytewax").run()?;
+                cmd!(
+                    shell,
+                    "{python} -m pip install --quiet --requirement bench/bytewax/requirements.txt"
+                )
+                .run()?;
             }
             Self::QueryModel => {
                 cargo_build
@@ -170,7 +192,10 @@ impl Program {
 
 pub fn build_all(shell: &Shell, jobs: &[Job]) -> Result<()> {
     let mut programs: BTreeSet<Program> = jobs.iter().copied().map(Program::of).collect();
-    if jobs.iter().any(|job| matches!(job.load, Load::Events(_))) {
+    if jobs
+        .iter()
+        .any(|job| matches!(job.load, Load::Events(_) | Load::File(Input::Sentences)))
+    {
         programs.insert(Program::QueryModel);
     }
     let mut connectors = Vec::new();

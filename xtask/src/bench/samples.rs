@@ -16,6 +16,7 @@ pub struct Sample {
     pub p99_us: Option<f64>,
     pub first_result_ms: Option<f64>,
     pub restart_ms: Option<f64>,
+    pub wall_ms: Option<f64>,
     pub bytes_per_commit: Option<f64>,
     pub cpu_percent: Option<f64>,
     pub peak_mib: f64,
@@ -34,6 +35,7 @@ pub enum Metric {
     P99,
     FirstResult,
     Restart,
+    WallTime,
     CommitSize,
     CpuPercent,
     PeakMemory,
@@ -41,12 +43,13 @@ pub enum Metric {
 }
 
 impl Metric {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Throughput,
         Self::P50,
         Self::P99,
         Self::FirstResult,
         Self::Restart,
+        Self::WallTime,
         Self::CommitSize,
         Self::CpuPercent,
         Self::PeakMemory,
@@ -62,6 +65,7 @@ impl Metric {
             Self::P99 => "µs at p99",
             Self::FirstResult => "ms to first result",
             Self::Restart => "ms to restart",
+            Self::WallTime => "ms from start to end",
             Self::CommitSize => "bytes a commit",
             Self::CpuPercent => "% of a core",
             Self::PeakMemory => "MiB at peak",
@@ -78,6 +82,7 @@ impl Metric {
             Self::P99 => sample.p99_us,
             Self::FirstResult => sample.first_result_ms,
             Self::Restart => sample.restart_ms,
+            Self::WallTime => sample.wall_ms,
             Self::CommitSize => sample.bytes_per_commit,
             Self::CpuPercent => sample.cpu_percent,
             Self::PeakMemory => Some(sample.peak_mib),

@@ -1,6 +1,6 @@
 //! A made-up access log in Apache's combined format, and the true counts for it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::net::Ipv4Addr;
@@ -26,6 +26,8 @@ const AGENTS: [&str; 4] = [
 pub struct Weblog {
     by_client: Vec<u32>,
     by_page: Vec<u32>,
+    /// Of the requests that are not for static files.
+    pub by_status: BTreeMap<u16, u64>,
 }
 
 impl Weblog {
@@ -38,6 +40,7 @@ impl Weblog {
         let mut log = Self {
             by_client: vec![0; CLIENTS],
             by_page: vec![0; PAGES],
+            by_status: BTreeMap::new(),
         };
         let targets: Vec<String> = (0..PAGES).map(target).collect();
         let mut random = Rng::with_seed(1);
@@ -47,6 +50,9 @@ impl Weblog {
             let (client, page) = (zipf(&mut random, CLIENTS), zipf(&mut random, PAGES));
             log.by_client[client] += 1;
             log.by_page[page] += 1;
+            let status = STATUSES[random.usize(..STATUSES.len())];
+            *log.by_status.entry(status).or_default() +=
+                u64::from(!targets[page].starts_with("/static/"));
             line.clear();
             writeln!(
                 line,
@@ -54,7 +60,7 @@ impl Weblog {
                 address(client),
                 timestamp(lines / REQUESTS_PER_SECOND),
                 targets[page],
-                STATUSES[random.usize(..STATUSES.len())],
+                status,
                 random.u32(200..200_000),
                 targets[zipf(&mut random, PAGES)],
                 AGENTS[client % AGENTS.len()],

@@ -2,6 +2,7 @@
 
 use clap::Parser;
 use workloads::queries::{Query, model};
+use workloads::{Keys, Sentences};
 
 #[derive(Parser)]
 enum Command {
@@ -11,10 +12,16 @@ enum Command {
         #[arg(long)]
         events: u64,
     },
+    /// Print one cycle of W1's sentences
+    Sentences,
 }
 
 fn main() -> anyhow::Result<()> {
-    let Command::Query { query, events } = Command::parse();
+    let Command::Query { query, events } = Command::parse() else {
+        let cycle = Sentences::<String>::new(Keys::Uniform);
+        println!("{}", cycle.all().join("\n"));
+        return Ok(());
+    };
     let totals = model::expected(query, events);
     println!("{}", serde_json::to_string(&totals)?);
     Ok(())

@@ -26,6 +26,7 @@ pub(crate) struct Listen {
     /// Lets anyone post, also from beyond loopback.
     #[serde(default)]
     public: Switch,
+    #[serde(default, deserialize_with = "crate::syntax::present")]
     tls: Option<TlsFiles>,
     /// In bytes. The default is 2 MiB.
     body_limit: Option<Setting<usize>>,
@@ -92,6 +93,7 @@ pub(crate) struct Webhook {
     basic: Option<Login>,
     #[serde(default)]
     headers: Mapping<SecretText>,
+    #[serde(default, deserialize_with = "crate::syntax::present")]
     tls: Option<TlsFiles>,
 }
 

@@ -84,6 +84,7 @@ struct AvroFormat {
     /// Its URL.
     registry: Word,
     basic: Option<Login>,
+    #[serde(default, deserialize_with = "crate::syntax::present")]
     tls: Option<TlsFiles>,
     /// The schema's JSON, as text. A sink needs it.
     schema: Option<Word>,

@@ -22,6 +22,7 @@ macro_rules! with_server {
             /// `redis://HOST[:PORT][/DATABASE]`, or `rediss://` for TLS.
             url: SecretText,
             password: Option<SecretText>,
+            #[serde(default, deserialize_with = "crate::syntax::present")]
             tls: Option<TlsFiles>,
             $($field)*
         }

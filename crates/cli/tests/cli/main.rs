@@ -1,0 +1,12 @@
+//! The command as a user runs it, outside the checkout.
+
+mod commands;
+mod examples;
+mod formats;
+mod letters;
+mod mistakes;
+mod new;
+mod rig;
+mod servers;
+mod state;
+mod steps;
