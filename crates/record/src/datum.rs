@@ -11,6 +11,8 @@ use crate::Record;
 ///
 /// `1` and `1.0` are different data. [`to_key`](Self::to_key) makes them the same.
 #[derive(Clone, Default)]
+// With a tag of one byte it is copied in pieces that straddle those just written, which stalls.
+#[repr(u64)]
 pub enum Datum {
     /// Nothing.
     #[default]
@@ -73,14 +75,23 @@ impl Datum {
     /// A copy to group by, in which a whole number is the same however it was written.
     #[inline(always)]
     pub fn to_key(&self) -> Self {
+        match self {
+            Self::Text(text) => Self::Text(text.clone()),
+            _ => self.as_i64().map_or_else(|| self.clone(), Self::Int),
+        }
+    }
+
+    /// The whole number that it is, however it was written.
+    #[inline]
+    pub fn as_i64(&self) -> Option<i64> {
         /// Beyond this a float no longer holds every whole number.
         const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
         match *self {
-            Self::Text(ref text) => Self::Text(text.clone()),
+            Self::Int(number) => Some(number),
             Self::Float(number) if number.fract() == 0.0 && number.abs() <= EXACT => {
-                Self::Int(number as i64)
+                Some(number as i64)
             }
-            _ => self.clone(),
+            _ => None,
         }
     }
 

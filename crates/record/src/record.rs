@@ -41,6 +41,24 @@ impl Record {
         })
     }
 
+    /// As [`of_distinct`](Self::of_distinct). A record of one field or two is made in its place.
+    #[inline(always)]
+    pub fn of_one(field: Field) -> Self {
+        Self(Fields::One([field]))
+    }
+
+    /// See [`of_one`](Self::of_one).
+    #[inline(always)]
+    pub fn of_two(first: Field, second: Field) -> Self {
+        Self(Fields::Two([first, second]))
+    }
+
+    /// As [`of_distinct`](Self::of_distinct), for fields that are in an allocation already.
+    #[inline(always)]
+    pub fn of_shared(fields: Arc<[Field]>) -> Self {
+        Self(Fields::Other(fields))
+    }
+
     /// Its fields, in order.
     #[inline(always)]
     pub fn fields(&self) -> &[Field] {
@@ -67,7 +85,10 @@ impl Record {
     /// A copy with these fields added, or put in the place of those with their names.
     #[must_use]
     pub fn with(&self, fields: impl IntoIterator<Item = Field>) -> Self {
-        self.fields().iter().cloned().chain(fields).collect()
+        let fields = fields.into_iter();
+        let mut all = Vec::with_capacity(self.fields().len() + fields.size_hint().0);
+        all.extend_from_slice(self.fields());
+        Self::extended(all, fields)
     }
 
     fn sorted(&self) -> Vec<&Field> {
@@ -88,7 +109,14 @@ impl FromIterator<Field> for Record {
     #[inline]
     fn from_iter<I: IntoIterator<Item = Field>>(fields: I) -> Self {
         let fields = fields.into_iter();
-        let mut all = Vec::<Field>::with_capacity(fields.size_hint().0.max(8));
+        Self::extended(Vec::with_capacity(fields.size_hint().0.max(8)), fields)
+    }
+}
+
+impl Record {
+    /// The names in `all` differ.
+    #[inline]
+    fn extended(mut all: Vec<Field>, fields: impl Iterator<Item = Field>) -> Self {
         let mut places = None;
         for (name, value) in fields {
             let place = match all.len() {
@@ -104,7 +132,10 @@ impl FromIterator<Field> for Record {
                 None => all.push((name, value)),
             }
         }
-        Self::of_distinct(all)
+        match all.len() {
+            1 | 2 => Self::of_distinct(all),
+            _ => Self::of_shared(all.into()),
+        }
     }
 }
 

@@ -1,7 +1,11 @@
 //! The fields that a file names, and keys that are made of them.
 
-use rainband_core::{Failure, Text};
+use std::hash::{Hash, Hasher};
+
+use rainband_core::{Failure, Grouped, Stream, Text};
 use rainband_record::{Datum, Field, Record};
+use ref_cast::RefCast;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::syntax::FromText;
 
@@ -94,6 +98,15 @@ impl Key {
         }
     }
 
+    /// Where it can, this groups by the record's own value, with no copy.
+    pub(crate) fn group<'t>(&self, records: Stream<'t, Record>) -> Grouped<'t, Record, Group> {
+        let key = self.clone();
+        match self.0.clone().pop().filter(|_| self.0.len() == 1) {
+            Some(only) => records.fields(move |record| Group::ref_cast(only.or_null(record))),
+            None => records.fields_with(move |record| Group(key.of(record))),
+        }
+    }
+
     pub(crate) fn check(&self, record: &Record) -> Result<(), Failure> {
         self.0
             .iter()
@@ -129,6 +142,48 @@ impl Key {
                 "by {}",
                 Vec::from_iter(all.iter().map(|path| &*path.name)).join(", ")
             ),
+        }
+    }
+}
+
+/// A value that acts as its [`Datum::to_key`] does, and whose clone is that.
+#[derive(Debug, Deserialize, RefCast)]
+#[repr(transparent)]
+pub(crate) struct Group(pub Datum);
+
+impl Clone for Group {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self(self.0.to_key())
+    }
+}
+
+impl PartialEq for Group {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+            || self
+                .0
+                .as_i64()
+                .is_some_and(|whole| other.0.as_i64() == Some(whole))
+    }
+}
+
+impl Eq for Group {}
+
+impl Hash for Group {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.to_key().hash(hasher);
+    }
+}
+
+impl Serialize for Group {
+    #[inline(always)]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match (&self.0, self.0.as_i64()) {
+            (Datum::Text(text), _) => serializer.serialize_str(text),
+            (_, Some(whole)) => serializer.serialize_i64(whole),
+            (other, None) => other.serialize(serializer),
         }
     }
 }

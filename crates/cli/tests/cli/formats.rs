@@ -15,7 +15,10 @@ fn csv_as_a_spreadsheet_saves_it_gives_the_clean_files_records() {
     ] {
         let project = Project::of(PRICES);
         project.write("in.csv", text);
-        assert_eq!(project.ok("run").stdout, "{\"code\":\"007\",\"unit_price\":1.5,\"quantity\":2}\n");
+        assert_eq!(
+            project.ok("run").stdout,
+            "{\"code\":\"007\",\"unit_price\":1.5,\"quantity\":2}\n"
+        );
     }
 }
 
@@ -23,18 +26,27 @@ fn csv_as_a_spreadsheet_saves_it_gives_the_clean_files_records() {
 fn a_missing_column_or_an_ambiguous_number_is_named() {
     let project = Project::of(PRICES);
     project.write("in.csv", "article,unit_price,quantity\na,1,2\n");
-    project.rainband("run").ends_with(1).says("the header has no column `code`");
+    project
+        .rainband("run")
+        .ends_with(1)
+        .says("the header has no column `code`");
     project.write("in.csv", "code;unit_price;quantity\na;1,5;2\nb;1;3.000\n");
     assert_eq!(project.ok("run").stdout, "");
     let causes = project.causes();
-    assert!(causes[0].starts_with("in.csv:2: ") && causes[0].contains("`decimal_comma`") && causes[1].contains("not a whole number"));
+    assert!(
+        causes[0].starts_with("in.csv:2: ")
+            && causes[0].contains("`decimal_comma`")
+            && causes[1].contains("not a whole number")
+    );
     project.edit("format: csv", "format: csv, decimal_comma: true");
     assert_eq!(project.ok("run").json()[0]["unit_price"], 1.5);
 }
 
 #[test]
 fn an_access_log_has_all_of_its_fields() {
-    let project = Project::of("{sources: {in: {files: in.log, parse: access_log}}, sinks: {out: {stdout: csv}}}");
+    let project = Project::of(
+        "{sources: {in: {files: in.log, parse: access_log}}, sinks: {out: {stdout: csv}}}",
+    );
     project.write(
         "in.log",
         "::1 - ann [31/Jan/2027:10:30:00 +0100] \"GET /a?b=c HTTP/1.1\" 200 5 \"/from\" \"=cmd()\"\n\n\
@@ -57,9 +69,16 @@ sinks:
   table:
     sqlite: {path: db, set_up: 'CREATE TABLE t (k PRIMARY KEY, v)', table: t, key: k, columns: v, delete_when: '!has(record.v)'}",
     );
-    project.write("spool/a", "{\"k\":1,\"v\":\"a\"}\n{\"k\":2,\"v\":[1]}\n{\"k\":1}\n");
+    project.write(
+        "spool/a",
+        "{\"k\":1,\"v\":\"a\"}\n{\"k\":2,\"v\":[1]}\n{\"k\":1}\n",
+    );
     project.ok("run");
-    let files = project.path("out").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let files = project
+        .path("out")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let texts = files.filter_map(|path| std::fs::read_to_string(path).ok());
     assert_eq!(Vec::from_iter(texts), ["k;v\n1;a\n2;[1]\n1;\n"]);
     assert_eq!(project.sqlite("db", "SELECT * FROM t"), ["2|[1]"]);
@@ -75,7 +94,11 @@ sinks: {out: {sqlite: {path: db, set_up: 'CREATE TABLE t (line)', table: t, colu
         "sources: {in: {files: in.txt}}
 sinks: {out: {http: {url: 'http://${ADDRESS}/', bearer: {file: token}, batch: 2}}}",
     ]
-    .map(|text| Project::of(text).with("ADDRESS", &address).with("TOKEN", "sesame"));
+    .map(|text| {
+        Project::of(text)
+            .with("ADDRESS", &address)
+            .with("TOKEN", "sesame")
+    });
     let mut process = receiver.spawn("run");
     process.wait_until(|| std::net::TcpStream::connect(&address).is_ok());
     assert!(!post(&address, "/", "{\"line\": \"no token\"}"));

@@ -20,21 +20,50 @@ fn once_the_topology_is_mended_each_letter_counts_once() {
     for source in ["files", "follow"] {
         let project = Project::of(&SUMS.replace("files", source));
         project.write("in.csv", "k;v;per\na;1;6\na;2,5;6\nb;1;\n");
-        project.spawn("run").wait_until(|| sums(&project) == ["a|1"] && project.causes().len() == 2);
-        let listed = project.ok("dead-letters list --component in").says("1 dead letter in").stdout;
+        project
+            .spawn("run")
+            .wait_until(|| sums(&project) == ["a|1"] && project.causes().len() == 2);
+        let listed = project
+            .ok("dead-letters list --component in")
+            .says("1 dead letter in")
+            .stdout;
         assert!(listed.contains("in.csv:3") && listed.lines().count() == 2);
 
         // One cannot be read yet, and the other fails again.
-        let replayed = project.rainband("dead-letters replay --json").ends_with(1).json().remove(0);
-        assert_eq!([&replayed["replayed"], &replayed["rejected"]], [&json!(1), &json!(1)]);
-        assert!(replayed["left"][0]["reason"].as_str().unwrap().contains("decimal_comma"));
+        let replayed = project
+            .rainband("dead-letters replay --json")
+            .ends_with(1)
+            .json()
+            .remove(0);
+        assert_eq!(
+            [&replayed["replayed"], &replayed["rejected"]],
+            [&json!(1), &json!(1)]
+        );
+        assert!(
+            replayed["left"][0]["reason"]
+                .as_str()
+                .unwrap()
+                .contains("decimal_comma")
+        );
         project.edit("format: csv", "format: csv, decimal_comma: true");
-        project.edit("{v: v * 6 / int(per)}", "{v: \"per == '' ? v : v * 6 / int(per)\"}");
+        project.edit(
+            "{v: v * 6 / int(per)}",
+            "{v: \"per == '' ? v : v * 6 / int(per)\"}",
+        );
         for expected in [2, 0] {
-            assert_eq!(project.ok("dead-letters replay --json").json()[0]["replayed"], expected);
+            assert_eq!(
+                project.ok("dead-letters replay --json").json()[0]["replayed"],
+                expected
+            );
             assert_eq!(sums(&project), ["a|3.5", "b|1"]);
         }
-        assert_eq!((project.causes().len(), project.ok("dead-letters list --all --json").json().len()), (0, 3));
+        assert_eq!(
+            (
+                project.causes().len(),
+                project.ok("dead-letters list --all --json").json().len()
+            ),
+            (0, 3)
+        );
     }
 }
 
@@ -44,11 +73,20 @@ fn a_row_that_the_database_refused_goes_in_when_it_would_be_taken() {
         "sources: {in: {files: in.jsonl, parse: json}}
 sinks: {out: {sqlite: {path: db, set_up: 'CREATE TABLE IF NOT EXISTS t (k UNIQUE, v)', table: t, columns: [k, v]}}}",
     );
-    project.write("in.jsonl", "{\"k\":1,\"v\":\"a\"}\n{\"k\":1,\"v\":\"b\"}\n{\"k\":1,\"v\":\"c\"}\n");
+    project.write(
+        "in.jsonl",
+        "{\"k\":1,\"v\":\"a\"}\n{\"k\":1,\"v\":\"b\"}\n{\"k\":1,\"v\":\"c\"}\n",
+    );
     project.ok("run").says("dead-letters list");
     project.sqlite("db", "DELETE FROM t");
     project.ok("dead-letters replay --line 2");
-    assert_eq!((project.sqlite("db", "SELECT * FROM t"), project.causes().len()), (vec!["1|c".into()], 1));
+    assert_eq!(
+        (
+            project.sqlite("db", "SELECT * FROM t"),
+            project.causes().len()
+        ),
+        (vec!["1|c".into()], 1)
+    );
 }
 
 #[test]
@@ -56,7 +94,10 @@ fn a_replay_that_is_killed_counts_once_or_not_at_all() {
     const LETTERS: usize = 900;
     for wait in [0, 15, 30, 45, 60, 80, 110, 150] {
         let project = Project::of(&format!("reject_limit: 1{SUMS}"));
-        project.write("in.csv", "k;v;per\n".to_owned() + &"a;0,5;6\n".repeat(LETTERS));
+        project.write(
+            "in.csv",
+            "k;v;per\n".to_owned() + &"a;0,5;6\n".repeat(LETTERS),
+        );
         project.ok("run");
         project.edit("format: csv", "format: csv, decimal_comma: true");
         let process = project.spawn("dead-letters replay");
@@ -64,7 +105,10 @@ fn a_replay_that_is_killed_counts_once_or_not_at_all() {
         drop(process);
         project.ok("run");
         project.ok("dead-letters replay");
-        assert_eq!((sums(&project), project.causes().len()), (vec!["a|450".into()], 0));
+        assert_eq!(
+            (sums(&project), project.causes().len()),
+            (vec!["a|450".into()], 0)
+        );
     }
 }
 
@@ -76,7 +120,10 @@ fn topologies_that_share_the_file_keep_to_their_own_letters() {
     project.write("in.jsonl", "{\"ok\":true}\n{\"v\":\"\\u001b[2J\"}\n");
     project.ok("run");
     assert!(!project.ok("dead-letters list").stdout.contains('\u{1b}'));
-    assert_eq!(project.ok("dead-letters replay other.yaml").stdout, "Replayed 0 dead letters; new ones: 0.\n");
+    assert_eq!(
+        project.ok("dead-letters replay other.yaml").stdout,
+        "Replayed 0 dead letters; new ones: 0.\n"
+    );
     // With no state, the input is not read again.
     project.edit("filter: ok", "filter: 'true'");
     assert_eq!(project.ok("dead-letters replay").stdout.lines().count(), 2);

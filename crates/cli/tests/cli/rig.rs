@@ -10,7 +10,10 @@ use serde_json::Value;
 const PATIENCE: Duration = Duration::from_secs(90);
 
 pub fn checkout() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .unwrap()
 }
 
 /// A directory to run in.
@@ -28,7 +31,10 @@ pub struct Ran {
 
 impl Project {
     pub fn new() -> Self {
-        Self { directory: tempfile::tempdir().unwrap(), variables: Vec::new() }
+        Self {
+            directory: tempfile::tempdir().unwrap(),
+            variables: Vec::new(),
+        }
     }
 
     pub fn of(topology: &str) -> Self {
@@ -38,7 +44,10 @@ impl Project {
     }
 
     pub fn of_example(name: &str) -> Self {
-        Self::of(&fs::read_to_string(checkout().join(format!("examples/topologies/{name}.yaml"))).unwrap())
+        Self::of(
+            &fs::read_to_string(checkout().join(format!("examples/topologies/{name}.yaml")))
+                .unwrap(),
+        )
     }
 
     pub fn with(mut self, variable: &str, value: impl ToString) -> Self {
@@ -61,7 +70,10 @@ impl Project {
     }
 
     pub fn append(&self, name: &str, text: &str) {
-        let file = fs::File::options().append(true).create(true).open(self.path(name));
+        let file = fs::File::options()
+            .append(true)
+            .create(true)
+            .open(self.path(name));
         file.unwrap().write_all(text.as_bytes()).unwrap();
     }
 
@@ -77,8 +89,12 @@ impl Project {
 
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rainband"));
-        command.args(line.split_whitespace()).current_dir(&self.directory);
-        command.envs(self.variables.iter().cloned()).stdin(Stdio::null());
+        command
+            .args(line.split_whitespace())
+            .current_dir(&self.directory);
+        command
+            .envs(self.variables.iter().cloned())
+            .stdin(Stdio::null());
         command
     }
 
@@ -109,7 +125,9 @@ impl Project {
                 Text(text) => text,
                 _ => "null".into(),
             };
-            let rows = select.query_map([], |row| Ok(Vec::from_iter((0..width).map(|at| cell(row, at))).join("|")));
+            let rows = select.query_map([], |row| {
+                Ok(Vec::from_iter((0..width).map(|at| cell(row, at))).join("|"))
+            });
             rows?.collect::<rusqlite::Result<_>>()
         };
         read().unwrap_or_default()
@@ -117,31 +135,52 @@ impl Project {
 
     pub fn causes(&self) -> Vec<String> {
         let letters = self.ok("dead-letters list --json").json();
-        letters.iter().map(|letter| letter["cause"].as_str().unwrap().into()).collect()
+        letters
+            .iter()
+            .map(|letter| letter["cause"].as_str().unwrap().into())
+            .collect()
     }
 }
 
 impl Ran {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Self { code: output.status.code().unwrap_or(-1), stdout, stderr }
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout,
+            stderr,
+        }
     }
 
     #[track_caller]
     pub fn ends_with(self, code: i32) -> Self {
-        assert!(self.code == code, "it ended with {}:\n{}{}", self.code, self.stdout, self.stderr);
+        assert!(
+            self.code == code,
+            "it ended with {}:\n{}{}",
+            self.code,
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub fn says(self, words: &str) -> Self {
-        assert!(self.stderr.contains(words), "{words:?} is not in:\n{}", self.stderr);
+        assert!(
+            self.stderr.contains(words),
+            "{words:?} is not in:\n{}",
+            self.stderr
+        );
         self
     }
 
     pub fn json(&self) -> Vec<Value> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     pub fn sorted(&self) -> Vec<&str> {
@@ -173,14 +212,21 @@ impl Drop for Process {
 }
 
 pub fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .to_string()
 }
 
 /// Whether the request was taken.
 pub fn post(address: &str, path: &str, body: &str) -> bool {
     let send = || {
         let (mut stream, mut answer) = (TcpStream::connect(address)?, String::new());
-        let head = format!("POST {path} HTTP/1.1\r\nHost: test\r\nConnection: close\r\nContent-Length: {}", body.len());
+        let head = format!(
+            "POST {path} HTTP/1.1\r\nHost: test\r\nConnection: close\r\nContent-Length: {}",
+            body.len()
+        );
         stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
         stream.read_to_string(&mut answer).map(|_| answer)
     };

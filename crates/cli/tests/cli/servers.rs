@@ -16,7 +16,10 @@ use serde_json::json;
 use crate::rig::{Project, free_address, post};
 
 fn runtime() -> tokio::runtime::Runtime {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap()
 }
 
 #[test]
@@ -24,18 +27,40 @@ fn runtime() -> tokio::runtime::Runtime {
 fn server_http_events_reach_postgres_once_through_a_kill() {
     servers::postgres::SERVICE.require();
     let (address, url) = (free_address(), servers::postgres::url());
-    let project = Project::of_example("http-events").with("LISTEN", &address).with("DATABASE_URL", &url);
+    let project = Project::of_example("http-events")
+        .with("LISTEN", &address)
+        .with("DATABASE_URL", &url);
     let table = project.unique();
     project.edit("EXISTS events", &format!("EXISTS {table}"));
     project.edit("table: events", &format!("table: {table}"));
     let event = |id| json!({"id": id, "type": "it's", "time": "2027-01-31T10:30:00+01:00", "properties": {"a": [1]}});
-    project.spawn("run").wait_until(|| post(&address, "/events", &json!([event("e1"), event("e2")]).to_string()));
+    project.spawn("run").wait_until(|| {
+        post(
+            &address,
+            "/events",
+            &json!([event("e1"), event("e2")]).to_string(),
+        )
+    });
     let mut process = project.spawn("run");
-    process.wait_until(|| post(&address, "/events", &format!("{}\n{}", event("e2"), event("e3"))));
+    process.wait_until(|| {
+        post(
+            &address,
+            "/events",
+            &format!("{}\n{}", event("e2"), event("e3")),
+        )
+    });
     let mut db = postgres::Client::connect(&url, postgres::NoTls).unwrap();
-    let query = format!("SELECT concat_ws('|', id, type, time AT TIME ZONE 'UTC', user_id, properties->'a') FROM {table} ORDER BY id");
+    let query = format!(
+        "SELECT concat_ws('|', id, type, time AT TIME ZONE 'UTC', user_id, properties->'a') FROM {table} ORDER BY id"
+    );
     let expected = ["e1", "e2", "e3"].map(|id| format!("{id}|it's|2027-01-31 09:30:00|[1]"));
-    process.wait_until(|| db.query(&query, &[]).unwrap().iter().map(|row| row.get::<_, String>(0)).eq(expected.clone()));
+    process.wait_until(|| {
+        db.query(&query, &[])
+            .unwrap()
+            .iter()
+            .map(|row| row.get::<_, String>(0))
+            .eq(expected.clone())
+    });
 
     let reader = Project::of(&format!(
         "sources: {{in: {{files: ids}}}}
@@ -52,13 +77,24 @@ fn server_kafka_orders_come_out_by_the_minute_once_through_a_kill() {
     servers::kafka::SERVICE.require();
     let project = Project::of_example("kafka-window").with("BROKERS", servers::kafka::ADDRESS);
     let [from, to] = ["from", "to"].map(|end| format!("{end}-{}", project.unique()));
-    let project = project.with("FROM", &from).with("TO", &to).with("GROUP", &from);
-    let config = ClientConfig::new().set("bootstrap.servers", servers::kafka::ADDRESS).clone();
+    let project = project
+        .with("FROM", &from)
+        .with("TO", &to)
+        .with("GROUP", &from);
+    let config = ClientConfig::new()
+        .set("bootstrap.servers", servers::kafka::ADDRESS)
+        .clone();
     let topics = [&from, &to].map(|name| NewTopic::new(name, 1, TopicReplication::Fixed(1)));
     let admin: AdminClient<_> = config.create().unwrap();
-    runtime().block_on(admin.create_topics(&topics, &AdminOptions::new())).unwrap();
+    runtime()
+        .block_on(admin.create_topics(&topics, &AdminOptions::new()))
+        .unwrap();
     let producer: BaseProducer = config.create().unwrap();
-    let send = |value: &[u8]| producer.send(BaseRecord::<(), _>::to(&from).payload(value)).unwrap();
+    let send = |value: &[u8]| {
+        producer
+            .send(BaseRecord::<(), _>::to(&from).payload(value))
+            .unwrap()
+    };
     let reader = Project::of(&format!(
         "sources: {{in: {{kafka: {{brokers: '{}', topics: {to}, until_end: true, meta: m}}}}}}
 steps: {{s: {{select: [m.key, start, orders, revenue]}}}}
@@ -71,15 +107,28 @@ sinks: {{out: {{stdout: csv}}}}",
         // The first orders of the next minute close this one.
         for second in (30..90).step_by(10) {
             let time = 1_801_387_800_000u64 + 1000 * (60 * minute + second);
-            send(json!({"shop": "north", "amount": 2.5, "time": time}).to_string().as_bytes());
+            send(
+                json!({"shop": "north", "amount": 2.5, "time": time})
+                    .to_string()
+                    .as_bytes(),
+            );
         }
         producer.flush(Duration::from_secs(60)).unwrap();
         let orders = if minute == 0 { "3,7.5" } else { "6,15.0" };
         expected += &format!("north,2027-01-31T09:3{minute}:00Z,{orders}\n");
-        project.spawn("run").wait_until(|| reader.ok("run").stdout == expected);
+        project
+            .spawn("run")
+            .wait_until(|| reader.ok("run").stdout == expected);
     }
-    let left = project.rainband("dead-letters replay --json").ends_with(1).json().remove(0);
-    assert_eq!(left["left"], json!([{"line": 1, "reason": "its value: it is not UTF-8"}]));
+    let left = project
+        .rainband("dead-letters replay --json")
+        .ends_with(1)
+        .json()
+        .remove(0);
+    assert_eq!(
+        left["left"],
+        json!([{"line": 1, "reason": "its value: it is not UTF-8"}])
+    );
 }
 
 #[test]
@@ -98,16 +147,41 @@ sinks:
       {url: '${URL}', collection: 'to-${NAME}', create_if_missing: true, key: _id, object_ids: _id, dates: at, delete_when: gone}",
     );
     let (name, runtime) = (project.unique(), runtime());
-    let project = project.with("URL", servers::mongodb::url()).with("NAME", &name);
-    let db = runtime.block_on(Client::with_uri_str(servers::mongodb::url())).unwrap().database("tests");
+    let project = project
+        .with("URL", servers::mongodb::url())
+        .with("NAME", &name);
+    let db = runtime
+        .block_on(Client::with_uri_str(servers::mongodb::url()))
+        .unwrap()
+        .database("tests");
     let [from, to] = ["from", "to"].map(|end| db.collection::<Document>(&format!("{end}-{name}")));
-    let all = || runtime.block_on(async { to.find(doc! {}).sort(doc! {"_id": 1}).await?.try_collect::<Vec<_>>().await }).unwrap();
-    let (ids, at) = ([1, 2].map(|n| ObjectId::from_bytes([n; 12])), DateTime::from_millis(1500));
-    runtime.block_on(async { from.insert_many(ids.map(|id| doc! {"_id": id, "at": at})).await }).unwrap();
+    let all = || {
+        runtime
+            .block_on(async {
+                to.find(doc! {})
+                    .sort(doc! {"_id": 1})
+                    .await?
+                    .try_collect::<Vec<_>>()
+                    .await
+            })
+            .unwrap()
+    };
+    let (ids, at) = (
+        [1, 2].map(|n| ObjectId::from_bytes([n; 12])),
+        DateTime::from_millis(1500),
+    );
+    runtime
+        .block_on(async {
+            from.insert_many(ids.map(|id| doc! {"_id": id, "at": at}))
+                .await
+        })
+        .unwrap();
     let mirrored = ids.map(|id| doc! {"_id": id, "at": at, "found": true, "gone": false});
     let mut process = project.spawn("run");
     process.wait_until(|| all() == mirrored);
-    runtime.block_on(async { from.delete_one(doc! {"_id": ids[0]}).await }).unwrap();
+    runtime
+        .block_on(async { from.delete_one(doc! {"_id": ids[0]}).await })
+        .unwrap();
     process.wait_until(|| all() == mirrored[1..]);
 }
 
@@ -123,11 +197,22 @@ steps:
 sinks: {out: {redis: {url: '${URL}', hash: '${NAME}:sums', key: city, value: clicks}}}",
     );
     let name = project.unique();
-    let project = project.with("URL", servers::redis::url()).with("NAME", &name);
-    let mut db = redis::Client::open(servers::redis::url()).unwrap().get_connection().unwrap();
-    db.hset::<_, _, _, ()>(format!("{name}:ann"), "city", "Oslo").unwrap();
+    let project = project
+        .with("URL", servers::redis::url())
+        .with("NAME", &name);
+    let mut db = redis::Client::open(servers::redis::url())
+        .unwrap()
+        .get_connection()
+        .unwrap();
+    db.hset::<_, _, _, ()>(format!("{name}:ann"), "city", "Oslo")
+        .unwrap();
     for n in ["2", "40"] {
-        redis::cmd("XADD").arg(&[&format!("{name}:clicks"), "*", "user", "ann", "n", n]).exec(&mut db).unwrap();
+        redis::cmd("XADD")
+            .arg(&[&format!("{name}:clicks"), "*", "user", "ann", "n", n])
+            .exec(&mut db)
+            .unwrap();
     }
-    project.spawn("run").wait_until(|| db.hget(format!("{name}:sums"), "Oslo") == Ok(Some(42)));
+    project
+        .spawn("run")
+        .wait_until(|| db.hget(format!("{name}:sums"), "Oslo") == Ok(Some(42)));
 }

@@ -6,10 +6,21 @@ use crate::rig::Project;
 
 /// The sources are `a`, and `b` if it has input. Both have JSON, whose time is `t` if `a` has one.
 fn project(steps: &str, [a, b]: [&str; 2]) -> Project {
-    let time = if a.contains("t: ") { ", event_time: {field: t, format: unix_seconds}" } else { "" };
+    let time = if a.contains("t: ") {
+        ", event_time: {field: t, format: unix_seconds}"
+    } else {
+        ""
+    };
     let source = |name| format!("  {name}: {{files: {name}.jsonl, parse: json{time}}}\n");
-    let sources = source("a") + &if b.is_empty() { String::new() } else { source("b") };
-    let project = Project::of(&format!("sources:\n{sources}steps:\n  {steps}\nsinks:\n  out: {{stdout: json}}"));
+    let sources = source("a")
+        + &if b.is_empty() {
+            String::new()
+        } else {
+            source("b")
+        };
+    let project = Project::of(&format!(
+        "sources:\n{sources}steps:\n  {steps}\nsinks:\n  out: {{stdout: json}}"
+    ));
     project.write("a.jsonl", lines(a).join("\n"));
     project.write("b.jsonl", lines(b).join("\n"));
     project
@@ -17,7 +28,8 @@ fn project(steps: &str, [a, b]: [&str; 2]) -> Project {
 
 /// Records in YAML, as JSON.
 fn lines(records: &str) -> Vec<String> {
-    let records = rainband_yaml::Document::new("", format!("[{records}]")).parse::<Vec<serde_json::Value>>();
+    let records =
+        rainband_yaml::Document::new("", format!("[{records}]")).parse::<Vec<serde_json::Value>>();
     records.unwrap().iter().map(ToString::to_string).collect()
 }
 
@@ -37,7 +49,13 @@ fn assert_gives(steps: &str, input: [&str; 2], output: &str, causes: &[&str]) {
     expected.sort();
     assert_eq!(got, expected);
     let letters = project.causes();
-    assert!(letters.len() == causes.len() && causes.iter().all(|cause| letters.iter().any(|it| it.contains(cause))), "{letters:?}");
+    assert!(
+        letters.len() == causes.len()
+            && causes
+                .iter()
+                .all(|cause| letters.iter().any(|it| it.contains(cause))),
+        "{letters:?}"
+    );
 }
 
 #[test]
@@ -48,43 +66,105 @@ fn filter_set_select_and_remove() {
         "{n: 4.5, twice: 4}, {n: 5.5, twice: 5.0}",
         &["no field `n`", "(string, int)"],
     );
-    assert_gives("s: {select: [u.id, v]}", ["{u: {id: 7, x: 1}, v: 1, w: 2}, {u: null}", ""], "{id: 7, v: 1}, {id: null, v: null}", &[]);
+    assert_gives(
+        "s: {select: [u.id, v]}",
+        ["{u: {id: 7, x: 1}, v: 1, w: 2}, {u: null}", ""],
+        "{id: 7, v: 1}, {id: null, v: null}",
+        &[],
+    );
 }
 
 #[test]
 fn split_takes_words_parts_and_items() {
-    let input = "{id: 1, s: \"a\u{3000}b  c\"}, {id: 2, s: [1, {x: 2}]}, {id: 3, s: null}, {id: 4, s: 5}";
-    assert_gives("w: {split: s}", [input, ""], "{id: 1, s: a}, {id: 1, s: b}, {id: 1, s: c}, {id: 2, s: 1}, {id: 2, s: {x: 2}}", &["`s` is a number"]);
-    assert_gives("w: {split: {field: s, into: tag, by: ','}}", ["{s: 'a b, c,'}", ""], "{tag: a b}, {tag: c}", &[]);
+    let input =
+        "{id: 1, s: \"a\u{3000}b  c\"}, {id: 2, s: [1, {x: 2}]}, {id: 3, s: null}, {id: 4, s: 5}";
+    assert_gives(
+        "w: {split: s}",
+        [input, ""],
+        "{id: 1, s: a}, {id: 1, s: b}, {id: 1, s: c}, {id: 2, s: 1}, {id: 2, s: {x: 2}}",
+        &["`s` is a number"],
+    );
+    assert_gives(
+        "w: {split: {field: s, into: tag, by: ','}}",
+        ["{s: 'a b, c,'}", ""],
+        "{tag: a b}, {tag: c}",
+        &[],
+    );
 }
 
 #[test]
 fn parse_puts_fields_in_the_place_of_text() {
-    let pattern = r"p: {parse: {field: m, pattern: '^(?<level>\w+)( (?<ms>\d+))?$', types: {ms: int}}}";
-    assert_gives(pattern, ["{id: 1, m: warn 07}, {id: 2, m: ok}, {id: 3, m: '?'}", ""], "{id: 1, level: warn, ms: 7}, {id: 2, level: ok, ms: null}", &["does not match"]);
-    assert_gives("p: {parse: {field: m, columns: [a, b]}}", [r#"{m: '007,"x,y"'}, {m: z}"#, ""], "{a: '007', b: 'x,y'}", &["has 1 fields"]);
-    assert_gives("p: {parse: {field: m}}", [r#"{id: 1, m: '{"a": [1]}'}, {id: 2, m: '[1]'}, {id: 3, m: ''}"#, ""], "{id: 1, a: [1]}", &["an object", "is blank"]);
+    let pattern =
+        r"p: {parse: {field: m, pattern: '^(?<level>\w+)( (?<ms>\d+))?$', types: {ms: int}}}";
+    assert_gives(
+        pattern,
+        ["{id: 1, m: warn 07}, {id: 2, m: ok}, {id: 3, m: '?'}", ""],
+        "{id: 1, level: warn, ms: 7}, {id: 2, level: ok, ms: null}",
+        &["does not match"],
+    );
+    assert_gives(
+        "p: {parse: {field: m, columns: [a, b]}}",
+        [r#"{m: '007,"x,y"'}, {m: z}"#, ""],
+        "{a: '007', b: 'x,y'}",
+        &["has 1 fields"],
+    );
+    assert_gives(
+        "p: {parse: {field: m}}",
+        [
+            r#"{id: 1, m: '{"a": [1]}'}, {id: 2, m: '[1]'}, {id: 3, m: ''}"#,
+            "",
+        ],
+        "{id: 1, a: [1]}",
+        &["an object", "is blank"],
+    );
 }
 
 #[test]
 fn route_takes_the_first_that_fits_and_loses_nothing() {
     let routes = "r: {route: {big: n > 10, some: n > 0}}\n  big: {from: r.big, set: {big: 'true'}}";
     let input = ["{n: 20}, {n: 5}, {n: 0}", ""];
-    assert_gives(&format!("{routes}\n  all: {{from: [big, r.some], filter: 'true'}}"), input, "{n: 20, big: true}, {n: 5}", &["fits no route"]);
-    assert_gives(&format!("{routes}\n  all: {{from: [big, r.some, r.other], filter: 'true'}}"), input, "{n: 20, big: true}, {n: 5}, {n: 0}", &[]);
+    assert_gives(
+        &format!("{routes}\n  all: {{from: [big, r.some], filter: 'true'}}"),
+        input,
+        "{n: 20, big: true}, {n: 5}",
+        &["fits no route"],
+    );
+    assert_gives(
+        &format!("{routes}\n  all: {{from: [big, r.some, r.other], filter: 'true'}}"),
+        input,
+        "{n: 20, big: true}, {n: 5}, {n: 0}",
+        &[],
+    );
 }
 
 #[test]
 fn distinct_keeps_the_first_of_each_key() {
-    assert_gives("d: {distinct: k}", ["{k: 1, n: 1}, {k: 1.0, n: 2}, {k: '1', n: 3}, {n: 4}", ""], "{k: 1, n: 1}, {k: '1', n: 3}", &["no field `k`"]);
+    assert_gives(
+        "d: {distinct: k}",
+        ["{k: 1, n: 1}, {k: 1.0, n: 2}, {k: '1', n: 3}, {n: 4}", ""],
+        "{k: 1, n: 1}, {k: '1', n: 3}",
+        &["no field `k`"],
+    );
 }
 
 #[test]
 fn look_up_adds_a_rows_columns_or_nulls() {
     let table = "{path: db, table: users, key: [site, id], columns: [name], set_up: \"CREATE TABLE users (site, id, name); INSERT INTO users VALUES ('x', 1, 'ann')\"}";
     let input = ["{s: x, u: 1}, {s: x, u: 2}, {s: null, u: 1}, {s: x}", ""];
-    assert_gives(&format!("l: {{look_up: {{by: [s, u], sqlite: {table}}}}}"), input, "{s: x, u: 1, name: ann}, {s: x, u: 2, name: null}, {s: null, u: 1, name: null}", &["no field `u`"]);
-    assert_gives(&format!("l: {{look_up: {{by: [s, u], into: user, sqlite: {table}}}}}\n  n: {{select: user.name}}"), input, "{name: ann}, {name: null}, {name: null}", &["no field `u`"]);
+    assert_gives(
+        &format!("l: {{look_up: {{by: [s, u], sqlite: {table}}}}}"),
+        input,
+        "{s: x, u: 1, name: ann}, {s: x, u: 2, name: null}, {s: null, u: 1, name: null}",
+        &["no field `u`"],
+    );
+    assert_gives(
+        &format!(
+            "l: {{look_up: {{by: [s, u], into: user, sqlite: {table}}}}}\n  n: {{select: user.name}}"
+        ),
+        input,
+        "{name: ann}, {name: null}, {name: null}",
+        &["no field `u`"],
+    );
 }
 
 #[test]
@@ -98,42 +178,98 @@ fn aggregates_pass_over_nulls_and_reject_what_they_cannot_add() {
         &["give it a type", "no field `k`"],
     );
     let input = ["{v: 9223372036854775807}, {v: 1}", ""];
-    assert_gives("g: {aggregate: {fields: {s: sum(v)}, emit: each}}", input, "{s: 9223372036854775807}, {s: 9223372036854775808.0}", &[]);
+    assert_gives(
+        "g: {aggregate: {fields: {s: sum(v)}, emit: each}}",
+        input,
+        "{s: 9223372036854775807}, {s: 9223372036854775808.0}",
+        &[],
+    );
 }
 
 #[test]
 fn each_kind_of_window() {
-    let input = ["{t: 0, k: a}, {t: 59, k: a}, {t: 60, k: a}, {t: 54000, k: a}, {k: a}", ""];
+    let input = [
+        "{t: 0, k: a}, {t: 59, k: a}, {t: 60, k: a}, {t: 54000, k: a}, {k: a}",
+        "",
+    ];
     let at = |time: &str, n| format!("{{start: '1970-01-01T{time}:00Z', n: {n}}}");
     for (window, output) in [
-        ("tumbling: 1m", vec![at("00:00", 2), at("00:01", 1), at("15:00", 1)]),
+        (
+            "tumbling: 1m",
+            vec![at("00:00", 2), at("00:01", 1), at("15:00", 1)],
+        ),
         ("session: 1m", vec![at("00:00", 3), at("15:00", 1)]),
-        ("sliding: 20h, every: 20h, offset: 1m", vec!["{start: '1969-12-31T04:01:00Z', n: 2}".into(), at("00:01", 2)]),
-        ("calendar: day, zone: Asia/Tokyo", vec!["{start: '1969-12-31T15:00:00Z', n: 3}".into(), at("15:00", 1)]),
+        (
+            "sliding: 20h, every: 20h, offset: 1m",
+            vec![
+                "{start: '1969-12-31T04:01:00Z', n: 2}".into(),
+                at("00:01", 2),
+            ],
+        ),
+        (
+            "calendar: day, zone: Asia/Tokyo",
+            vec![
+                "{start: '1969-12-31T15:00:00Z', n: 3}".into(),
+                at("15:00", 1),
+            ],
+        ),
     ] {
-        let steps = format!("w: {{aggregate: {{by: k, window: {{{window}}}, fields: {{n: count}}}}}}\n  s: {{select: [start, n]}}");
+        let steps = format!(
+            "w: {{aggregate: {{by: k, window: {{{window}}}, fields: {{n: count}}}}}}\n  s: {{select: [start, n]}}"
+        );
         assert_gives(&steps, input, &output.join(","), &["no field `t`"]);
     }
-    assert_gives("w: {aggregate: {window: {records: 2}, fields: {last: max(t)}}}", input, "{last: 59}, {last: 54000}", &["no field `t`"]);
+    assert_gives(
+        "w: {aggregate: {window: {records: 2}, fields: {last: max(t)}}}",
+        input,
+        "{last: 59}, {last: 54000}",
+        &["no field `t`"],
+    );
     let twice = "w: {aggregate: {window: {tumbling: 1m}, fields: {n: count}}}
   h: {aggregate: {window: {tumbling: 2m}, fields: {n: max(n)}}}\n  s: {select: [start, n]}";
-    assert_gives(twice, input, &[at("00:00", 2), at("15:00", 1)].join(","), &["no field `t`"]);
+    assert_gives(
+        twice,
+        input,
+        &[at("00:00", 2), at("15:00", 1)].join(","),
+        &["no field `t`"],
+    );
 }
 
 #[test]
 fn each_kind_of_join() {
-    let input = ["{t: 10, k: 1}, {t: 100, k: 1}, {t: 10, k: null}", "{t: 5, id: 1}, {t: 70, id: 1, gone: true}, {t: 10, id: null}, {t: 10, id: 2}"];
-    let (first, second) = ("{t: 10, k: 1, b: {t: 5, id: 1}}", "{t: 100, k: 1, b: {t: 70, id: 1, gone: true}}");
+    let input = [
+        "{t: 10, k: 1}, {t: 100, k: 1}, {t: 10, k: null}",
+        "{t: 5, id: 1}, {t: 70, id: 1, gone: true}, {t: 10, id: null}, {t: 10, id: 2}",
+    ];
+    let (first, second) = (
+        "{t: 10, k: 1, b: {t: 5, id: 1}}",
+        "{t: 100, k: 1, b: {t: 70, id: 1, gone: true}}",
+    );
     let lone = "{t: 100, k: 1, b: null}, {t: 10, k: null, b: null}";
     for (how, output) in [
         ("within: 5s", first.into()),
         ("within: 5s, keep: left", format!("{first}, {lone}")),
-        ("within: 30s, keep: both", format!("{first}, {second}, {{t: 10, k: null, b: null}}, {{k: null, b: {{t: 10, id: null}}}}, {{k: 2, b: {{t: 10, id: 2}}}}")),
+        (
+            "within: 30s, keep: both",
+            format!(
+                "{first}, {second}, {{t: 10, k: null, b: null}}, {{k: null, b: {{t: 10, id: null}}}}, {{k: 2, b: {{t: 10, id: 2}}}}"
+            ),
+        ),
         ("window: {tumbling: 1m}", format!("{first}, {second}")),
         ("table: as_of", format!("{first}, {second}")),
-        ("table: as_of, keep: left, delete_when: has(record.gone)", format!("{first}, {lone}")),
+        (
+            "table: as_of, keep: left, delete_when: has(record.gone)",
+            format!("{first}, {lone}"),
+        ),
     ] {
-        assert_gives(&format!("j: {{from: a, join: {{with: b, on: k, with_on: id, {how}}}}}\n  r: {{remove: [start, end]}}"), input, &output, &[]);
+        assert_gives(
+            &format!(
+                "j: {{from: a, join: {{with: b, on: k, with_on: id, {how}}}}}\n  r: {{remove: [start, end]}}"
+            ),
+            input,
+            &output,
+            &[],
+        );
     }
 }
 
@@ -144,12 +280,21 @@ fn a_file_too_large_for_one_piece_keeps_its_order_where_that_shows() {
 sinks: {out: {sqlite: {path: db, set_up: 'CREATE TABLE t (k PRIMARY KEY, n)', table: t, key: k, columns: n}}}",
     );
     let (padding, mut last) = ("x".repeat(1000), BTreeMap::new());
-    project.write("in.jsonl", String::from_iter((0..9000).map(|n| {
-        last.insert(n % 7, format!("{}|{n}", n % 7));
-        format!("{{\"k\": {}, \"n\": {n}, \"padding\": \"{padding}\"}}\n", n % 7)
-    })));
+    project.write(
+        "in.jsonl",
+        String::from_iter((0..9000).map(|n| {
+            last.insert(n % 7, format!("{}|{n}", n % 7));
+            format!(
+                "{{\"k\": {}, \"n\": {n}, \"padding\": \"{padding}\"}}\n",
+                n % 7
+            )
+        })),
+    );
     project.ok("run");
-    assert_eq!(project.sqlite("db", "SELECT * FROM t ORDER BY k"), Vec::from_iter(last.into_values()));
+    assert_eq!(
+        project.sqlite("db", "SELECT * FROM t ORDER BY k"),
+        Vec::from_iter(last.into_values())
+    );
 }
 
 #[test]
@@ -159,7 +304,10 @@ fn late_records_can_be_read() {
 steps: {w: {aggregate: {window: {tumbling: 10s}, fields: {n: count}}}}
 sinks: {out: {discard: }, late: {from: w.late, stdout: json}}",
     );
-    project.write("in.jsonl", "{\"t\":1}\n{\"t\":20}\n{\"t\":21}\n{\"t\":22}\n");
+    project.write(
+        "in.jsonl",
+        "{\"t\":1}\n{\"t\":20}\n{\"t\":21}\n{\"t\":22}\n",
+    );
     assert_eq!(project.ok("run --state state").stdout, "");
     project.append("in.jsonl", "{\"t\":2}\n");
     assert_eq!(project.ok("run --state state").stdout, "{\"t\":2}\n");

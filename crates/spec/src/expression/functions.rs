@@ -15,7 +15,7 @@ use regex::Regex;
 
 const DEEPEST: usize = 64;
 /// Of the loops in one evaluation, which a record's own lists could make long.
-const MOST_ITERATIONS: u64 = 10_000_000;
+const MOST_ITERATIONS: u64 = 1_000_000;
 const MOST_PATTERNS: usize = 256;
 const MATCHES: &str = "matches";
 
@@ -139,15 +139,16 @@ pub(super) fn is_built_in(name: &str) -> bool {
         || ENV.types().find_type(name).is_some()
 }
 
-/// Puts our arithmetic in, and finds the calls that could never work.
-pub(super) fn prepare(tree: &mut IdedExpr) -> Result<(), String> {
+/// Puts our arithmetic in, and finds the calls that could never work. Returns whether it has a loop.
+pub(super) fn prepare(tree: &mut IdedExpr) -> Result<bool, String> {
     prepare_within(tree, DEEPEST)
 }
 
-fn prepare_within(tree: &mut IdedExpr, depth: usize) -> Result<(), String> {
+fn prepare_within(tree: &mut IdedExpr, depth: usize) -> Result<bool, String> {
     let depth = depth
         .checked_sub(1)
         .ok_or_else(|| format!("the expression is nested over {DEEPEST} deep"))?;
+    let is_loop = matches!(tree.expr, Expr::Comprehension(_));
     let parts: Vec<&mut IdedExpr> = match &mut tree.expr {
         Expr::Call(call) => {
             let name = &mut call.func_name;
@@ -200,9 +201,9 @@ fn prepare_within(tree: &mut IdedExpr, depth: usize) -> Result<(), String> {
         Expr::Select(select) => vec![&mut select.operand],
         _ => Vec::new(),
     };
-    parts
-        .into_iter()
-        .try_for_each(|part| prepare_within(part, depth))
+    parts.into_iter().try_fold(is_loop, |has_loop, part| {
+        Ok(has_loop | prepare_within(part, depth)?)
+    })
 }
 
 /// The interpreter has `or` and `orValue` in itself.

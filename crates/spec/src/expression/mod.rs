@@ -24,6 +24,7 @@ pub(crate) struct Expression {
     tree: Arc<IdedExpr>,
     /// Set if it is only a field's name, which needs no interpreter.
     field: Option<Text>,
+    has_loop: bool,
 }
 
 impl FromText for Expression {
@@ -48,7 +49,7 @@ impl FromText for Expression {
                 hint(text)
             )
         })?;
-        functions::prepare(&mut tree)?;
+        let has_loop = functions::prepare(&mut tree)?;
         let field = match &tree.expr {
             Expr::Ident(name) if name != WHOLE => Some(name.as_str().into()),
             _ => None,
@@ -56,6 +57,7 @@ impl FromText for Expression {
         Ok(Self {
             tree: Arc::new(tree),
             field,
+            has_loop,
         })
     }
 }
@@ -120,6 +122,11 @@ impl Expression {
         }
         let mut context = functions::CONTEXT.new_inner_scope();
         context.set_variable_resolver(&scope);
+        // Only this way counts a loop's turns, and it is the slower.
+        if self.has_loop {
+            let value = context.resolve(&self.tree).map_err(explain)?;
+            return values::from_value(&value).map_err(Failure::reject);
+        }
         let value = cel::Value::resolve_val(&self.tree, &context).map_err(explain)?;
         values::from_cel(&*value).map_err(Failure::reject)
     }
@@ -191,6 +198,10 @@ mod tests {
             ("type * 2", "(string, int)"),
             ("n / 0", "Division by zero"),
             ("price / 0", "JSON cannot hold"),
+            (
+                "lists.range(2000).map(a, lists.range(2000).all(b, true))",
+                "iteration budget",
+            ),
             ("n = 7", "the operators are"),
             ("n.frobnicate()", "no function `frobnicate`"),
             ("type.matches('(')", "unclosed group"),

@@ -39,7 +39,7 @@ pub(super) fn from_cel(value: &dyn Val) -> Result<Datum, String> {
     from_value(&Value::try_from(value).map_err(|error| error.to_string())?)
 }
 
-fn from_value(value: &Value) -> Result<Datum, String> {
+pub(super) fn from_value(value: &Value) -> Result<Datum, String> {
     Ok(match value {
         Value::Null => Datum::Null,
         Value::Bool(truth) => (*truth).into(),

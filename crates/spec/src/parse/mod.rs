@@ -216,7 +216,7 @@ pub(crate) enum Reader {
     Lines,
     Json,
     /// With the names of its fields.
-    AccessLog(Vec<Text>),
+    AccessLog(Box<access_log::Names>),
     /// With each named group's number.
     Regex(Regex, Vec<(Text, usize)>),
     /// With its delimiter and its columns.
@@ -230,7 +230,8 @@ impl Reader {
         match self {
             Self::Lines => Fields::exactly([LINE]),
             Self::Json | Self::CsvWithHeader(_) => Fields::UNKNOWN,
-            Self::AccessLog(names) | Self::Csv(_, names) => Fields::exactly(names.iter().cloned()),
+            Self::AccessLog(_) => Fields::exactly(access_log::NAMES),
+            Self::Csv(_, names) => Fields::exactly(names.iter().cloned()),
             Self::Regex(_, groups) => Fields::exactly(groups.iter().map(|group| group.0.clone())),
         }
     }
@@ -250,7 +251,7 @@ impl Reader {
     pub(crate) fn read(&self, bytes: &[u8]) -> Result<Option<Record>, Failure> {
         let text = || str::from_utf8(bytes).map_err(|_| Failure::reject("it is not UTF-8"));
         let record = match self {
-            Self::Lines => Record::of_distinct([(LINE.into(), text()?.into())]),
+            Self::Lines => Record::of_one((LINE.into(), text()?.into())),
             Self::AccessLog(names) => {
                 return access_log::read(bytes, names).map_err(Failure::reject);
             }

@@ -8,10 +8,10 @@ use rainband_yaml::Placed;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::measures::{Measure, Measures, Slots};
+use super::measures::{Measure, Measures, Slot, Slots};
 use super::window::{Cut, Window};
 use super::{Built, Order, define_state};
-use crate::field::{Key, Path};
+use crate::field::{Group, Key, Path};
 use crate::lane::{Fields, Lane};
 use crate::syntax::{Checked, Many, Mapping, Setting};
 use crate::time::{END, START, TimeField, shown};
@@ -48,7 +48,7 @@ struct Results {
 }
 
 impl Results {
-    #[inline(always)]
+    #[inline(never)]
     fn record(
         &self,
         bounds: impl IntoIterator<Item = Field>,
@@ -63,6 +63,19 @@ impl Results {
         Record::of_distinct(bounds.into_iter().chain(self.key.fields(key)).chain(values))
     }
 
+    #[inline(always)]
+    fn emit(&self, Group(key): &Group, slots: &Slots, out: &mut Output<Record>) {
+        match (key, &self.key.0[..], &slots.0[..]) {
+            // A count by one text is what most often comes for each record. Made in its place, it
+            // takes a third of the time.
+            (Datum::Text(key), [by], [Slot::Value(Datum::Int(count))]) => out.emit(Record::of_two(
+                (by.leaf().clone(), Datum::Text(key.clone())),
+                (self.names[0].clone(), Datum::Int(*count)),
+            )),
+            _ => out.emit(self.record([], key, slots)),
+        }
+    }
+
     fn of_window(
         &self,
         Windowed {
@@ -70,11 +83,11 @@ impl Results {
             start,
             end,
             value,
-        }: Windowed<Datum, Slots>,
+        }: Windowed<Group, Slots>,
     ) -> Record {
         self.record(
             [(START.into(), shown(start)), (END.into(), shown(end))],
-            &key,
+            &key.0,
             &value,
         )
     }
@@ -210,13 +223,12 @@ fn fold<'t, const GROWS: bool>(
     measures: Measures<GROWS>,
     results: Results,
 ) -> (Stream<'t, Record>, Option<Stream<'t, Record>>) {
-    let (key, results) = (results.key.clone(), Arc::new(results));
-    let grouped = records.fields_with(move |record| key.of(record));
+    let (grouped, results) = (results.key.group(records), Arc::new(results));
     let (of_window, of_pair) = (results.clone(), results.clone());
     let of_window = move |window, out: &mut Output<Record>| out.emit(of_window.of_window(window));
-    let as_records = |pairs: Stream<'t, (Datum, Slots)>| {
+    let as_records = |pairs: Stream<'t, (Group, Slots)>| {
         pairs.map(&format!("{name}.records"), move |(key, slots)| {
-            of_pair.record([], key, slots)
+            of_pair.record([], &key.0, slots)
         })
     };
     let stream = match when {
@@ -230,12 +242,15 @@ fn fold<'t, const GROWS: bool>(
             .process(name, measures, of_window),
         Ok(Cut::Count { length, slide }) => {
             (grouped.count_window(length, slide)).process(name, measures, move |key, slots, out| {
-                out.emit(results.record([], key, &slots))
+                results.emit(key, &slots, out)
             })
         }
-        Err(Emit::Each) => grouped.running_aggregate(name, measures, move |key, slots| {
-            results.record([], key, &slots)
-        }),
+        Err(Emit::Each) => grouped.running_aggregate(
+            name,
+            measures,
+            #[inline(always)]
+            move |key, slots, out| results.emit(key, &slots, out),
+        ),
         Err(Emit::Changes) => as_records(*grouped.persistent_aggregate(name, measures)),
         Err(Emit::End) => as_records(grouped.total_aggregate(name, measures)),
     };

@@ -105,11 +105,16 @@ pub(super) fn remove<'t>(
     Ok(input.changed(name, stream, fields, |field| names.contains(field)))
 }
 
+#[inline(always)]
+fn is_alone(record: &Record, field: &Path) -> bool {
+    matches!(record.fields(), [(only, _)] if *only == field.name)
+}
+
 /// A copy of a record, with new fields in place of the one that they are made of.
 #[inline(always)]
 fn replaced(record: &Record, old: &Path, new: impl IntoIterator<Item = Field>) -> Record {
     match record.fields() {
-        [(only, _)] if *only == old.name => Record::of_distinct(new),
+        _ if is_alone(record, old) => Record::of_distinct(new),
         all => all
             .iter()
             .filter(|field| field.0 != old.name)
@@ -213,32 +218,38 @@ impl Split {
         let stream = input
             .stream
             .process(name, move |record, out: &mut Output<Record>| {
-                let mut emit =
-                    |part: Datum| out.emit(replaced(record, &field, [(into.clone(), part)]));
                 match (field.require(record)?, &by) {
-                    (Datum::Text(text), None) => words(text, |word| emit(word.into())),
-                    (Datum::Text(text), Some(by)) => {
-                        let parts = text
-                            .split(by.as_str())
-                            .map(str::trim)
-                            .filter(|part| !part.is_empty());
-                        parts.for_each(|part| emit(part.into()));
+                    // The words of a line alone are made in their places.
+                    (Datum::Text(text), None) if is_alone(record, &field) && text.is_ascii() => {
+                        for word in text.split_ascii_whitespace() {
+                            out.emit(Record::of_one((into.clone(), Datum::Text(word.into()))));
+                        }
+                        Ok(())
                     }
-                    (Datum::List(items), _) => items.iter().cloned().for_each(emit),
-                    (Datum::Null, _) => {}
-                    (other, _) => return Err(is_not(&field, other, "text or a list")),
+                    (value, by) => parts(value, by.as_deref(), |part| {
+                        out.emit(replaced(record, &field, [(into.clone(), part)]))
+                    })
+                    .ok_or_else(|| is_not(&field, value, "text or a list")),
                 }
-                Ok(())
             });
         Ok(input.changed(name, stream, fields, |field| changed.contains(field)))
     }
 }
 
-/// Most text is ASCII, which is split without decoding it.
-#[inline(always)]
-fn words<'a>(text: &'a str, each: impl FnMut(&'a str)) {
-    match text.is_ascii() {
-        true => text.split_ascii_whitespace().for_each(each),
-        false => text.split_whitespace().for_each(each),
+/// `None` if the value is of a kind that has no parts.
+fn parts(value: &Datum, by: Option<&str>, mut each: impl FnMut(Datum)) -> Option<()> {
+    match (value, by) {
+        (Datum::Text(text), None) => text.split_whitespace().for_each(|word| each(word.into())),
+        (Datum::Text(text), Some(by)) => {
+            let parts = text
+                .split(by)
+                .map(str::trim)
+                .filter(|part| !part.is_empty());
+            parts.for_each(|part| each(part.into()));
+        }
+        (Datum::List(items), _) => items.iter().cloned().for_each(each),
+        (Datum::Null, _) => {}
+        _ => return None,
     }
+    Some(())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::fold::{Groups, in_batches, keep_for_batch};
 use crate::aggregate::Aggregator;
-use crate::{Bolt, Failure, Grouped, Key, PerKey, Stream, Task, Tuple};
+use crate::{Bolt, Failure, Grouped, Key, Output, PerKey, Stream, Task, Tuple};
 
 /// A persistent aggregate, which other streams can [`query`](Grouped::query). It dereferences to
 /// its stream of new values: each key that a batch has changed, once.
@@ -196,14 +196,15 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
     }
 
     /// As [`persistent_aggregate`](Self::persistent_aggregate), and with the same state. For each
-    /// tuple, it emits what a function makes of the key and its aggregate so far.
+    /// tuple, a function gets the key and its aggregate so far, and can emit any number of tuples.
     ///
     /// ```
     /// use rainband::aggregate::max;
     /// use rainband::testing::BoltTest;
     ///
     /// let mut test = BoltTest::with(|bids| {
-    ///     bids.over_all().running_aggregate("best", max(|bid: &u32| *bid), |(), best| best)
+    ///     let best = max(|bid: &u32| *bid);
+    ///     bids.over_all().running_aggregate("best", best, |(), best, out| out.emit(best))
     /// });
     /// for bid in [3, 1, 4] {
     ///     test.send(bid);
@@ -214,7 +215,7 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
         self,
         name: &str,
         aggregator: A,
-        result: impl Fn(&K, A::Out) -> U + Send + Sync + 'static,
+        emit: impl Fn(&K, A::Out, &mut Output<U>) + Send + Sync + 'static,
     ) -> Stream<'t, U> {
         self.stateful(
             name,
@@ -226,7 +227,7 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
                     |all, tuple| aggregator.add(all, tuple),
                 );
                 let so_far = aggregator.finish(partial.clone());
-                out.emit(result(partials.key(), so_far));
+                emit(partials.key(), so_far, out);
                 Ok(())
             },
         )
