@@ -1,5 +1,6 @@
 //! Expressions, in CEL. A record's fields are its variables, and `record` is all of it.
 
+mod bound;
 mod functions;
 mod values;
 
@@ -13,6 +14,7 @@ use rainband_core::{Failure, Text};
 use rainband_record::{Datum, Field, Record};
 use rainband_yaml::unknown;
 
+use self::bound::Bound;
 use crate::lane::Fields;
 use crate::syntax::{Checked, FromText, Setting};
 
@@ -24,6 +26,7 @@ pub(crate) struct Expression {
     tree: Arc<IdedExpr>,
     /// Set if it is only a field's name, which needs no interpreter.
     field: Option<Text>,
+    bound: Option<Arc<Bound>>,
     has_loop: bool,
 }
 
@@ -55,6 +58,7 @@ impl FromText for Expression {
             _ => None,
         };
         Ok(Self {
+            bound: Bound::of(&tree).map(Arc::new),
             tree: Arc::new(tree),
             field,
             has_loop,
@@ -119,6 +123,8 @@ impl Expression {
         let scope = Scope(record, added);
         if let Some(value) = self.field.as_ref().and_then(|name| scope.get(name)) {
             return Ok(value.clone());
+        } else if let Some(truth) = self.bound.as_ref().and_then(|bound| bound.answer(&scope)) {
+            return Ok(Datum::Bool(truth));
         }
         let mut context = functions::CONTEXT.new_inner_scope();
         context.set_variable_resolver(&scope);

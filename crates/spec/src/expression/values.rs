@@ -10,6 +10,20 @@ use cel::common::value::Val;
 use cel::objects::Key;
 use rainband_record::{Datum, Field, Record};
 
+/// As [`to_cel`], with no allocation. `None` for a list or an object.
+#[inline]
+pub(super) fn with_scalar<R>(datum: &Datum, then: impl FnOnce(&dyn Val) -> R) -> Option<R> {
+    Some(match datum {
+        Datum::Null => then(&CelNull),
+        Datum::Bool(truth) => then(&CelBool::from(*truth)),
+        Datum::Int(number) => then(&CelInt::from(*number)),
+        Datum::Large(number) => then(&CelUInt::from(*number)),
+        Datum::Float(number) => then(&CelDouble::from(*number)),
+        Datum::Text(text) => then(&CelString::from(text.as_str())),
+        Datum::List(_) | Datum::Map(_) => return None,
+    })
+}
+
 pub(super) fn to_cel(datum: &Datum) -> Box<dyn Val + '_> {
     match datum {
         Datum::Null => Box::new(CelNull),
