@@ -34,7 +34,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Line { command, global } = Line::parse();
+    let Line { command, global } = Line::try_parse().unwrap_or_else(Output::refuse);
     Output::of(global, |out| match command {
         Command::New(options) => options.execute(out),
         Command::Shared(command) => command.execute(&file::FromFile, Line::command, out),

@@ -103,10 +103,14 @@ impl<A: Args> Command<A> {
             }
             Self::Replay { subject, choice } => {
                 let topology = subject.build(builder, Purpose::Run)?;
-                report(
-                    &topology.replay_dead_letters(|letter| choice.has(letter))?,
-                    out,
-                )
+                let replayed = topology.replay_dead_letters(|letter| choice.has(letter))?;
+                let is_narrowed = !choice.component.is_empty() || !choice.line.is_empty();
+                match is_narrowed && replayed.letters + replayed.left.len() == 0 {
+                    true => Err(Problem::usage(
+                        "no such dead letter waits; `dead-letters list` has those that do",
+                    )),
+                    false => report(&replayed, out),
+                }
             }
         }
     }

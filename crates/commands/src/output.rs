@@ -89,6 +89,21 @@ impl Output {
         ExitCode::from(code)
     }
 
+    /// Ends the process as clap does. A script that asked for JSON gets the error as that too.
+    pub fn refuse<T>(error: clap::Error) -> T {
+        let mut words = std::env::args_os().take_while(|word| word != "--");
+        if error.use_stderr() && words.any(|word| word == "--json") {
+            let text = error.to_string();
+            let cause = text
+                .split("\n\n")
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
+            let _ = writeln!(io::stdout(), "{}", json!({ "error": Mistake::new(cause) }));
+        }
+        error.exit()
+    }
+
     /// Prints a line: of JSON for a script, or else the text.
     pub fn result(&mut self, json: &impl Serialize, text: impl Display) -> Result<(), Problem> {
         match self.is_json {

@@ -62,13 +62,15 @@ pub fn main(build: impl Fn(&Topology)) -> ExitCode {
 
 /// As [`main`], for a program with arguments and options of its own, which derive `clap::Args`.
 pub fn main_with<A: Args>(build: impl Fn(&Topology, &A)) -> ExitCode {
-    let matches = whole::<A>().get_matches();
+    let matches = whole::<A>()
+        .try_get_matches()
+        .unwrap_or_else(Output::refuse);
     let command = match matches.subcommand() {
         Some(_) => Command::from_arg_matches(&matches),
         None => run::Options::from_arg_matches(&matches).map(Command::Run),
     };
     let parsed = command.and_then(|command| Ok((command, Global::from_arg_matches(&matches)?)));
-    let (command, global) = parsed.unwrap_or_else(|error| error.exit());
+    let (command, global) = parsed.unwrap_or_else(Output::refuse);
     Output::of(global, |out| {
         command.execute(&Function(build), whole::<A>, out)
     })
@@ -77,7 +79,9 @@ pub fn main_with<A: Args>(build: impl Fn(&Topology, &A)) -> ExitCode {
 /// The program's arguments, without its name and what [`main`] takes. If the command line is
 /// wrong, or asks for help, this says so and ends the process.
 pub fn args() -> Vec<OsString> {
-    let matches = whole::<Own>().get_matches();
+    let matches = whole::<Own>()
+        .try_get_matches()
+        .unwrap_or_else(Output::refuse);
     let inner = |matches: &'_ ArgMatches| matches.subcommand().map(|(_, inner)| inner.clone());
     let last = std::iter::successors(Some(matches), inner).last();
     let own = last.and_then(|mut last| last.try_remove_many(OWN).ok()?);

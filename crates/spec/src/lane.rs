@@ -21,6 +21,17 @@ pub(crate) struct Lane<'t> {
     pub is_finite: bool,
     /// Whether its records come in one order, which something further on would show.
     pub is_ordered: bool,
+    /// The names of the sources that it comes from.
+    pub sources: Vec<String>,
+    /// Set if a record may come again, with new values, to take the place of the earlier.
+    pub totals: Option<Totals>,
+}
+
+/// The aggregate without a window whose results a lane has.
+#[derive(Clone)]
+pub(crate) struct Totals {
+    pub step: String,
+    pub come_at_end: bool,
 }
 
 impl<'t> Lane<'t> {
@@ -54,7 +65,7 @@ impl<'t> Lane<'t> {
             stream,
             fields,
             time,
-            ..*self
+            ..self.clone()
         }
     }
 
@@ -65,6 +76,15 @@ impl<'t> Lane<'t> {
         } else {
             keyed
         }
+    }
+
+    /// For a component that would take each new total of a key for one more record.
+    pub(crate) fn refuse_totals(&self, place: Place, remedy: &str) -> Checked<()> {
+        self.totals.as_ref().map_or(Ok(()), |Totals { step, .. }| {
+            Err(place.mistake(format_args!(
+                "`{step}` gives a key's total again as it grows, or in a later run, so it would count twice here; {remedy}"
+            )))
+        })
     }
 
     pub(crate) fn event_time(&self, place: Place) -> Checked<TimeField> {
@@ -116,6 +136,8 @@ pub(crate) struct Fields {
     pub is_open: bool,
     /// If those others are the columns of CSV files: where to note the ones that are asked for.
     pub headers: Vec<Columns>,
+    /// Those of the `names` that are text only because nothing has given them a type.
+    pub untyped: Vec<Text>,
 }
 
 /// The columns that the steps and sinks name, of one source of CSV.
@@ -126,6 +148,7 @@ impl Fields {
         names: Vec::new(),
         is_open: true,
         headers: Vec::new(),
+        untyped: Vec::new(),
     };
 
     pub(crate) fn exactly(names: impl IntoIterator<Item: Into<Text>>) -> Self {
@@ -138,6 +161,7 @@ impl Fields {
 
     pub(crate) fn with(mut self, names: impl IntoIterator<Item: Into<Text>>) -> Self {
         for name in names.into_iter().map(Into::into) {
+            self.untyped.retain(|other| *other != name);
             if !self.has(&name) {
                 self.names.push(name);
             }
@@ -158,6 +182,7 @@ impl Fields {
             true => self.headers.clear(),
             false => self.headers.extend(other.headers.iter().cloned()),
         }
+        self.untyped.retain(|name| other.is_untyped(name));
         self.is_open |= other.is_open || !is_same;
         self.names.retain(|name| other.has(name));
         self
@@ -165,6 +190,22 @@ impl Fields {
 
     pub(crate) fn has(&self, name: &str) -> bool {
         self.names.iter().any(|known| *known == name)
+    }
+
+    /// Whether a field is a cell of CSV or a group of a pattern, as it was read.
+    pub(crate) fn is_untyped(&self, name: &str) -> bool {
+        self.untyped.iter().any(|known| *known == name)
+            || !self.headers.is_empty() && !self.has(name)
+    }
+
+    /// For where a field is named only as a whole, since with a dot it would silently be another.
+    pub(crate) fn allow_whole(&self, name: &str, place: Place, remedy: &str) -> Checked<()> {
+        match name.contains('.') && !self.has(name) && self.headers.is_empty() {
+            true => Err(place.mistake(format_args!(
+                "here a dot does not lead into an object; {remedy}"
+            ))),
+            false => self.allow(name, place),
+        }
     }
 
     /// Checks that a record can have this field.

@@ -115,6 +115,8 @@ impl Source {
             fields: added.fields,
             time: time.ok_or_else(|| format!("the source `{}` has no `event_time`", **name)),
             is_finite: added.is_finite,
+            sources: vec![name.value.clone()],
+            totals: None,
             is_ordered: keeps_order
                 && (tasks == Some(1) || matches!(kind, Kind::Http(_) | Kind::Mongodb(_))),
         })

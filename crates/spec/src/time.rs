@@ -75,8 +75,15 @@ impl EventTime {
                 "unix_us" => Format::Unix { nanos: 1_000 },
                 "unix_ns" => Format::Unix { nanos: 1 },
                 pattern if pattern.contains('%') => {
-                    let tried = strtime::format(pattern, Timestamp::UNIX_EPOCH);
-                    tried.map_err(|error| format.mistake(error))?;
+                    let sample = Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
+                    let text =
+                        strtime::format(pattern, &sample).map_err(|error| format.mistake(error))?;
+                    let whole = strtime::parse(pattern, text).is_ok_and(|parts| {
+                        parts.to_timestamp().is_ok() || parts.to_datetime().is_ok()
+                    });
+                    if !whole {
+                        return Err(format.mistake("a time needs a year, a month and a day, and this pattern does not give them all"));
+                    }
                     Format::Pattern(pattern.into())
                 }
                 _ => {
@@ -175,6 +182,9 @@ impl TimeField {
 
     fn by_pattern(&self, pattern: &str, text: &str) -> Result<Time, String> {
         let parts = strtime::parse(pattern, text).map_err(|error| error.to_string())?;
+        if parts.year().is_some_and(|year| (0..100).contains(&year)) {
+            return Err("its year has two digits; write `%y` for that".into());
+        }
         (parts.to_timestamp().map(Time::from))
             .or_else(|_| self.local(parts.to_datetime().map_err(|error| error.to_string())?))
     }

@@ -221,6 +221,8 @@ impl<'t> Lanes<'_, 't> {
             merged.fields = merged.fields.or(&lane.fields);
             merged.is_finite &= lane.is_finite;
             merged.is_ordered |= lane.is_ordered;
+            merged.sources.extend(lane.sources.iter().cloned());
+            merged.totals = merged.totals.or(lane.totals.clone());
             merged.time = match (merged.time, lane.time.clone()) {
                 (Ok(a), Ok(b)) if a != b => {
                     Err("its inputs have different `event_time` fields".into())

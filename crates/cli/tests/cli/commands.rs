@@ -48,6 +48,18 @@ fn exit_codes_tell_bad_usage_from_failure() {
         .rainband("run")
         .ends_with(2)
         .says("rainband new");
+    let refused = project
+        .rainband("run --json --stat x")
+        .ends_with(2)
+        .json()
+        .remove(0);
+    assert_eq!(
+        refused["error"]["message"],
+        "unexpected argument '--stat' found"
+    );
+    project
+        .rainband("dead-letters replay --line 9")
+        .ends_with(2);
     project.edit("stdout", "stdot");
     let error = json!({"message": "there is no key `stdot`; did you mean `stdout`?", "file": "topology.yaml", "line": 1, "column": 48});
     assert_eq!(

@@ -43,6 +43,19 @@ fn a_missing_column_or_an_ambiguous_number_is_named() {
 }
 
 #[test]
+fn a_column_that_is_asked_about_may_be_missing_and_one_without_a_type_is_not_taken_for_a_number() {
+    let project = Project::of(PRICES);
+    project.write("in.csv", "code,unit_price,quantity\n7,1.5,2\n");
+    project.edit(
+        "select: [code, unit_price, quantity]",
+        "set: {off: 'has(record.off) ? int(off) : 0'}",
+    );
+    assert_eq!(project.ok("run").json()[0]["off"], 0);
+    project.edit("has(record.off)", "code == 7");
+    project.rainband("run").ends_with(2).says("`code` is text");
+}
+
+#[test]
 fn an_access_log_has_all_of_its_fields() {
     let project = Project::of(
         "{sources: {in: {files: in.log, parse: access_log}}, sinks: {out: {stdout: csv}}}",

@@ -55,6 +55,27 @@ fn in_a_step() {
             "‸a: {select: path}\n  b: {from: log, select: path}",
             "nothing reads `a`",
         ),
+        ("a: {set: {‸user.name: '1'}}", "cannot reach into an object"),
+        (
+            "a: {aggregate: {fields: {n: ‸count(distinct path)}}}",
+            "`count_distinct(FIELD)`",
+        ),
+        (
+            "a: {aggregate: {fields: {n: ‸sum(bytes - 1)}}}",
+            "no expression",
+        ),
+        (
+            "a: {aggregate: {by: path, fields: {n: count}}}\n  ‸b: {aggregate: {fields: {n: count}}}",
+            "would count twice",
+        ),
+        (
+            "a: {parse: {field: path, pattern: '(?<n>.*)'}}\n  b: {filter: ‸'n in [1, 2]'}",
+            "give it a type",
+        ),
+        (
+            "a: {parse: {field: path, columns: n}}\n  b: {join: {with: log, on: ‸n, with_on: status, table: latest}}",
+            "text meets no number",
+        ),
         ("‸log: {select: path}", "on line 2 too"),
         (
             "a: {select: path}\n  b: {split: ‸agent}",
@@ -114,6 +135,10 @@ fn in_a_source_a_sink_or_a_setting() {
             "{files: a, parse: {format: json, delimiter: ‸';'}}",
             "only with `format: csv`",
         ),
+        (
+            "{files: a, event_time: {field: line, format: ‸'%b %e %T'}}",
+            "needs a year",
+        ),
         ("{files: a, event_time: ‸time}", "no field `time`"),
         ("{files: a, parallelism: ‸many}", "not a whole number"),
         ("\n    files: ‸*.log", "need quotes?"),
@@ -130,6 +155,10 @@ fn in_a_source_a_sink_or_a_setting() {
             "needs a `key`",
         ),
         ("‸out: {stdout: lines}", "name it in `columns`"),
+        (
+            "out: {sqlite: {path: db, table: t, columns: ‸user.name}}",
+            "a dot does not lead",
+        ),
         ("out: ‸stdout", "expected keys here"),
     ] {
         assert_refused(&format!("{SOURCE}sinks:\n  {sink}\n"), message);

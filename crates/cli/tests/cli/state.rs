@@ -57,10 +57,7 @@ fn an_import_sets_its_keys_and_leaves_the_rest() {
             json!({"component": "counts", "key": key, "value": value})
         )
     };
-    project.write(
-        "bad.jsonl",
-        line("b", json!(7)) + &line("c", json!({"x": 1})),
-    );
+    project.write("bad.jsonl", line("b", json!(7)) + &line("c", json!("42")));
     project
         .rainband("state import --from bad.jsonl")
         .ends_with(1)

@@ -298,6 +298,42 @@ sinks: {out: {sqlite: {path: db, set_up: 'CREATE TABLE t (k PRIMARY KEY, n)', ta
 }
 
 #[test]
+fn a_table_whose_input_ends_is_read_before_anything_meets_it() {
+    let rows = |count| Vec::from_iter((0..count).map(|n| format!("{{k: {}}}", n % 3000))).join(",");
+    let steps = "j: {from: a, join: {with: b, on: k, table: latest}}\n  n: {aggregate: {fields: {n: count}}}";
+    let project = project(steps, [&rows(5000), &rows(3000)]);
+    assert_eq!(project.ok("run --state state").stdout, "{\"n\":5000}\n");
+    project.append("a.jsonl", "\n{\"k\":1}");
+    assert_eq!(project.ok("run --state state").stdout, "{\"n\":5001}\n");
+}
+
+#[test]
+fn times_are_compared_as_times() {
+    let input = "{v: '2027-01-31T10:00:00.5Z'}, {v: '2027-01-31T10:00:00Z'}, {v: '2027-01-31T10:30:00+01:00'}";
+    let output = "{a: '2027-01-31T10:30:00+01:00', z: '2027-01-31T10:00:00.5Z'}";
+    assert_gives(
+        "g: {aggregate: {fields: {a: min(v), z: max(v)}}}",
+        [input, ""],
+        output,
+        &[],
+    );
+}
+
+#[test]
+fn a_window_can_be_revised_in_a_sink_that_only_adds() {
+    let project = Project::of(
+        "sources: {in: {files: in.jsonl, parse: json, event_time: {field: t, format: unix_seconds}}}
+steps: {w: {aggregate: {window: {tumbling: 1h, revise: true}, fields: {n: count}}}}
+sinks: {out: {sqlite: {path: db, set_up: 'CREATE TABLE IF NOT EXISTS t (n)', table: t, columns: n}}}",
+    );
+    for _ in 0..2 {
+        project.append("in.jsonl", "{\"t\":1}\n");
+        project.ok("run").says("dead letters: 0");
+    }
+    assert_eq!(project.sqlite("db", "SELECT * FROM t"), ["1", "2"]);
+}
+
+#[test]
 fn late_records_can_be_read() {
     let project = Project::of(
         "sources: {in: {files: in.jsonl, parse: json, event_time: {field: t, format: unix_seconds, lag: 0s}}}

@@ -139,6 +139,21 @@ impl Topology {
         Ok(self)
     }
 
+    /// Has the source `later` read nothing until the source `earlier` has ended, and all of its
+    /// tuples have gone through every bolt, as to fill a table first. It needs exactly once.
+    pub fn read_after(&self, later: &str, earlier: &str) -> Result<&Self, TopologyError> {
+        let (later, at) = (self.find(later)?, self.find(earlier)?);
+        if !self.plans.borrow()[at].is_finite() {
+            let (component, problem) = (
+                earlier.into(),
+                "nothing can be read after it, as it is no source that ends".into(),
+            );
+            return Err(TopologyError::Component { component, problem });
+        }
+        self.configure_component(later, |component| component.reads_after.push(at));
+        Ok(self)
+    }
+
     /// As [`SinkHandle::adopt`], by the sink's name.
     pub fn adopt(&self, sink: &str) -> Result<&Self, TopologyError> {
         self.configure_component(self.find(sink)?, |component| component.adopts = true);

@@ -33,6 +33,8 @@ pub(super) struct Member {
     pub flush_wanted: AtomicBool,
     /// The id of the transaction that it is in.
     pub transaction: AtomicU64,
+    /// For a source's task that has ended: the last transaction that has any of its records.
+    pub ended_in: AtomicU64,
     pub rear: Rear,
     /// What it has rejected in its current transaction.
     pub letters: Mutex<Vec<DeadLetter>>,
@@ -56,6 +58,7 @@ impl Generation {
         let member = |_| Member {
             flush_wanted: AtomicBool::new(false),
             transaction: AtomicU64::new(0),
+            ended_in: AtomicU64::new(u64::MAX),
             rear: Rear::default(),
             letters: Mutex::default(),
             valves: Mutex::new(Some(Valves::default())),

@@ -39,6 +39,9 @@ pub(crate) struct Component {
     pub expiry: Option<Duration>,
     /// For a sink: whether it may hold what other state has put there.
     pub adopts: bool,
+    /// For a source: those whose whole input goes before any of its own.
+    pub reads_after: Vec<usize>,
+    pub import_check: Option<ImportCheck>,
     pub has_stored_state: bool,
     /// For a spout or a source: an `EventTime` for its tuples.
     pub event_time: Option<Arc<dyn Any + Send + Sync>>,
@@ -73,6 +76,8 @@ impl Component {
             resumes: false,
             expiry: None,
             adopts: false,
+            reads_after: Vec::new(),
+            import_check: None,
             has_stored_state: false,
             event_time: None,
             timing: None,
@@ -93,6 +98,18 @@ impl Component {
     /// Whether a `Retry` leaves its tuple's tree alone. A replay would come after the watermark.
     pub(crate) fn retries_in_place(&self) -> bool {
         self.outlook.event_time || self.timing == Some(Timing::Event)
+    }
+}
+
+/// Says what is wrong with a value that is to be imported into a component's state.
+#[derive(Clone)]
+pub(crate) struct ImportCheck(pub Arc<FaultOf>);
+
+type FaultOf = dyn Fn(&serde_json::Value) -> Option<String> + Send + Sync;
+
+impl std::fmt::Debug for ImportCheck {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("ImportCheck")
     }
 }
 
@@ -200,6 +217,22 @@ impl Graph {
             .or_else(|| self.lack_of_watermarks(id))
         {
             return Some(flaw);
+        }
+        let mut awaited = component.reads_after.clone();
+        for at in 0..self.components.len() {
+            let further = awaited
+                .get(at)
+                .map(|&earlier| &self.components[earlier].reads_after);
+            let new = Vec::from_iter(
+                further
+                    .into_iter()
+                    .flatten()
+                    .filter(|it| !awaited.contains(it)),
+            );
+            awaited.extend(new);
+        }
+        if awaited.contains(&id) {
+            return Some("it is to be read after a source that waits for it".into());
         }
         if component.tick.is_some_and(|period| period.is_zero()) {
             return Some("its tick period must be longer than zero".into());

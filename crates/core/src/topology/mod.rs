@@ -13,7 +13,7 @@ pub use error::{Error, TopologyError};
 pub use failure::{Failure, catch_panics};
 pub(crate) use failure::{Fault, PANIC_LIMIT};
 pub use graph::Role;
-pub(crate) use graph::{Component, Graph, MOST_PENDING, Subscription};
+pub(crate) use graph::{Component, Graph, ImportCheck, MOST_PENDING, Subscription};
 pub use ids::{StreamId, TaskId};
 pub use settings::Guarantee;
 pub(crate) use settings::{Settings, StatePlace};

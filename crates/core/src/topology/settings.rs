@@ -104,6 +104,11 @@ impl Settings {
                     "state is kept in a directory only under exactly once",
                 ));
             }
+            _ if graph.components.iter().any(|c| !c.reads_after.is_empty()) => {
+                return Err(TopologyError::Setting(
+                    "one source can be read after another only under exactly once",
+                ));
+            }
             _ => return Ok(false),
         }
         match graph

@@ -125,7 +125,7 @@ macro_rules! add_in_format {
                 );
             }
             (Layout::Csv, columns) => {
-                let sink = $sink.format(writing.csv(&columns));
+                let sink = $sink.format(configured!(writing.csv(&columns), $options => unguarded));
                 outlet.add(
                     Converted {
                         sink,
@@ -205,6 +205,9 @@ pub(crate) struct Stdout {
     columns: Many<String>,
     /// For `csv`. The default is a comma.
     delimiter: Option<Setting<Delimiter>>,
+    /// For `csv` that only programs read: puts no `'` before text that a spreadsheet would run.
+    #[serde(default)]
+    unguarded: Switch,
 }
 
 impl ShortForm for Stdout {
@@ -233,6 +236,9 @@ pub(crate) struct Rolling {
     columns: Many<String>,
     /// For `csv`. The default is a comma.
     delimiter: Option<Setting<Delimiter>>,
+    /// For `csv` that only programs read: puts no `'` before text that a spreadsheet would run.
+    #[serde(default)]
+    unguarded: Switch,
     #[serde(default)]
     gzip: Switch,
     /// The size of a file, in bytes. The default is 128 MiB.

@@ -67,8 +67,9 @@ impl Table {
 
     pub(crate) fn sink(&self, system: System, outlet: Outlet<'_, '_>) -> Checked<()> {
         let (database, fields) = (self.database(system, outlet.secrets)?, &outlet.lane.fields);
-        (self.key.iter().chain(&*self.columns))
-            .try_for_each(|name| fields.allow(name, name.place))?;
+        (self.key.iter().chain(&*self.columns)).try_for_each(|name| {
+            fields.allow_whole(name, name.place, "`select` that field first")
+        })?;
         let mut values = match (&self.columns[..], fields.is_open) {
             ([], true) => {
                 return Err(outlet
@@ -82,7 +83,12 @@ impl Table {
         values.retain(|name| !key.contains(name));
         let grouping = Some(Key(key.iter().map(|name| Path::new(name)).collect()));
         match (&self.delete_when, key.is_empty()) {
-            (None, true) => outlet.add(database.insert(&self.table, values), None),
+            (None, true) => {
+                outlet
+                    .lane
+                    .refuse_totals(outlet.place, "give the table's `key`")?;
+                outlet.add(database.insert(&self.table, values), None);
+            }
             (None, false) => outlet.add(database.upsert(&self.table, key, values), grouping),
             (Some(condition), true) => return Err(condition.mistake("`delete_when` needs a `key`")),
             (Some(condition), false) => {

@@ -13,6 +13,8 @@ use cel::common::value::{CowVal, Val};
 use cel::{Context, DeclarationError, Env, ExecutionError, IdedExpr, RuntimeOptions, extensions};
 use regex::Regex;
 
+use super::survey::Survey;
+
 const DEEPEST: usize = 64;
 /// Of the loops in one evaluation, which a record's own lists could make long.
 const MOST_ITERATIONS: u64 = 1_000_000;
@@ -139,16 +141,17 @@ pub(super) fn is_built_in(name: &str) -> bool {
         || ENV.types().find_type(name).is_some()
 }
 
-/// Puts our arithmetic in, and finds the calls that could never work. Returns whether it has a loop.
-pub(super) fn prepare(tree: &mut IdedExpr) -> Result<bool, String> {
-    prepare_within(tree, DEEPEST)
+/// Puts our arithmetic in, and finds the calls that could never work.
+pub(super) fn prepare(tree: &mut IdedExpr) -> Result<Survey, String> {
+    let mut survey = Survey::default();
+    prepare_within(tree, DEEPEST, &mut survey).map(|()| survey)
 }
 
-fn prepare_within(tree: &mut IdedExpr, depth: usize) -> Result<bool, String> {
+fn prepare_within(tree: &mut IdedExpr, depth: usize, survey: &mut Survey) -> Result<(), String> {
     let depth = depth
         .checked_sub(1)
         .ok_or_else(|| format!("the expression is nested over {DEEPEST} deep"))?;
-    let is_loop = matches!(tree.expr, Expr::Comprehension(_));
+    survey.note(&tree.expr);
     let parts: Vec<&mut IdedExpr> = match &mut tree.expr {
         Expr::Call(call) => {
             let name = &mut call.func_name;
@@ -201,9 +204,9 @@ fn prepare_within(tree: &mut IdedExpr, depth: usize) -> Result<bool, String> {
         Expr::Select(select) => vec![&mut select.operand],
         _ => Vec::new(),
     };
-    parts.into_iter().try_fold(is_loop, |has_loop, part| {
-        Ok(has_loop | prepare_within(part, depth)?)
-    })
+    parts
+        .into_iter()
+        .try_for_each(|part| prepare_within(part, depth, survey))
 }
 
 /// The interpreter has `or` and `orValue` in itself.

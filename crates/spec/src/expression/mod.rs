@@ -2,6 +2,7 @@
 
 mod bound;
 mod functions;
+mod survey;
 mod values;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use rainband_record::{Datum, Field, Record};
 use rainband_yaml::unknown;
 
 use self::bound::Bound;
+use self::survey::Survey;
 use crate::lane::Fields;
 use crate::syntax::{Checked, FromText, Setting};
 
@@ -27,7 +29,7 @@ pub(crate) struct Expression {
     /// Set if it is only a field's name, which needs no interpreter.
     field: Option<Text>,
     bound: Option<Arc<Bound>>,
-    has_loop: bool,
+    survey: Arc<Survey>,
 }
 
 impl FromText for Expression {
@@ -52,7 +54,7 @@ impl FromText for Expression {
                 hint(text)
             )
         })?;
-        let has_loop = functions::prepare(&mut tree)?;
+        let survey = Arc::new(functions::prepare(&mut tree)?);
         let field = match &tree.expr {
             Expr::Ident(name) if name != WHOLE => Some(name.as_str().into()),
             _ => None,
@@ -61,7 +63,7 @@ impl FromText for Expression {
             bound: Bound::of(&tree).map(Arc::new),
             tree: Arc::new(tree),
             field,
-            has_loop,
+            survey,
         })
     }
 }
@@ -85,7 +87,12 @@ impl Setting<Expression> {
             .into_iter()
             .filter(|&name| name != WHOLE && !functions::is_built_in(name))
         {
-            if fields.allow(name, self.place).is_err() {
+            if fields.is_untyped(name) && self.survey.not_text.iter().any(|other| other == name) {
+                return Err(self.mistake(format_args!("`{name}` is text, which equals no number or boolean; give it a type, in `parse`")));
+            }
+            let is_optional =
+                fields.is_open && self.survey.optional.iter().any(|other| other == name);
+            if !is_optional && fields.allow(name, self.place).is_err() {
                 let problem = unknown("field", name, &fields.names);
                 return Err(self.mistake(match self.field {
                     Some(_) => format!("{problem} (for the text itself, write \"'{name}'\")"),
@@ -126,10 +133,11 @@ impl Expression {
         } else if let Some(truth) = self.bound.as_ref().and_then(|bound| bound.answer(&scope)) {
             return Ok(Datum::Bool(truth));
         }
+        let explain = |error| self.explain(error, &scope);
         let mut context = functions::CONTEXT.new_inner_scope();
         context.set_variable_resolver(&scope);
         // Only this way counts a loop's turns, and it is the slower.
-        if self.has_loop {
+        if self.survey.has_loop {
             let value = context.resolve(&self.tree).map_err(explain)?;
             return values::from_value(&value).map_err(Failure::reject);
         }
@@ -145,16 +153,28 @@ impl Expression {
             ))),
         }
     }
-}
 
-#[cold]
-fn explain(error: ExecutionError) -> Failure {
-    Failure::reject(match error {
-        ExecutionError::UndeclaredReference(name) => {
-            format!("it has no field `{name}`; if it need not, ask `has(record.{name})` first")
-        }
-        other => format!("in the expression: {other}"),
-    })
+    #[cold]
+    fn explain(&self, error: ExecutionError, scope: &Scope<'_>) -> Failure {
+        let references = self.tree.references();
+        let is_null = |name: &&str| scope.get(&Text::from(*name)).is_some_and(Datum::is_null);
+        Failure::reject(
+            match (
+                error,
+                references.variables().into_iter().filter(is_null).min(),
+            ) {
+                (ExecutionError::UndeclaredReference(name), _) => {
+                    format!(
+                        "it has no field `{name}`; if it need not, ask `has(record.{name})` first"
+                    )
+                }
+                (other, Some(name)) => {
+                    format!("in the expression, where `{name}` is null: {other}")
+                }
+                (other, None) => format!("in the expression: {other}"),
+            },
+        )
+    }
 }
 
 #[cfg(test)]
@@ -202,6 +222,7 @@ mod tests {
         for (text, cause) in [
             ("other > 1", "it has no field `other`"),
             ("type * 2", "(string, int)"),
+            ("none * 2", "where `none` is null"),
             ("n / 0", "Division by zero"),
             ("price / 0", "JSON cannot hold"),
             (

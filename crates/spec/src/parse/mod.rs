@@ -146,10 +146,15 @@ impl Parse {
             Some(Format::Csv) => self.csv(columns)?,
         };
         let mut fields = reader.fields();
-        if matches!(reader, Reader::CsvWithHeader(_)) {
-            fields.headers.push(columns.clone());
+        match reader {
+            Reader::CsvWithHeader(_) => fields.headers.push(columns.clone()),
+            Reader::Csv(..) | Reader::Regex(..) => fields.untyped = fields.names.clone(),
+            _ => {}
         }
         let types = Types::new(&self.types, *self.decimal_comma, &fields)?;
+        if !matches!(reader, Reader::Json) {
+            fields = fields.with(self.types.iter().map(|(name, _)| name.as_str()));
+        }
         Ok(Parser {
             reader,
             fields,

@@ -8,7 +8,6 @@ use schemars::JsonSchema;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::field::Path;
 use crate::lane::Fields;
 use crate::syntax::{Checked, Mapping};
 
@@ -37,7 +36,7 @@ impl Types {
     ) -> Checked<Self> {
         let each = types.iter().map(|(name, own)| {
             fields
-                .allow(name, name.place)
+                .allow_whole(name, name.place, "convert that in a `set` step")
                 .map(|()| (name.as_str().into(), *own))
         });
         Ok(Self {
@@ -53,8 +52,9 @@ impl Types {
         }
         let mut fields = record.fields().to_vec();
         for (name, own) in &self.each {
-            let field = fields.iter_mut().find(|field| field.0 == *name);
-            let (_, value) = field.ok_or_else(|| Path::new(name).missing())?;
+            let Some((_, value)) = fields.iter_mut().find(|field| field.0 == *name) else {
+                continue;
+            };
             let refuse = |what: &str| {
                 Failure::reject(format_args!("`{name}` is {value}, which is not {what}"))
             };

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use rainband_core::{Output, Stream, Text, Windowed};
+use rainband_core::{Output, Stream, Text, Windowed, Windowing};
 use rainband_record::{Datum, Field, Record};
 use rainband_yaml::Placed;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::measures::{Measure, Measures, Slot, Slots};
+use super::measures::{Measure, Measures, flaw_in_import};
+use super::slots::{Slot, Slots};
 use super::window::{Cut, Window};
 use super::{Built, Order, define_state};
 use crate::field::{Group, Key, Path};
-use crate::lane::{Fields, Lane};
+use crate::lane::{Fields, Lane, Totals};
 use crate::syntax::{Checked, Many, Mapping, Setting};
 use crate::time::{END, START, TimeField, shown};
 
@@ -65,13 +66,16 @@ impl Results {
 
     #[inline(always)]
     fn emit(&self, Group(key): &Group, slots: &Slots, out: &mut Output<Record>) {
-        match (key, &self.key.0[..], &slots.0[..]) {
+        match (key, &self.key.0[..], &self.names[..], &slots.0[..]) {
             // A count by one text is what most often comes for each record. Made in its place, it
             // takes a third of the time.
-            (Datum::Text(key), [by], [Slot::Value(Datum::Int(count))]) => out.emit(Record::of_two(
-                (by.leaf().clone(), Datum::Text(key.clone())),
-                (self.names[0].clone(), Datum::Int(*count)),
-            )),
+            (Datum::Text(key), [by], [name], [Slot::Value(Datum::Int(count))]) => {
+                let by = by.leaf();
+                out.emit(Record::of_two(
+                    (by.clone(), Datum::Text(key.clone())),
+                    (name.clone(), Datum::Int(*count)),
+                ));
+            }
             _ => out.emit(self.record([], key, slots)),
         }
     }
@@ -110,6 +114,10 @@ impl Aggregate {
     }
 
     pub(super) fn build<'t>(&self, name: &Placed<String>, input: &Lane<'t>) -> Checked<Built<'t>> {
+        input.refuse_totals(
+            name.place,
+            "aggregate its input, with `count_distinct` for a number of keys, or give it a window",
+        )?;
         let key = input.key(&self.by)?;
         let cut = self
             .window
@@ -124,10 +132,10 @@ impl Aggregate {
         let fields = self.result_fields(
             name,
             input,
-            matches!(cut, Some(Cut::EventTime(..) | Cut::Clock(_))),
+            matches!(cut, Some(Cut::EventTime { .. } | Cut::Clock(_))),
         )?;
         let time = match cut {
-            Some(Cut::EventTime(..)) => Ok(TimeField::of_window()),
+            Some(Cut::EventTime { .. }) => Ok(TimeField::of_window()),
             _ => Err(format!("the results of `{}` have none", **name)),
         };
         let measures = Vec::from_iter(self.fields.iter().map(|(_, measure)| measure.value.clone()));
@@ -160,17 +168,32 @@ impl Aggregate {
             Emit::Changes
         };
         let when = cut.ok_or(self.emit.as_deref().copied().unwrap_or(usual));
+        let totals = match when {
+            Err(emit @ (Emit::Changes | Emit::End)) => Some(Totals {
+                step: name.value.clone(),
+                come_at_end: matches!(emit, Emit::End),
+            }),
+            _ => None,
+        };
+        let plain = when.is_err().then(|| measures.clone());
         let (stream, late) = match measures.iter().any(Measure::grows) {
             true => fold(name, records, when, Measures::<true>(measures), results),
             false => fold(name, records, when, Measures::<false>(measures), results),
         };
         define_state(input, name, &meaning);
+        if let Some(measures) = plain {
+            let checked = stream
+                .topology()
+                .check_imports(name, move |value| flaw_in_import(&measures, value));
+            checked.expect("the step has added it");
+        }
         let lane = Lane {
             stream,
             fields,
             time,
-            is_finite: input.is_finite,
             is_ordered: false,
+            totals,
+            ..input.clone()
         };
         Ok(Built::with_late(lane, late.map(|late| input.on(late))))
     }
@@ -188,6 +211,12 @@ impl Aggregate {
         }
         for (_, measure) in self.fields.iter() {
             if let Some(field) = measure.field.clone() {
+                if measure.adds() && input.fields.is_untyped(&field.name) {
+                    return Err(measure.mistake(format_args!(
+                        "`{}` is text; give it a type, in `parse`",
+                        field.name
+                    )));
+                }
                 input.fields.path(&Setting {
                     value: field,
                     place: measure.place,
@@ -232,8 +261,13 @@ fn fold<'t, const GROWS: bool>(
         })
     };
     let stream = match when {
-        Ok(Cut::EventTime(windows, times)) => {
+        Ok(Cut::EventTime {
+            windows,
+            times,
+            revises,
+        }) => {
             let windows = grouped.window(windows, move |record| times[0].of(record));
+            let windows = revises.into_iter().fold(windows, Windowing::revise);
             let all = windows.process(name, measures, of_window);
             return (*all, Some(all.late()));
         }
@@ -249,7 +283,7 @@ fn fold<'t, const GROWS: bool>(
             name,
             measures,
             #[inline(always)]
-            move |key, slots, out| results.emit(key, &slots, out),
+            move |key, slots, out| results.emit(key, slots, out),
         ),
         Err(Emit::Changes) => as_records(*grouped.persistent_aggregate(name, measures)),
         Err(Emit::End) => as_records(grouped.total_aggregate(name, measures)),

@@ -35,6 +35,9 @@ pub(super) fn set<'t>(
 ) -> Checked<Lane<'t>> {
     let (mut fields, mut each) = (input.fields.clone(), Vec::<(Text, Expression)>::new());
     for (field, expression) in given.iter() {
+        if field.contains('.') && !fields.has(field) {
+            return Err(field.place.mistake("`set` cannot reach into an object; set the outer field, as in `user: \"{'id': user.id}\"`"));
+        }
         each.push((field.as_str().into(), expression.on(&fields)?));
         fields = fields.with([field.as_str()]);
     }
@@ -62,7 +65,11 @@ pub(super) fn set<'t>(
 
 pub(super) fn select<'t>(name: &str, input: &Lane<'t>, kept: &Many<Path>) -> Checked<Lane<'t>> {
     let paths = input.key(kept)?.0;
-    let fields = Fields::exactly(paths.iter().map(|path| path.leaf().clone()));
+    let mut fields = Fields::exactly(paths.iter().map(|path| path.leaf().clone()));
+    let untyped = paths
+        .iter()
+        .filter(|path| input.fields.is_untyped(&path.name));
+    fields.untyped = untyped.map(|path| path.leaf().clone()).collect();
     if fields.names.len() < paths.len() {
         return Err(kept[0].mistake("two of these fields would have the same name"));
     }
@@ -83,15 +90,10 @@ pub(super) fn remove<'t>(
     input: &Lane<'t>,
     dropped: &Many<String>,
 ) -> Checked<Lane<'t>> {
-    for field in dropped.iter() {
-        input.fields.allow(field, field.place)?;
-        // With fields that are not known, it would silently remove nothing.
-        if field.contains('.') && !input.fields.has(field) {
-            return Err(field.mistake(
-                "`remove` drops a record's own fields; for those inside one, use `select` or `set`",
-            ));
-        }
-    }
+    let remedy = "`select` the fields to keep, or `set` the outer one to what should stay of it";
+    dropped
+        .iter()
+        .try_for_each(|field| input.fields.allow_whole(field, field.place, remedy))?;
     let names = Vec::from_iter(dropped.values().into_iter().map(Text::from));
     let (fields, gone) = (input.fields.clone().without(&names), names.clone());
     let stream = input.stream.map(name, move |record| {
@@ -155,6 +157,7 @@ pub(super) fn parse<'t>(name: &str, input: &Lane<'t>, parse: &Short<Parse>) -> C
     if new.is_open {
         fields = Fields::UNKNOWN.with(fields.names);
     }
+    fields.untyped.extend(new.untyped.iter().cloned());
     let old = field.name.clone();
     let stream = input.stream.process(name, move |record, out| {
         let value = field.require(record)?;
@@ -221,8 +224,9 @@ impl Split {
                 match (field.require(record)?, &by) {
                     // The words of a line alone are made in their places.
                     (Datum::Text(text), None) if is_alone(record, &field) && text.is_ascii() => {
-                        for word in text.split_ascii_whitespace() {
-                            out.emit(Record::of_one((into.clone(), Datum::Text(word.into()))));
+                        // What may panic comes first, or the name would be kept on the stack to be dropped.
+                        for word in text.split_ascii_whitespace().map(Text::from) {
+                            out.emit(Record::of_one((into.clone(), Datum::Text(word))));
                         }
                         Ok(())
                     }

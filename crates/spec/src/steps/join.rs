@@ -60,7 +60,7 @@ pub(crate) enum Keep {
 pub(crate) enum Version {
     /// The row as of the record's time.
     AsOf,
-    /// Whichever row has arrived last. Nothing waits for the table to fill.
+    /// Whichever row has arrived last. A table whose input ends is read first.
     Latest,
 }
 
@@ -131,6 +131,7 @@ impl Join {
             keys: [left.key(&self.on)?, right.key(right_paths)?],
             into: into.into(),
         };
+        self.check(place, inputs, right_paths, into)?;
         let meaning = format!(
             "a join {} and {}",
             results.keys[0].words(),
@@ -158,6 +159,8 @@ impl Join {
             time: time.ok_or_else(|| format!("the results of `{name}` have none")),
             is_finite: left.is_finite && right.is_finite,
             is_ordered: false,
+            sources: [&left.sources[..], &right.sources].concat(),
+            totals: left.totals.clone(),
         };
         let late = late.filter(|_| wants_late).map(|late| Lane {
             stream: late.map(
@@ -168,6 +171,59 @@ impl Join {
             ..lane.clone()
         });
         Ok(Built::with_late(lane, late))
+    }
+
+    /// Refuses what would silently meet nothing, or meet twice; and has a table that ends read first.
+    fn check(
+        &self,
+        place: Place,
+        [left, right]: [&Lane<'_>; 2],
+        right_paths: &Many<Path>,
+        into: &str,
+    ) -> Checked<()> {
+        for (own, other) in self.on.iter().zip(&**right_paths) {
+            if own.root() == into {
+                return Err(own.mistake(format_args!(
+                    "the other record would replace `{into}`; name another field in `into`"
+                )));
+            }
+            let text = match (
+                left.fields.is_untyped(&own.name),
+                right.fields.is_untyped(&other.name),
+            ) {
+                (true, false) => own,
+                (false, true) => other,
+                _ => continue,
+            };
+            return Err(text.mistake(format_args!(
+                "`{}` is text on one side, and text meets no number; say what it is in that side's `types`, even if `text`",
+                text.name
+            )));
+        }
+        let is_latest = matches!(self.kind(place)?, Meeting::Table(Version::Latest));
+        if !is_latest {
+            return [left, right]
+                .iter()
+                .try_for_each(|side| side.refuse_totals(place, "join to it with `table: latest`"));
+        } else if let Some(totals) = right.totals.as_ref().filter(|totals| totals.come_at_end) {
+            return Err(place.mistake(format_args!(
+                "`{}` gives nothing until the end; give it `emit: changes`",
+                totals.step
+            )));
+        }
+        for later in left
+            .sources
+            .iter()
+            .filter(|source| right.is_finite && !right.sources.contains(source))
+        {
+            for earlier in &right.sources {
+                left.stream
+                    .topology()
+                    .read_after(later, earlier)
+                    .map_err(|error| place.mistake(error))?;
+            }
+        }
+        Ok(())
     }
 
     /// The results, the late records, the results' time, and whether they have a window's bounds.
@@ -261,7 +317,7 @@ impl Join {
             ),
             Meeting::Window(window) => {
                 match (window.cut(window.place, &inputs)?, left.outer_join(right)) {
-                    (Cut::EventTime(windows, _), join) => {
+                    (Cut::EventTime { windows, .. }, join) => {
                         let pairs = join.in_windows(name, windows, time(0)?, time(1)?);
                         (
                             pairs.flat_map(records, of_window),

@@ -68,6 +68,11 @@ impl LookUp {
         let is_spread = columns.is_some();
         let whole = || vec![self.into.as_ref().map_or(name, |into| into).to_owned()];
         let added = Vec::from_iter(columns.unwrap_or_else(whole).into_iter().map(Text::from));
+        if let Some(taken) = added.iter().find(|name| input.fields.has(name)) {
+            return Err(place.mistake(format_args!(
+                "its records have a field `{taken}` already; name another in `into`"
+            )));
+        }
         let records = input.with_key(&format!("{name}.check"), &key);
         let found = records
             .fields_with(move |record| key.of(record))
@@ -82,7 +87,8 @@ impl LookUp {
             move |(record, found): &(Record, Option<Datum>)| {
                 let value = |name: &Text| match found {
                     Some(Datum::Map(row)) if is_spread => row.field(name).cloned(),
-                    whole => whole.clone(),
+                    Some(whole) => Some(whole.clone()),
+                    None => record.field(name).cloned(),
                 };
                 record.with(names.iter().map(|name| (name.clone(), value(name).into())))
             },
@@ -115,6 +121,7 @@ impl ShortForm for Distinct {
 
 impl Distinct {
     pub(super) fn build<'t>(&self, name: &str, input: &Lane<'t>) -> Checked<Lane<'t>> {
+        input.refuse_totals(self.by[0].place, "put `distinct` before it")?;
         let key = input.key(&self.by)?;
         let (records, meaning) = (
             input.with_key(&format!("{name}.check"), &key),

@@ -1,16 +1,15 @@
 //! What an `aggregate` computes: one aggregator, for all of its fields.
 
-use std::collections::HashSet;
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use rainband_core::Failure;
 use rainband_core::aggregate::Aggregator;
 use rainband_record::{Datum, Record};
 use rainband_yaml::unknown;
-use serde::ser::SerializeMap;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use smallvec::SmallVec;
+use serde::Deserialize;
 
+use super::slots::{Slot, Slots};
 use crate::field::Path;
 use crate::syntax::FromText;
 
@@ -61,9 +60,16 @@ impl FromText for Measure {
                 field: None,
             }),
             (_, "") => Err(format!("`{name}` needs a field, as in `{name}(amount)`")),
-            _ if field.contains(['*', '+', '/']) => Err(format!(
-                "`{name}` takes a field, and no expression; compute that in a `set` step"
-            )),
+            _ if field.to_lowercase().starts_with("distinct ") => {
+                Err("write `count_distinct(FIELD)`".into())
+            }
+            _ if field.contains(['*', '+', '/', '(', '?', '<', '>', '='])
+                || field.contains(" - ") =>
+            {
+                Err(format!(
+                    "`{name}` takes a field, and no expression; compute that in a `set` step"
+                ))
+            }
             _ => Ok(Self {
                 function,
                 field: Some(Path::new(field)),
@@ -90,6 +96,10 @@ impl Measure {
 
     pub(super) fn keeps_order(&self) -> bool {
         self.function == Function::Collect
+    }
+
+    pub(super) fn adds(&self) -> bool {
+        matches!(self.function, Function::Sum | Function::Mean)
     }
 
     pub(super) fn is_choosy(&self) -> bool {
@@ -152,7 +162,9 @@ impl Measure {
             (Function::Count, Slot::Value(count)) => *count = plus(count, &Datum::Int(1)),
             (Function::Sum, Slot::Value(sum)) => *sum = plus(sum, value),
             (Function::Min | Function::Max, Slot::Value(best)) => {
-                let order = value.compare(best);
+                let order = as_time(value)
+                    .zip(as_time(best))
+                    .map_or_else(|| value.compare(best), |(a, b)| a.cmp(&b));
                 if best.is_null()
                     || if self.function == Function::Min {
                         order.is_lt()
@@ -202,7 +214,7 @@ impl Measure {
         }
     }
 
-    /// Only an import can have put it there.
+    /// Only an import into a window can have put it there.
     #[cold]
     fn misfit(&self, slot: &Slot) {
         panic!(
@@ -211,6 +223,33 @@ impl Measure {
             self.words()
         );
     }
+}
+
+/// Times with other offsets or fractions do not sort as their text does.
+fn as_time(value: &Datum) -> Option<jiff::Timestamp> {
+    value
+        .as_str()
+        .filter(|text| text.as_bytes().get(4) == Some(&b'-'))?
+        .parse()
+        .ok()
+}
+
+pub(super) fn flaw_in_import(measures: &[Measure], value: &serde_json::Value) -> Option<String> {
+    let fits = |(measure, slot): (&Measure, &Slot)| match (measure.function, slot) {
+        (Function::Count, Slot::Value(count)) => matches!(count, Datum::Int(0..)),
+        (Function::Sum, Slot::Value(sum)) => sum.is_null() || sum.as_f64().is_some(),
+        _ => discriminant(slot) == discriminant(&measure.empty()),
+    };
+    let slots = Slots::deserialize(value)
+        .ok()
+        .filter(|slots| slots.0.len() == measures.len());
+    let empty = || serde_json::json!(Slots(measures.iter().map(Measure::empty).collect()));
+    (!slots.is_some_and(|slots| measures.iter().zip(&slots.0).all(fits))).then(|| {
+        format!(
+            "{value} is not what its `fields` store; before any record, that is {}",
+            empty()
+        )
+    })
 }
 
 /// Whole numbers stay exact for as long as they fit in 64 bits.
@@ -225,104 +264,6 @@ fn plus(sum: &Datum, value: &Datum) -> Datum {
                 .expect("only numbers are added");
             Datum::Float(a + b)
         }
-    }
-}
-
-/// What one measure has made of some records. `docs/formats.md` has its stored form.
-#[derive(Clone, Debug)]
-pub(crate) enum Slot {
-    Value(Datum),
-    Mean {
-        sum: f64,
-        count: i64,
-    },
-    /// These two are shared, so that a result for each record does not copy them.
-    Distinct(Arc<HashSet<Datum>>),
-    All(Arc<Vec<Datum>>),
-}
-
-impl Slot {
-    #[inline(always)]
-    pub(super) fn result(&self) -> Datum {
-        match self {
-            Self::Value(Datum::Int(number)) => Datum::Int(*number),
-            Self::Value(value) => value.clone(),
-            Self::Mean { sum, count } => (*count > 0).then(|| sum / *count as f64).into(),
-            Self::Distinct(seen) => (seen.len() as u64).into(),
-            Self::All(all) => Datum::List(all[..].into()),
-        }
-    }
-
-    fn from_stored(stored: &Datum) -> Option<Self> {
-        let Datum::Map(parts) = stored else {
-            return (!matches!(stored, Datum::List(_))).then(|| Self::Value(stored.clone()));
-        };
-        match ["sum", "count", "distinct", "all"].map(|name| parts.get(name)) {
-            [Some(sum), Some(&Datum::Int(count)), None, None] => Some(Self::Mean {
-                sum: sum.as_f64()?,
-                count,
-            }),
-            [None, None, Some(Datum::List(seen)), None] => {
-                Some(Self::Distinct(Arc::new(seen.iter().cloned().collect())))
-            }
-            [None, None, None, Some(Datum::List(all))] => Some(Self::All(Arc::new(all.to_vec()))),
-            _ => None,
-        }
-    }
-}
-
-impl Serialize for Slot {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Value(value) => value.serialize(serializer),
-            Self::Distinct(seen) => serializer.collect_map([("distinct", seen)]),
-            Self::All(all) => serializer.collect_map([("all", all)]),
-            Self::Mean { sum, count } => {
-                let mut parts = serializer.serialize_map(Some(2))?;
-                parts.serialize_entry("sum", sum)?;
-                parts.serialize_entry("count", count)?;
-                parts.end()
-            }
-        }
-    }
-}
-
-/// A slot for each measure. It is stored as their list, or as the only one, so a count is a number.
-#[derive(Debug)]
-pub(crate) struct Slots(pub SmallVec<[Slot; 1]>);
-
-impl Clone for Slots {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        match self.0[..] {
-            [Slot::Value(Datum::Int(count))] => {
-                Self(SmallVec::from_buf([Slot::Value(Datum::Int(count))]))
-            }
-            _ => Self(self.0.clone()),
-        }
-    }
-}
-
-impl Serialize for Slots {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match &self.0[..] {
-            [only] => only.serialize(serializer),
-            all => all.serialize(serializer),
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Slots {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let stored = Datum::deserialize(deserializer)?;
-        let each = match &stored {
-            Datum::List(all) => all,
-            only => std::slice::from_ref(only),
-        };
-        let slots = each.iter().map(Slot::from_stored).collect::<Option<_>>();
-        slots.map(Self).ok_or_else(|| {
-            serde::de::Error::custom(format_args!("{stored} is not what an aggregate stores"))
-        })
     }
 }
 
@@ -370,5 +311,10 @@ impl<const GROWS: bool> Aggregator<Record> for Measures<GROWS> {
     #[inline(always)]
     fn finish(&self, slots: Slots) -> Slots {
         slots
+    }
+
+    #[inline(always)]
+    fn peek(&self, slots: &Slots, look: impl FnOnce(&Slots)) {
+        look(slots);
     }
 }

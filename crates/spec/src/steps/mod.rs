@@ -6,6 +6,7 @@ mod join;
 mod keyed;
 mod measures;
 mod route;
+mod slots;
 mod window;
 
 use rainband_yaml::{Place, Placed};

@@ -21,6 +21,9 @@ one_of! {
         /// Goes by the clock as records arrive, and not by their `event_time`.
         #[serde(default)]
         clock: Switch,
+        /// For a window that was emitted as the input ended, and that a later run adds to: whether to emit it
+        /// again, whole, or take those records for late. By default it does if each sink has a `key`.
+        revise: Option<Switch>,
     }
     enum Shape {
         /// The length of windows that follow one another.
@@ -48,8 +51,12 @@ pub(crate) enum Unit {
 }
 
 pub(super) enum Cut {
-    /// With each input's time.
-    EventTime(Windows, Vec<TimeField>),
+    EventTime {
+        windows: Windows,
+        /// Of each input.
+        times: Vec<TimeField>,
+        revises: Option<bool>,
+    },
     Clock(Windows),
     Count {
         length: u32,
@@ -64,7 +71,13 @@ impl Window {
 
     pub(super) fn cut(&self, place: Place, inputs: &[&Lane<'_>]) -> Checked<Cut> {
         let shape = self.kind(place)?;
+        let is_revisable = inputs.len() == 1 && !*self.clock && !matches!(shape, Shape::Records(_));
         let misplaced = [
+            (
+                "revise",
+                self.revise.as_ref().map(|it| it.place),
+                is_revisable,
+            ),
             (
                 "every",
                 self.every.as_ref().map(|it| it.place),
@@ -124,7 +137,11 @@ impl Window {
         let times = times.map_err(|mistake| {
             place.mistake(mistake.message + "; or set `clock: true`, to go by their arrival")
         });
-        Ok(Cut::EventTime(windows, times?))
+        Ok(Cut::EventTime {
+            windows,
+            times: times?,
+            revises: self.revise.as_deref().copied(),
+        })
     }
 }
 

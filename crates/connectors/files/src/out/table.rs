@@ -115,7 +115,8 @@ impl Columns {
             let place = places.find(|(column, cell)| *column == name && cell.is_none());
             let Some((_, cell)) = place else {
                 return Err(Failure::reject(format_args!(
-                    "there is no column for its field `{}`; list them all with `AsCsv::header`",
+                    "there is no column for its field `{}`; list them all, with `columns` in a \
+                     topology file or `AsCsv::header` in Rust",
                     String::from_utf8_lossy(name)
                 )));
             };

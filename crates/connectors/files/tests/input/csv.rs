@@ -127,7 +127,7 @@ fn a_file_that_cannot_be_understood_is_refused_with_the_cause() {
 fn decimal_commas_are_never_guessed_and_leave_text_alone() {
     let text = "item;unit_price\n1,2;1,5\na.b;1.234\n";
     let plain = read::<Sale>(text, Csv::new()).unwrap();
-    assert!(causes(&plain)[0].ends_with("set `Csv::decimal_comma`"));
+    assert!(causes(&plain)[0].ends_with("set `decimal_comma`"));
     let read = read::<Sale>(text, Csv::new().decimal_comma()).unwrap();
     assert_eq!(read.records, [sale("1,2", 1.5, None)]);
     let cause =

@@ -18,7 +18,7 @@ use crate::state::{
     Description, History, Kind, Mode, Problem, STAMPED, Saving, Stored, Sweep, WHOLE, decode,
     encode,
 };
-use crate::topology::{Component, Fault};
+use crate::topology::{Component, Fault, ImportCheck};
 use crate::txn::store::{PartHistory, Store};
 use crate::txn::{Complete, Label, Prepared, Section};
 use crate::{Error, Failure, Topology, TopologyError};
@@ -163,6 +163,14 @@ impl<'a> Typed<'a> {
             (true, Some(_)) => return Err("it goes by its key, and can name no `task`".into()),
             (false, _) => return Err(format!("it needs a `task` below {tasks}")),
         }
+        let check = self
+            .component
+            .import_check
+            .as_ref()
+            .filter(|_| is_keyed(self.part));
+        check
+            .and_then(|check| check.0(&entry.value))
+            .map_or(Ok(()), Err)?;
         json::write(&entry.value, out)?;
         self.rewrite(&Merged(None, &out[start..]), 0, 1).map(drop)
     }
@@ -348,6 +356,20 @@ impl Topology {
             .decide(&complete, applied, &layout)
             .map(drop)
             .map_err(|error| refuse(&error))
+    }
+
+    /// For keyed state whose types allow more than it can use: `flaw` says what is wrong with a value
+    /// that is to be imported, if anything is.
+    pub fn check_imports(
+        &self,
+        component: &str,
+        flaw: impl Fn(&Value) -> Option<String> + Send + Sync + 'static,
+    ) -> Result<&Self, TopologyError> {
+        let check = Some(ImportCheck(Arc::new(flaw)));
+        self.configure_component(self.find(component)?, |component| {
+            component.import_check = check
+        });
+        Ok(self)
     }
 
     /// Where it keeps its state. It is an error if that is in memory.

@@ -59,6 +59,12 @@ pub trait Aggregator<T>: Send + Sync + 'static {
 
     /// Makes the result.
     fn finish(&self, partial: Self::Partial) -> Self::Out;
+
+    /// Shows the result so far. One that can do so without a copy should.
+    #[inline(always)]
+    fn peek(&self, partial: &Self::Partial, look: impl FnOnce(&Self::Out)) {
+        look(&self.finish(partial.clone()));
+    }
 }
 
 /// Adds a tuple to a partial result that may not have been started.

@@ -153,20 +153,19 @@ impl<T: Tuple, K: Key, P: Tuple, F: Folding<T, P>> Bolt for Totals<T, K, P, F> {
     }
 }
 
-/// Adds an input to the current key's partial result, and returns that.
+/// Adds an input to the current key's partial result.
 #[inline(always)]
-fn fold_into<'a, T, K: Key, P: Tuple>(
-    partials: &'a mut PerKey<K, P>,
+fn fold_into<T, K: Key, P: Tuple>(
+    partials: &mut PerKey<K, P>,
     input: &T,
     start: impl FnOnce(&T) -> P,
     add: impl FnOnce(&mut P, &T),
-) -> &'a P {
+) {
     let is_new = partials.get().is_none();
     let partial = partials.value_or_insert_with(|| start(input));
     if !is_new {
         add(partial, input);
     }
-    partial
 }
 
 impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
@@ -204,7 +203,7 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
     ///
     /// let mut test = BoltTest::with(|bids| {
     ///     let best = max(|bid: &u32| *bid);
-    ///     bids.over_all().running_aggregate("best", best, |(), best, out| out.emit(best))
+    ///     bids.over_all().running_aggregate("best", best, |(), best, out| out.emit(*best))
     /// });
     /// for bid in [3, 1, 4] {
     ///     test.send(bid);
@@ -215,19 +214,24 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
         self,
         name: &str,
         aggregator: A,
-        emit: impl Fn(&K, A::Out, &mut Output<U>) + Send + Sync + 'static,
+        emit: impl Fn(&K, &A::Out, &mut Output<U>) + Send + Sync + 'static,
     ) -> Stream<'t, U> {
         self.stateful(
             name,
+            #[inline(always)]
             move |tuple, partials: &mut PerKey<K, A::Partial>, out| {
-                let partial = fold_into(
+                fold_into(
                     partials,
                     tuple,
                     |tuple| aggregator.start(tuple),
                     |all, tuple| aggregator.add(all, tuple),
                 );
-                let so_far = aggregator.finish(partial.clone());
-                emit(partials.key(), so_far, out);
+                let (key, partial) = (partials.key(), partials.get().expect("it was just set"));
+                aggregator.peek(
+                    partial,
+                    #[inline(always)]
+                    |so_far| emit(key, so_far, out),
+                );
                 Ok(())
             },
         )

@@ -143,13 +143,27 @@ impl<S: Source> Reader<S> {
     }
 
     pub(super) fn is_ready(&mut self) -> Result<bool, Failure> {
-        if !self.attempt.is_ready {
+        if !self.attempt.is_ready && self.has_its_turn() {
             let ready =
                 Fault::catch(|| Ok(self.shared.source.is_ready(self.participant.transaction())));
             self.attempt.is_ready =
                 ready.map_err(|fault| Failure::stop(format_args!("in is_ready: {fault}")))?;
         }
         Ok(self.attempt.is_ready)
+    }
+
+    /// A transaction's tuples reach every task before any of the next do.
+    fn has_its_turn(&self) -> bool {
+        let (context, id) = (&self.context, self.participant.transaction().id);
+        let earlier = context.component().reads_after.iter();
+        (earlier.flat_map(|&source| context.run.graph.tasks_of(source))).all(|task| {
+            context
+                .generation
+                .member(task)
+                .ended_in
+                .load(std::sync::atomic::Ordering::SeqCst)
+                < id
+        })
     }
 
     pub(super) fn relist(

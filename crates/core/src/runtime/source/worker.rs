@@ -211,7 +211,15 @@ impl<S: Source> SourceWorker<S> {
             }
             Next::Done => {
                 self.is_done = true;
-                reader.participant.signal(Signal::InputEnded);
+                let Reader {
+                    participant,
+                    context,
+                    ..
+                } = reader;
+                let last =
+                    participant.transaction().id - u64::from(!participant.prepared.was_active);
+                (context.generation.member(context.task_id()).ended_in).store(last, SeqCst);
+                participant.signal(Signal::InputEnded);
             }
         }
         Continue(())

@@ -47,7 +47,7 @@ impl Directory {
             Err(TryLockError::Error(error)) => Err(error),
             Err(TryLockError::WouldBlock) => Err(io::Error::new(
                 io::ErrorKind::WouldBlock,
-                "it is in use by another running topology; each needs a directory of its own",
+                "it is in use by another running topology; stop that first, or choose another directory",
             )),
         }
     }

@@ -110,13 +110,20 @@ impl Documents {
     pub(crate) fn sink(&self, outlet: Outlet<'_, '_>) -> Checked<()> {
         let (collection, fields) = (self.collection(outlet.secrets)?, &outlet.lane.fields);
         let mut named = self.key.iter().chain(&*self.dates).chain(&*self.object_ids);
-        named.try_for_each(|name| fields.allow(name, name.place))?;
+        named.try_for_each(|name| {
+            fields.allow_whole(name, name.place, "`select` that field first")
+        })?;
         let texts = |names: &Many<String>| names.values().into_iter().map(Text::from).collect();
         let writer = values::Writer {
             dates: texts(&self.dates),
             object_ids: texts(&self.object_ids),
         };
         let key = self.key.values();
+        if key.is_empty() {
+            outlet
+                .lane
+                .refuse_totals(outlet.place, "give the collection's `key`")?;
+        }
         let grouping =
             (!key.is_empty()).then(|| Key(key.iter().map(|name| Path::new(name)).collect()));
         let Some(condition) = &self.delete_when else {

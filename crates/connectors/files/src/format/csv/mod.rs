@@ -232,7 +232,7 @@ impl<T: Tuple> CsvRows<T> {
     fn no_header(&self) -> Failure {
         Failure::stop(format_args!(
             "no header was found: no row at the start names the columns {}, between commas, \
-             semicolons, tabs or bars, or the `Csv::delimiter` that is set",
+             semicolons, tabs or bars, or the `delimiter` that is set",
             self.fields.0.join(", ")
         ))
     }

@@ -140,7 +140,7 @@ impl Table {
         }
         let hint = match kind {
             Kind::ParseFloat(_) if cell.contains(',') && self.floats.is_none() => {
-                "; if that is a decimal comma, set `Csv::decimal_comma`"
+                "; if that is a decimal comma, set `decimal_comma`"
             }
             _ => "",
         };
