@@ -9,7 +9,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use rainband_commands::{Global, Output};
 use rainband_spec::TopologyFile;
 
-/// Records are made and dropped at a rate that the system's allocator slows by a third.
+/// Records are often made in one thread and dropped in another, which the system's allocator is slow at.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

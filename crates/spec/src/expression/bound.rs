@@ -1,7 +1,7 @@
 //! The usual conditions, with their names looked up once and not for each record.
 //!
 //! CEL's own values and functions still give every answer. This only spares the interpreter's
-//! look-ups and allocations, which are nine tenths of its time; whatever it cannot answer goes there.
+//! look-ups and allocations, which are most of its time; whatever it cannot answer goes there.
 
 use std::cmp::Ordering;
 

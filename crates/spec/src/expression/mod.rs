@@ -22,6 +22,8 @@ use crate::syntax::{Checked, FromText, Setting};
 
 const WHOLE: &str = "record";
 const LONGEST: usize = 8192;
+/// The parser's own limit of nesting comes later than the end of a usual stack.
+const PARSER_STACK: usize = 64 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Expression {
@@ -37,7 +39,8 @@ impl FromText for Expression {
         if text.len() > LONGEST {
             return Err(format!("the expression is longer than {LONGEST} bytes"));
         }
-        let mut tree = functions::ENV.parser().parse(text).map_err(|errors| {
+        let parsed = stacker::grow(PARSER_STACK, || functions::ENV.parser().parse(text));
+        let mut tree = parsed.map_err(|errors| {
             let first = errors
                 .errors
                 .first()
@@ -237,10 +240,9 @@ mod tests {
             assert!(problem.contains(cause), "{text}: {problem}");
         }
         assert!(compute(&"(".repeat(4000)).is_err());
-        assert!(
-            compute(&("1".to_owned() + &"+1".repeat(4000)))
-                .unwrap_err()
-                .contains("nested")
-        );
+        let sum = |terms| compute(&vec!["1"; terms].join("+"));
+        assert_eq!(sum(60).unwrap(), "60");
+        assert!(sum(80).unwrap_err().contains("nested"));
+        assert!(sum(4000).unwrap_err().contains("limit"));
     }
 }

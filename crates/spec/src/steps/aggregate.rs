@@ -68,7 +68,7 @@ impl Results {
     fn emit(&self, Group(key): &Group, slots: &Slots, out: &mut Output<Record>) {
         match (key, &self.key.0[..], &self.names[..], &slots.0[..]) {
             // A count by one text is what most often comes for each record. Made in its place, it
-            // takes a third of the time.
+            // is not copied.
             (Datum::Text(key), [by], [name], [Slot::Value(Datum::Int(count))]) => {
                 let by = by.leaf();
                 out.emit(Record::of_two(

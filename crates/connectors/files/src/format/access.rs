@@ -160,7 +160,7 @@ fn number(digits: &[u8]) -> Option<u64> {
         .then(|| digits.iter().try_fold(0, add))?
 }
 
-/// `17/May/2015:10:05:03 +0000` by its places, which takes a fifth of the time of `strptime`.
+/// `17/May/2015:10:05:03 +0000` by its places, since `strptime` would be most of a line's time.
 #[inline]
 fn common_time(text: &[u8]) -> Option<Timestamp> {
     const MONTHS: &[u8] = b"JanFebMarAprMayJunJulAugSepOctNovDec";
