@@ -151,6 +151,7 @@ fn prepare_within(tree: &mut IdedExpr, depth: usize, survey: &mut Survey) -> Res
     let depth = depth
         .checked_sub(1)
         .ok_or_else(|| format!("the expression is nested over {DEEPEST} deep"))?;
+    survey.depth = survey.depth.max(DEEPEST - depth);
     survey.note(&tree.expr);
     let parts: Vec<&mut IdedExpr> = match &mut tree.expr {
         Expr::Call(call) => {

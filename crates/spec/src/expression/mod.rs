@@ -24,6 +24,12 @@ const WHOLE: &str = "record";
 const LONGEST: usize = 8192;
 /// The parser's own limit of nesting comes later than the end of a usual stack.
 const PARSER_STACK: usize = 64 << 20;
+/// What the interpreter may take for each level of nesting, which is most in a debug build.
+const STACK_OF_LEVEL: usize = if cfg!(debug_assertions) {
+    128 << 10
+} else {
+    16 << 10
+};
 
 #[derive(Clone)]
 pub(crate) struct Expression {
@@ -136,9 +142,14 @@ impl Expression {
         } else if let Some(truth) = self.bound.as_ref().and_then(|bound| bound.answer(&scope)) {
             return Ok(Datum::Bool(truth));
         }
-        let explain = |error| self.explain(error, &scope);
+        let stack = self.survey.depth * STACK_OF_LEVEL;
+        stacker::maybe_grow(stack, stack, || self.interpret(&scope))
+    }
+
+    fn interpret(&self, scope: &Scope) -> Result<Datum, Failure> {
+        let explain = |error| self.explain(error, scope);
         let mut context = functions::CONTEXT.new_inner_scope();
-        context.set_variable_resolver(&scope);
+        context.set_variable_resolver(scope);
         // Only this way counts a loop's turns, and it is the slower.
         if self.survey.has_loop {
             let value = context.resolve(&self.tree).map_err(explain)?;

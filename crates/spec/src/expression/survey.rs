@@ -7,6 +7,8 @@ use super::WHOLE;
 #[derive(Default)]
 pub(super) struct Survey {
     pub has_loop: bool,
+    /// Its levels of nesting.
+    pub depth: usize,
     /// The fields that it asks `has` of.
     pub optional: Vec<String>,
     /// The fields that it compares with a number or a boolean, which no text equals.
