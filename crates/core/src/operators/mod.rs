@@ -8,6 +8,7 @@ mod each;
 mod join;
 mod keyed;
 mod merge;
+mod objections;
 mod outside;
 mod sinks;
 mod window;

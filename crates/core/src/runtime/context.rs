@@ -74,6 +74,32 @@ impl Context {
             .collect()
     }
 
+    /// The names of all components.
+    pub fn components(&self) -> impl Iterator<Item = &str> {
+        self.run.graph.components.iter().map(|c| &*c.name)
+    }
+
+    /// Each input of each bolt: the sender, its stream, the reader and the grouping.
+    pub fn subscriptions(&self) -> impl Iterator<Item = [&str; 4]> {
+        let graph = &self.run.graph;
+        graph.components.iter().flat_map(move |to| {
+            to.inputs.iter().map(move |input| {
+                let grouping = if input.direct { "direct" } else { "shuffle" };
+                [graph.name(input.from), input.stream, &to.name, grouping]
+            })
+        })
+    }
+
+    /// The topology's timeout.
+    pub fn timeout(&self) -> Duration {
+        self.run.settings.timeout
+    }
+
+    /// Whether the run has been stopped, and the time for what was under way is up.
+    pub fn is_out_of_time(&self) -> bool {
+        self.run.clock.now() >= self.drain_deadline()
+    }
+
     /// The date and time. Use it in place of the system's, and tests can move it.
     pub fn now(&self) -> SystemTime {
         self.run.clock.calendar()

@@ -60,6 +60,8 @@ pub(crate) struct Component {
     pub cached_keys: usize,
     /// What an operator found wrong with its arguments.
     pub flaw: Option<String>,
+    /// Why it cannot run exactly once, if it cannot.
+    pub objection: Option<&'static str>,
     pub outlook: Outlook,
 }
 
@@ -87,6 +89,7 @@ impl Component {
             loads_from_sink: false,
             cached_keys: DEFAULT_CACHED_KEYS,
             flaw: None,
+            objection: None,
             outlook: Outlook::default(),
         }
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Graph, Role, TopologyError};
+use super::{Component, Graph, Role, TopologyError};
 
 /// What a source promises about each record. A spout chooses per tuple, by giving an id or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -111,18 +111,20 @@ impl Settings {
             }
             _ => return Ok(false),
         }
-        match graph
+        let objection = |component: &Component| {
+            let of_spout = (component.role == Role::Spout && !component.resumes).then_some(
+                "a spout cannot resume from a position, as exactly once needs; make it a \
+                 `Source`, or set the guarantee to at least once",
+            );
+            Some(TopologyError::Component {
+                component: component.name.clone(),
+                problem: component.objection.or(of_spout)?.into(),
+            })
+        };
+        graph
             .components
             .iter()
-            .find(|c| c.role == Role::Spout && !c.resumes)
-        {
-            None => Ok(true),
-            Some(spout) => Err(TopologyError::Component {
-                component: spout.name.clone(),
-                problem: "a spout cannot resume from a position, as exactly once needs; make it a \
-                          `Source`, or set the guarantee to at least once"
-                    .into(),
-            }),
-        }
+            .find_map(objection)
+            .map_or(Ok(true), Err)
     }
 }

@@ -21,6 +21,7 @@ pub(super) struct Link<T> {
     /// Shared strings are better dropped all at once. The first spent batch tells.
     owns_strings: Option<bool>,
     channel: Arc<Channel<T>>,
+    sent: usize,
 }
 
 impl<T> Link<T> {
@@ -34,7 +35,13 @@ impl<T> Link<T> {
             spent: Vec::new(),
             owns_strings: None,
             channel,
+            sent: 0,
         }
+    }
+
+    /// How many tuples it has been given so far.
+    pub(super) fn given(&self) -> usize {
+        self.sent + self.open.len()
     }
 
     /// How many tuples can be added at a time without overfilling the channel by much.
@@ -60,6 +67,7 @@ impl<T: Tuple> Link<T> {
 
     pub(super) fn send(&mut self, now: Nanos) {
         if self.open.len() > 0 {
+            self.sent += self.open.len();
             self.level = self.channel.send(&mut self.open, now);
             if (1..=SMALL_HEAP).contains(&self.open.owned_bytes())
                 && self.spent.is_empty()

@@ -14,6 +14,7 @@ mod route;
 mod scatter;
 mod shuffle;
 mod stage;
+mod tally;
 
 pub(crate) use batch::{Batch, push};
 pub(crate) use channel::{Channel, Valve};
@@ -22,3 +23,4 @@ pub(crate) use inbox::{Arrival, Inbox};
 pub(crate) use outputs::{AnyStream, OutStream, Outputs, Room};
 pub(crate) use route::Route;
 pub(crate) use stage::{Extra, Mark, Stage};
+pub(crate) use tally::Tally;

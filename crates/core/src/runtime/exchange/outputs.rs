@@ -3,11 +3,11 @@
 use std::any::{Any, type_name};
 
 use super::stage::{AnyTuple, LOT_TUPLES, Placed};
-use super::{Batch, Route, Stage};
+use super::{Batch, Route, Stage, Tally};
 use crate::ack::{Edge, Outbox};
 use crate::clock::Nanos;
 use crate::runtime::{Context, Rejector};
-use crate::topology::{StreamId, TaskId};
+use crate::topology::{Graph, StreamId, TaskId};
 use crate::tuple::Tuple;
 
 /// How much a task may emit before it looks again.
@@ -76,6 +76,7 @@ pub(crate) trait AnyStream: Any + Send {
     fn accept(&mut self, placed: Placed, now: Nanos) -> Result<(), (serde_json::Value, String)>;
     fn route_gathered(&mut self, outbox: &mut Outbox, now: Nanos);
     fn send(&mut self, now: Nanos);
+    fn tally(&self, graph: &Graph, tally: &mut Tally);
 }
 
 impl<T: Tuple> AnyStream for OutStream<T> {
@@ -127,6 +128,12 @@ impl<T: Tuple> AnyStream for OutStream<T> {
 
     fn send(&mut self, now: Nanos) {
         self.routes.iter_mut().for_each(|route| route.send(now));
+    }
+
+    fn tally(&self, graph: &Graph, tally: &mut Tally) {
+        self.routes
+            .iter()
+            .for_each(|route| route.tally(graph, tally));
     }
 }
 
@@ -237,6 +244,15 @@ impl<T: Tuple> Outputs<T> {
         streams
             .iter_mut()
             .for_each(|stream| stream.route_gathered(outbox, now));
+    }
+
+    /// Counts what has been released.
+    pub(crate) fn tally(&self, graph: &Graph) -> Tally {
+        let mut tally = Tally::default();
+        self.streams
+            .iter()
+            .for_each(|stream| stream.tally(graph, &mut tally));
+        tally
     }
 
     /// Sends every batch that has been started, and every notice.

@@ -6,11 +6,11 @@ use super::grouping::{Choose, HashKeys};
 use super::link::Link;
 use super::scatter::Scatter;
 use super::shuffle::Shuffle;
-use super::{Batch, Channel, Grouping, Room};
+use super::{Batch, Channel, Grouping, Room, Tally};
 use crate::ack::{Edge, Outbox};
 use crate::clock::{NEVER, Nanos};
 use crate::runtime::dead_letters::Rejector;
-use crate::topology::{Fault, TaskId};
+use crate::topology::{Fault, Graph, TaskId};
 use crate::tuple::{KEY_GROUPS, Tuple, key_group, owner_of_group};
 
 pub(crate) struct Route<T> {
@@ -18,6 +18,8 @@ pub(crate) struct Route<T> {
     links: Vec<Link<T>>,
     /// The reading component.
     reader: usize,
+    /// The sender's index, if that chooses the only task that it reaches.
+    follows: Option<usize>,
     /// Whether the reader has keyed state, and so a use for the hashes.
     sends_hashes: bool,
     /// A tuple that the grouping cannot place is the reader's to reject.
@@ -86,6 +88,7 @@ impl<T: Tuple> Route<T> {
             rule,
             links: channels.into_iter().map(|c| Link::new(c, input)).collect(),
             reader: rejector.component(),
+            follows: (matches!(grouping, Grouping::None) && tasks == 1).then_some(sender.index),
             sends_hashes,
             rejector,
             scatter: Scatter::default(),
@@ -220,6 +223,16 @@ impl<T: Tuple> Route<T> {
             }
         }
         self.send(0);
+    }
+
+    /// Adds each task that it reaches, with the number of tuples that it has been given.
+    pub(super) fn tally(&self, graph: &Graph, tally: &mut Tally) {
+        let tasks = graph.components[self.reader].parallelism;
+        let first = self.follows.map_or(0, |sender| sender % tasks);
+        let reached = graph.tasks_of(self.reader).skip(first);
+        tally
+            .0
+            .extend(reached.zip(self.links.iter().map(Link::given)));
     }
 
     pub(super) fn spent(&mut self) -> impl Iterator<Item = &mut Vec<T>> {

@@ -11,7 +11,7 @@ use crate::clock::{MILLISECOND, NEVER, Nanos, after, nanos};
 use crate::metrics::Counts;
 use crate::runtime::Context;
 use crate::runtime::dead_letters::to_json;
-use crate::runtime::exchange::{AnyStream, Extra, Outputs, Room};
+use crate::runtime::exchange::{AnyStream, Extra, Outputs, Room, Tally};
 use crate::topology::{MOST_PENDING, TaskId};
 use crate::tuple::Tuple;
 
@@ -251,6 +251,10 @@ impl<T: Tuple, Id> Outlet<T, Id> {
         ];
         let coming = times.into_iter().filter(|&time| time > now);
         coming.fold(self.next_look.min(self.tracker.next_expiry()), Nanos::min)
+    }
+
+    pub(super) fn tally(&self) -> Tally {
+        self.outputs.tally(&self.context.run.graph)
     }
 
     pub(super) fn has_emits(&self) -> bool {

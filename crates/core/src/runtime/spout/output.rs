@@ -13,7 +13,7 @@ use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::{AnyStream, Extra};
 use crate::runtime::scheduler::Nudge;
 use crate::time::Progress;
-use crate::topology::StreamId;
+use crate::topology::{StreamId, TaskId};
 use crate::tuple::{Scale, Tuple};
 
 const RING_TUPLES: usize = 1024;
@@ -56,6 +56,16 @@ impl<T: Tuple, Id: Send + 'static> SpoutOutput<T, Id> {
         self.scale.add(extra.weigh());
         self.push(Payload::Extra(Box::new(extra)), id);
         self.after_weighing();
+    }
+
+    /// Runs `emit`, and returns the tasks that its tuples have gone to. This is slow, and waits
+    /// until there is room for them.
+    pub fn trace(&mut self, emit: impl FnOnce(&mut Self)) -> Vec<TaskId> {
+        self.wait_for_ring();
+        let before = self.outlet.lock().tally();
+        emit(self);
+        self.wait_for_ring();
+        self.outlet.lock().tally().since(&before)
     }
 
     /// Sends a record to the dead letters. With an id, the spout hears `ack` once it is there.

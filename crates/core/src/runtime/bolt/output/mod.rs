@@ -10,7 +10,7 @@ use crate::ack::{Custody, Edge, Event, Holder, Token, TransactionHooks};
 use crate::clock::Nanos;
 use crate::runtime::Context;
 use crate::runtime::dead_letters::to_json;
-use crate::runtime::exchange::{AnyStream, Extra, Mark, Outputs, Room};
+use crate::runtime::exchange::{AnyStream, Extra, Mark, Outputs, Room, Tally};
 use crate::runtime::txn::Participant;
 
 use crate::topology::{StreamId, TaskId};
@@ -108,6 +108,29 @@ impl<T: Tuple> Output<T> {
         }
     }
 
+    /// Runs `emit`, and returns the tasks that its tuples have gone to.
+    ///
+    /// This is slow. All emits so far leave at once, and a failure of the call cannot discard them.
+    pub fn trace(&mut self, emit: impl FnOnce(&mut Self)) -> Vec<TaskId> {
+        let before = self.release_and_tally();
+        emit(self);
+        self.release_and_tally().since(&before)
+    }
+
+    fn release_and_tally(&mut self) -> Tally {
+        self.anchor_to_input();
+        self.release(self.context.run.clock.now());
+        (self.mark, self.has_spilled) = (Mark::default(), true);
+        self.outputs.stage.set_capacity(0);
+        self.outputs.tally(&self.context.run.graph)
+    }
+
+    /// Whether a held input that cannot be dealt with now must be tried again by this task: in a
+    /// transaction, or where a replay would come after the watermark. Otherwise fail its token.
+    pub fn must_retry(&self, token: &Token) -> bool {
+        self.participant.is_some() || token.is_tracked() && self.component().retries_in_place()
+    }
+
     /// Keeps the input in hand pending after `execute` returns, until the token settles it.
     pub fn hold(&mut self) -> Token {
         (self.took_token, self.wants_flush) = (true, true);
@@ -141,8 +164,7 @@ impl<T: Tuple> Output<T> {
     }
 
     /// Shows the task as unhealthy for this cause, or with `None` as healthy again.
-    #[cfg(feature = "async")]
-    pub(crate) fn set_trouble(&mut self, cause: Option<&str>) {
+    pub fn set_trouble(&mut self, cause: Option<&str>) {
         match cause {
             Some(cause) => drop(self.context.troubled(&cause, self.context.run.clock.now())),
             None => self.context.recovered(),
