@@ -1,6 +1,7 @@
 //! Everything that must pass before a change goes in.
 
 use anyhow::Result;
+use rainband_services::storm;
 use xshell::{Shell, cmd};
 
 use crate::{bench, services};
@@ -19,6 +20,8 @@ pub fn run(shell: &Shell) -> Result<()> {
         )
         .run()?;
     }
+    storm::install()?;
+    lint_scripts(shell)?;
     cmd!(shell, "cargo doc --workspace --no-deps")
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
@@ -36,6 +39,28 @@ pub fn run(shell: &Shell) -> Result<()> {
     )
     .run()?;
     bench::build_jvm_peers(shell)
+}
+
+fn lint_scripts(shell: &Shell) -> Result<()> {
+    let (ruff, mypy) = (storm::program("ruff"), storm::program("mypy"));
+    cmd!(shell, "{ruff} check --no-cache").run()?;
+    cmd!(shell, "{ruff} format --check --no-cache").run()?;
+    let files = |pattern: &str| cmd!(shell, "git ls-files {pattern}").read();
+    // One at a time, as they are programs of their own, and may share a name.
+    for file in files("*.py")?
+        .lines()
+        .filter(|file| !file.contains("/tests/"))
+    {
+        cmd!(
+            shell,
+            "{mypy} --cache-dir=target/mypy --ignore-missing-imports {file}"
+        )
+        .run()?;
+    }
+    for file in files("*.js")?.lines() {
+        cmd!(shell, "node --check {file}").run()?;
+    }
+    Ok(())
 }
 
 /// One at a time, as some of them kill their server.

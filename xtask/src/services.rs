@@ -2,15 +2,15 @@
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
-use rainband_services::{ALL, Service};
+use rainband_services::{ALL, Service, storm};
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Stop them, and remove their data
     #[arg(long)]
     stop: bool,
-    /// Only these servers
-    #[arg(value_parser = PossibleValuesParser::new(ALL.iter().map(|service| service.name)))]
+    /// Only these servers. `storm` is only installed, with the libraries for shell components
+    #[arg(value_parser = PossibleValuesParser::new(ALL.iter().map(|service| service.name).chain(["storm"])))]
     names: Vec<String>,
 }
 
@@ -27,6 +27,9 @@ pub fn run(Options { stop, names }: &Options) -> Result<()> {
             service.name,
             if *stop { "stopped" } else { "running" }
         );
+    }
+    if !stop && (names.is_empty() || names.iter().any(|name| name == "storm")) {
+        storm::install()?;
     }
     Ok(())
 }

@@ -39,6 +39,8 @@ pub use rainband_kit as kit;
 pub use rainband_kit::Secret;
 #[cfg(feature = "mongodb")]
 pub use rainband_mongodb as mongodb;
+#[cfg(feature = "multilang")]
+pub use rainband_multilang as multilang;
 pub use rainband_record::{Datum, Field, Record};
 #[cfg(feature = "redis")]
 pub use rainband_redis as redis;

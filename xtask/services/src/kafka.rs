@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::machine::{has_program, install};
+use crate::machine::{download_jars, has_program, install};
 use crate::{Certificates, Service};
 
 /// With neither a log-in nor TLS.
@@ -90,22 +90,8 @@ fn wait_until(shell: &Shell, is_so: impl Fn() -> Result<bool>) -> Result<()> {
 }
 
 fn download(shell: &Shell) -> Result<()> {
-    if !has_program(shell, "mvn") {
-        install(shell, "maven")?;
-    }
-    let _inside = shell.push_dir(shell.create_dir(programs())?);
     let project = include_str!("kafka/pom.xml").replace("KAFKA_VERSION", VERSION);
-    shell.write_file("pom.xml", project)?;
-    let copy = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies";
-    cmd!(
-        shell,
-        "mvn --batch-mode --quiet {copy} -DoutputDirectory=unfinished"
-    )
-    .run()?;
-    Ok(std::fs::rename(
-        programs().join("unfinished"),
-        programs().join("jars"),
-    )?)
+    download_jars(shell, &project, &programs())
 }
 
 fn create(shell: &Shell) -> Result<()> {

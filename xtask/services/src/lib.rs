@@ -7,6 +7,7 @@ mod machine;
 pub mod mongodb;
 pub mod postgres;
 pub mod redis;
+pub mod storm;
 
 use std::net::{Ipv4Addr, TcpStream};
 use std::path::PathBuf;

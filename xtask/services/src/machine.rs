@@ -1,5 +1,7 @@
 //! What every server needs from the machine.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
@@ -22,4 +24,23 @@ pub(crate) fn install(shell: &Shell, package: &str) -> Result<()> {
 pub(crate) fn has_program(shell: &Shell, program: &str) -> bool {
     let find = cmd!(shell, "sh -c 'command -v \"$0\"' {program}");
     find.quiet().ignore_stdout().run().is_ok()
+}
+
+/// Puts what a Maven project depends on into `jars`, in this directory.
+pub(crate) fn download_jars(shell: &Shell, project: &str, directory: &Path) -> Result<()> {
+    if !has_program(shell, "mvn") {
+        install(shell, "maven")?;
+    }
+    let _inside = shell.push_dir(shell.create_dir(directory)?);
+    shell.write_file("pom.xml", project)?;
+    let copy = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies";
+    cmd!(
+        shell,
+        "mvn --batch-mode --quiet {copy} -DoutputDirectory=unfinished"
+    )
+    .run()?;
+    Ok(std::fs::rename(
+        directory.join("unfinished"),
+        directory.join("jars"),
+    )?)
 }
