@@ -119,8 +119,12 @@ impl Cluster {
     /// Runs Flux files of `directory`, with the `resources` there. Its log is `storm.log` there.
     pub fn start(directory: &Path, files: &[&str], java_options: &[&str]) -> Result<Self> {
         require();
+        // Storm takes the first `resources` that it finds in a jar, and so would take Flux's own.
+        let shell = Shell::new()?;
+        shell.change_dir(directory);
+        cmd!(shell, "jar -c0f topology.jar resources").quiet().run()?;
         let class_path = [
-            directory.into(),
+            directory.join("topology.jar"),
             programs().join("runner"),
             programs().join("jars/*"),
         ];

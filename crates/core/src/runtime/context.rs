@@ -83,10 +83,8 @@ impl Context {
     pub fn subscriptions(&self) -> impl Iterator<Item = [&str; 4]> {
         let graph = &self.run.graph;
         graph.components.iter().flat_map(move |to| {
-            to.inputs.iter().map(move |input| {
-                let grouping = if input.direct { "direct" } else { "shuffle" };
-                [graph.name(input.from), input.stream, &to.name, grouping]
-            })
+            let inputs = to.inputs.iter();
+            inputs.map(move |input| [graph.name(input.from), input.stream, &to.name, input.grouping])
         })
     }
 
