@@ -1,6 +1,7 @@
 //! Spouts and bolts in any language, by Apache Storm's multilang protocol.
 //!
-//! Each task runs one child process. Its tuples are [`Record`](rainband_record::Record)s.
+//! Each task of a [`Shell`] runs one child process. Its tuples are
+//! [`Record`](rainband_record::Record)s. [`serve`] is the other end, where Storm is the parent.
 //!
 //! ```no_run
 //! use rainband_core::Topology;
@@ -19,10 +20,12 @@ mod bolt;
 mod child;
 mod handshake;
 mod outputs;
+mod serve;
 mod shell;
 mod spout;
 mod wire;
 
 pub use bolt::ShellBolt;
 pub use outputs::stream;
+pub use serve::{flux, serve};
 pub use shell::Shell;

@@ -46,9 +46,10 @@ impl Numbers {
         tasks.into_iter().map(|task| self.of(task)).collect()
     }
 
+    /// As in Storm, only the low 32 bits count.
     fn task(&self, number: i64) -> Option<TaskId> {
         self.tasks
-            .get(usize::try_from(number).ok()?.checked_sub(1)?)
+            .get(usize::try_from(number as i32).ok()?.checked_sub(1)?)
             .copied()
     }
 }

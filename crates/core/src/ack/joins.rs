@@ -37,6 +37,12 @@ impl Joins {
         join.edge
     }
 
+    /// The trees that a tuple of this join is in; none if the join has failed.
+    pub(super) fn parents(&self, root: Root) -> &[Edge] {
+        let join = &self.slots[root.slot()];
+        if join.edge.root == root { &join.parents } else { &[] }
+    }
+
     /// Returns what the parents are to hear: an event, or else an ack.
     pub(super) fn apply(&mut self, notices: Notices) -> Vec<(Option<Event>, Edge)> {
         let mut onward = Vec::new();

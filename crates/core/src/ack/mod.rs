@@ -22,7 +22,7 @@ pub(crate) use tracker::{Outcome, Tracker};
 pub(crate) struct Root(u64);
 
 impl Root {
-    const NONE: Self = Self(u64::MAX);
+    pub(crate) const NONE: Self = Self(u64::MAX);
     const FIELD: u64 = (1 << 24) - 1;
 
     fn new(owner: usize, slot: usize) -> Self {
@@ -30,7 +30,7 @@ impl Root {
     }
 
     #[inline(always)]
-    fn owner(self) -> usize {
+    pub(crate) fn owner(self) -> usize {
         (self.0 >> 48) as usize
     }
 

@@ -7,7 +7,7 @@ use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 
 use super::joins::Joins;
-use super::{Edge, Event, Notices};
+use super::{Edge, Event, Notices, Root};
 
 /// A mailbox for each task, and after them the table of joins, as one more owner.
 pub(crate) struct Post {
@@ -36,6 +36,16 @@ impl Post {
                 Some(event) => mail.events.push((event, edge)),
                 None => mail.acks.push(edge),
             });
+        }
+    }
+
+    /// Adds the roots of the trees that a tuple is in, through any joins.
+    pub(crate) fn roots(&self, edge: Edge, roots: &mut Vec<Root>) {
+        if edge.root.owner() < self.mailboxes.len() {
+            roots.push(edge.root);
+        } else if edge.is_tracked() {
+            let parents = self.joins.lock().parents(edge.root).to_vec();
+            parents.into_iter().for_each(|parent| self.roots(parent, roots));
         }
     }
 

@@ -1,8 +1,10 @@
 //! The typed way to describe a topology, and to start it.
 
+pub(crate) mod apart;
 mod handles;
 mod launch;
 mod plan;
+mod port;
 mod stream;
 mod wiring;
 

@@ -7,6 +7,7 @@ use std::task::Waker;
 
 use serde_json::Value;
 
+use super::port::Port;
 use super::wiring::{Preloaded, Streams, connect};
 
 use crate::runtime::bolt::{Bolt, BoltInput, BoltWorker, Injection, Shared};
@@ -62,6 +63,14 @@ pub(crate) trait Plan: Any + Send {
 
     /// What a spout or a source would emit for these items, or the inputs that they are to a bolt.
     fn reread(&self, items: &[Value], held: Held) -> Result<Reread, Failure>;
+
+    /// The types of a bolt's input and of the default stream, for a task that runs apart.
+    fn ports(&self) -> (Option<Port>, Port);
+
+    /// A bolt's `Vec` of groupings.
+    fn groupings(&mut self) -> Option<&mut dyn Any> {
+        None
+    }
 
     /// Gives a bolt what `reread` has made, of the type of its input.
     fn preload(&mut self, _reread: &Reread, _input: usize, _task: Option<usize>) {}
@@ -127,6 +136,10 @@ fn workers<W: Worker + 'static>(
 pub(super) struct SpoutPlan<S>(pub SpoutFactory<S>);
 
 impl<S: Spout> Plan for SpoutPlan<S> {
+    fn ports(&self) -> (Option<Port>, Port) {
+        (None, Port::of::<S::Out>())
+    }
+
     fn build(
         &self,
         generation: &Arc<Generation>,
@@ -146,6 +159,10 @@ impl<S: Spout> Plan for SpoutPlan<S> {
 pub(super) struct SourcePlan<S: Source>(pub Arc<SharedSource<S>>);
 
 impl<S: Source> Plan for SourcePlan<S> {
+    fn ports(&self) -> (Option<Port>, Port) {
+        (None, Port::of::<S::Out>())
+    }
+
     fn build(
         &self,
         generation: &Arc<Generation>,
@@ -247,6 +264,14 @@ impl<B: Bolt> BoltPlan<B> {
 }
 
 impl<B: Bolt> Plan for BoltPlan<B> {
+    fn ports(&self) -> (Option<Port>, Port) {
+        (Some(Port::of::<B::In>()), Port::of::<B::Out>())
+    }
+
+    fn groupings(&mut self) -> Option<&mut dyn Any> {
+        Some(&mut self.groupings)
+    }
+
     fn build(
         &self,
         generation: &Arc<Generation>,

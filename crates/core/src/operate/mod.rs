@@ -1,4 +1,5 @@
-//! Looking after a topology: its outline, its dead letters and its stored state. The commands of
+//! Looking after a topology: its outline, its dead letters, its stored state, and its tasks apart.
+//! The commands of
 //! [`main`](../fn.main.html) are made of this.
 
 mod letters;
@@ -6,6 +7,8 @@ mod outline;
 mod replay;
 mod stored;
 
+pub use crate::builder::apart::{Apart, Connection, Piece, Placement};
+pub use crate::runtime::apart::{Departure, Emitted, Form, Inlet, Tree};
 pub use letters::{Letter, dead_letters};
 pub use outline::{InputOutline, Node, Outline};
 pub use replay::Replayed;

@@ -121,6 +121,8 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
 
     /// Emits each key once, with its count, when the input has ended or the run is stopped.
     pub fn total(self, name: &str) -> Stream<'t, (K, u64)> {
-        self.then(name, Total(PhantomData))
+        let totals = self.then(name, Total(PhantomData));
+        totals.configure(|component| component.waits_for_end = true);
+        totals
     }
 }

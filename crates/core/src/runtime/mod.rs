@@ -1,5 +1,6 @@
 //! Runs a topology: the component traits, the tasks that call them, and what lies between.
 
+pub(crate) mod apart;
 pub(crate) mod bolt;
 mod context;
 mod dead_letters;

@@ -62,6 +62,8 @@ pub(crate) struct Component {
     pub flaw: Option<String>,
     /// Why it cannot run exactly once, if it cannot.
     pub objection: Option<&'static str>,
+    /// Whether it emits only when its input ends.
+    pub waits_for_end: bool,
     pub outlook: Outlook,
 }
 
@@ -90,6 +92,7 @@ impl Component {
             cached_keys: DEFAULT_CACHED_KEYS,
             flaw: None,
             objection: None,
+            waits_for_end: false,
             outlook: Outlook::default(),
         }
     }

@@ -20,6 +20,8 @@ pub(crate) enum Grouping<T> {
     PartialKey(HashKeys<T>),
     /// Makes one sender's chooser, from the number of tasks.
     Custom(Box<dyn Fn(usize) -> Choose<T> + Send>),
+    /// All go to this task, with the hashes of their keys if they have any.
+    Pinned(usize, Option<HashKeys<T>>),
 }
 
 impl<T> Grouping<T> {
@@ -33,7 +35,14 @@ impl<T> Grouping<T> {
             Self::Direct => "direct",
             Self::Fields(_) => "fields",
             Self::PartialKey(_) => "partial key",
-            Self::Custom(_) => "custom",
+            Self::Custom(_) | Self::Pinned(..) => "custom",
+        }
+    }
+
+    pub(crate) fn hash_keys(&self) -> Option<HashKeys<T>> {
+        match self {
+            Self::Fields(hash) => Some(hash.clone()),
+            _ => None,
         }
     }
 }

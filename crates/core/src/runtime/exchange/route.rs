@@ -51,6 +51,7 @@ impl<T> Grouping<T> {
     ) -> std::ops::Range<usize> {
         match self {
             Self::Global => 0..1,
+            &Self::Pinned(task, _) => task..task + 1,
             // Tasks of the same index share a thread, so these tuples stay in its cache.
             Self::None if senders.is_multiple_of(tasks) => sender % tasks..sender % tasks + 1,
             _ => 0..tasks,
@@ -72,7 +73,7 @@ impl<T: Tuple> Route<T> {
         let rule = match grouping {
             Grouping::Direct => Rule::Direct,
             Grouping::Custom(chooser) => Rule::Custom(chooser(tasks)),
-            Grouping::Fields(hash) => {
+            Grouping::Fields(hash) | Grouping::Pinned(_, Some(hash)) => {
                 let owner = |group: usize| owner_of_group(group, tasks) as u16;
                 Rule::Fields(hash.clone(), Box::new(std::array::from_fn(owner)))
             }
@@ -80,7 +81,7 @@ impl<T: Tuple> Route<T> {
             Grouping::PartialKey(hash) => Rule::PartialKey(hash.clone(), vec![0; tasks]),
             Grouping::All => Rule::All,
             Grouping::BatchGlobal => Rule::BatchGlobal,
-            Grouping::Shuffle | Grouping::None | Grouping::Global => {
+            Grouping::Shuffle | Grouping::None | Grouping::Global | Grouping::Pinned(..) => {
                 Rule::Shuffle(Shuffle::starting_at(sender.index))
             }
         };

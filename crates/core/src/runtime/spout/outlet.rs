@@ -410,7 +410,7 @@ impl<T: Tuple, Id> Outlet<T, Id> {
         launched || count > 0
     }
 
-    fn ask_for_flush(&self) {
+    pub(super) fn ask_for_flush(&self) {
         let generation = &self.context.generation;
         for &task in &self.downstream {
             generation.member(task).flush_wanted.store(true, SeqCst);

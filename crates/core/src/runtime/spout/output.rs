@@ -87,6 +87,11 @@ impl<T: Tuple, Id: Send + 'static> SpoutOutput<T, Id> {
         self.nudge.clone().into()
     }
 
+    /// Has the bolts further on settle the tuples that they hold.
+    pub(in crate::runtime) fn ask_for_flush(&self) {
+        self.outlet.lock().ask_for_flush();
+    }
+
     pub(super) fn new(context: Context, streams: Vec<Box<dyn AnyStream>>) -> Self {
         let (ring, consumer) = rtrb::RingBuffer::new(RING_TUPLES);
         let own_context = Context::new(&context.generation, context.task_id());

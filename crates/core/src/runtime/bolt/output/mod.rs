@@ -176,6 +176,10 @@ impl<T: Tuple> Output<T> {
         &mut self.context.counts
     }
 
+    pub(in crate::runtime) fn input_edge(&self) -> Edge {
+        self.input
+    }
+
     fn edge_under<'a>(&mut self, anchors: impl IntoIterator<Item = &'a mut Token>) -> Edge {
         let outbox = &mut self.outputs.outbox;
         let mut parents = anchors
