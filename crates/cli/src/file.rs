@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueHint};
 use rainband_commands::{Builder, Mistake, Purpose};
 use rainband_core::Topology;
+use rainband_flux::{Filters, Flux, is_flux};
 use rainband_spec::{Secrets, TopologyFile};
 use rainband_yaml::Document;
 
@@ -13,9 +14,15 @@ const TESTS: &str = "test";
 
 #[derive(Args)]
 pub struct Argument {
-    /// The topology file
+    /// The topology file, or a Flux file of Apache Storm
     #[arg(default_value = USUAL, value_hint = ValueHint::FilePath)]
     file: PathBuf,
+    /// For a Flux file: a Java properties file with the values of its `${key}`
+    #[arg(long, value_name = "FILE")]
+    filter: Option<PathBuf>,
+    /// For a Flux file: take the values of its `${ENV-NAME}` from the environment
+    #[arg(long)]
+    env_filter: bool,
 }
 
 impl Argument {
@@ -48,7 +55,29 @@ impl Builder<Argument> for FromFile {
             Purpose::Run => Secrets::Required,
             Purpose::Offline => Secrets::Unused,
         };
-        TopologyFile::parse(Document::read(&path)?)?.build(topology, secrets)
+        let document = Document::read(&path)?;
+        if is_flux(document.text()) {
+            let filters = Filters {
+                properties: argument.filter.clone(),
+                environment: argument.env_filter,
+            };
+            return Flux::load(&path, &filters)?.add_to(topology);
+        } else if argument.filter.is_some() || argument.env_filter {
+            return Err(Mistake::new(
+                "--filter and --env-filter are for Flux files; a topology file takes `${VAR}` as it is",
+            ));
+        }
+        TopologyFile::parse(document)?.build(topology, secrets)
+    }
+
+    fn file(&self, argument: &Argument) -> Result<Option<PathBuf>, Mistake> {
+        let document = Document::read(&argument.topology())?;
+        match is_flux(document.text()) {
+            true => {
+                Err(document.locate(Mistake::new("it is a Flux file, which Storm runs as it is")))
+            }
+            false => Ok(Some(argument.topology())),
+        }
     }
 
     fn tests(&self, argument: &Argument) -> PathBuf {

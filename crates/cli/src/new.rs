@@ -32,6 +32,19 @@ const YAML: Template = &[
     ("topology.schema.json", "{{schema}}\n"),
 ];
 
+const PYTHON: Template = &[
+    (
+        "multilang.py",
+        include_str!("../templates/python/multilang.py"),
+    ),
+    ("price.py", include_str!("../templates/python/price.py")),
+    (
+        "topology.yaml",
+        include_str!("../templates/python/topology.yaml"),
+    ),
+    ("topology.schema.json", "{{schema}}\n"),
+];
+
 const RUST: Template = &[
     (
         "Cargo.toml",
@@ -58,6 +71,9 @@ struct Language {
     /// A topology file, for the `rainband` command
     #[arg(long)]
     yaml: bool,
+    /// A topology file with a bolt in Python
+    #[arg(long)]
+    python: bool,
     /// A Rust program, with the same commands
     #[arg(long)]
     rust: bool,
@@ -68,6 +84,7 @@ impl Options {
         let (directory, shown) = (&self.name, self.name.display());
         let (own, program) = match self.language {
             Language { rust: true, .. } => (RUST, "cargo run --"),
+            Language { python: true, .. } => (PYTHON, "rainband"),
             Language { .. } => (YAML, "rainband"),
         };
         let name = name_of(directory, self.language.rust)?;

@@ -37,6 +37,13 @@ pub enum Command<A: Args> {
     /// List the records that were rejected, or try them again
     #[command(subcommand)]
     DeadLetters(dead_letters::Command<A>),
+    /// Make of the topology what another engine can run
+    #[cfg(feature = "multilang")]
+    #[command(subcommand)]
+    Export(crate::storm::Export<A>),
+    /// Run one task for the Storm worker that has started this, over multilang
+    #[cfg(feature = "multilang")]
+    Serve(crate::storm::Serve<A>),
     /// Print a script that completes these commands in a shell
     Completions {
         /// The shell
@@ -59,6 +66,10 @@ impl<A: Args> Command<A> {
             Self::Graph(options) => options.execute(builder, out),
             Self::State(command) => command.execute(builder, out),
             Self::DeadLetters(command) => command.execute(builder, out),
+            #[cfg(feature = "multilang")]
+            Self::Export(engine) => engine.execute(builder, out),
+            #[cfg(feature = "multilang")]
+            Self::Serve(options) => options.execute(builder),
             Self::Completions { shell } => {
                 let (mut whole, mut script) = (whole(), Vec::new());
                 let name = whole.get_name().to_owned();

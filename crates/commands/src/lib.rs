@@ -11,6 +11,8 @@ mod program;
 mod progress;
 mod run;
 mod state;
+#[cfg(feature = "multilang")]
+mod storm;
 mod subject;
 mod test;
 

@@ -14,6 +14,11 @@ pub trait Builder<A> {
 
     /// The file of its tests, unless another is named.
     fn tests(&self, arguments: &A) -> PathBuf;
+
+    /// The file that an export must take with it, as the command line names it.
+    fn file(&self, _arguments: &A) -> Result<Option<PathBuf>, Mistake> {
+        Ok(None)
+    }
 }
 
 /// What a topology is built for.

@@ -26,6 +26,7 @@ mod lane;
 mod parse;
 
 mod connectors;
+mod shell;
 mod sinks;
 mod sources;
 mod steps;

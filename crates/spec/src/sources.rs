@@ -5,9 +5,10 @@ use rainband_record::Record;
 use rainband_yaml::{Place, Placed};
 
 use crate::Secrets;
-use crate::connectors::{Intake, files, http, kafka, mongodb, redis};
+use crate::connectors::{Added, Intake, files, http, kafka, mongodb, redis};
 use crate::lane::{Columns, Lane};
 use crate::parse::{Format, Parse};
+use crate::shell;
 use crate::syntax::{Checked, Many, Setting, Short, one_of};
 use crate::time::EventTime;
 
@@ -36,10 +37,21 @@ one_of! {
         mongodb: Mongodb(mongodb::Changes),
         /// Streams.
         redis: Redis(redis::Streams),
+        /// A spout in any language, which speaks Storm's multilang protocol.
+        shell: Shell(shell::Spout),
     }
 }
 
 impl Source {
+    /// Its streams other than `main`.
+    pub(crate) fn named<'t>(&self, name: &str, main: &Lane<'t>) -> shell::Named<'t> {
+        let lane = |stream, fields| main.changed(name, stream, fields, |_| true);
+        self.shell
+            .iter()
+            .flat_map(|spout| spout.named(main.stream, lane))
+            .collect()
+    }
+
     /// With `keeps_order`, something further on would show it if its lines were out of order.
     pub(crate) fn build<'t>(
         &self,
@@ -54,7 +66,12 @@ impl Source {
             Kind::Files(_) | Kind::Follow(_) | Kind::Spool(_) => Some(Format::Lines),
             Kind::Kafka(topics) if topics.is_avro() => None,
             Kind::Http(_) | Kind::Kafka(_) => Some(Format::Json),
-            Kind::Mongodb(_) | Kind::Redis(_) => None,
+            Kind::Shell(_) if let Some(parse) = &self.parse => {
+                return Err(parse
+                    .place
+                    .mistake("a spout emits fields; to read one, add a `parse` step"));
+            }
+            Kind::Mongodb(_) | Kind::Redis(_) | Kind::Shell(_) => None,
         };
         let place: Place = self.parse.as_ref().map_or(name.place, |parse| parse.place);
         let parse = self.parse.as_deref();
@@ -96,6 +113,14 @@ impl Source {
             Kind::Kafka(topics) => topics.source(intake)?,
             Kind::Mongodb(changes) => changes.source(intake)?,
             Kind::Redis(streams) => streams.source(intake)?,
+            Kind::Shell(spout) => {
+                let (handle, fields) = spout.add(name, topology)?;
+                Added {
+                    handle,
+                    fields,
+                    is_finite: false,
+                }
+            }
         };
         let is_shared_out = matches!(kind, Kind::Files(_) | Kind::Spool(_));
         let tasks = self

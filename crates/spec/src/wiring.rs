@@ -58,11 +58,15 @@ fn wire(file: &Content, topology: &Topology, secrets: Secrets, columns: &[Column
     let ordered = needing_order(&readers);
     for ((name, source), columns) in file.sources.iter().zip(columns) {
         let keeps_order = ordered.iter().any(|reader| reader.reads(name));
-        lanes.all.push((
-            name.value.clone(),
-            name.place,
-            source.build(name, topology, secrets, keeps_order, columns)?,
-        ));
+        let lane = source.build(name, topology, secrets, keeps_order, columns)?;
+        let named = source.named(name, &lane);
+        lanes.add(
+            name,
+            Built {
+                main: Some(lane),
+                named,
+            },
+        );
     }
     for ((name, step), reader) in file.steps.iter().zip(steps) {
         let (input, other) = (
@@ -70,15 +74,8 @@ fn wire(file: &Content, topology: &Topology, secrets: Secrets, columns: &[Column
             reader.with.map(|with| lanes.find(with)).transpose()?,
         );
         let is_read = &|stream: &str| is_read(&format!("{}.{stream}", **name));
-        let Built { main, named } = step.build(name, &input, other, secrets, is_read)?;
-        lanes
-            .all
-            .extend(main.map(|lane| (name.value.clone(), name.place, lane)));
-        for (stream, place, lane) in named {
-            lanes
-                .all
-                .push((format!("{}.{stream}", **name), place, lane));
-        }
+        let built = step.build(name, &input, other, secrets, is_read)?;
+        lanes.add(name, built);
     }
     for ((name, sink), reader) in file.sinks.iter().zip(sinks) {
         sink.build(name, &lanes.merged(reader)?, secrets)?;
@@ -196,6 +193,14 @@ struct Lanes<'a, 't> {
 }
 
 impl<'t> Lanes<'_, 't> {
+    fn add(&mut self, name: &Name, Built { main, named }: Built<'t>) {
+        self.all
+            .extend(main.map(|lane| (name.value.clone(), name.place, lane)));
+        for (stream, place, lane) in named {
+            self.all.push((format!("{}.{stream}", **name), place, lane));
+        }
+    }
+
     fn find(&self, wanted: &Word) -> Checked<&Lane<'t>> {
         if let Some((.., lane)) = self.all.iter().find(|(name, ..)| *name == **wanted) {
             return Ok(lane);

@@ -16,6 +16,7 @@ use crate::expression::Expression;
 use crate::field::Path;
 use crate::lane::Lane;
 use crate::parse::Parse;
+use crate::shell;
 use crate::syntax::{Checked, Many, Mapping, Setting, Short, Word, one_of};
 
 const LATE: &str = "late";
@@ -51,6 +52,8 @@ one_of! {
         aggregate: Aggregate(aggregate::Aggregate),
         /// Pairs each record with those of another stream that have its key.
         join: Join(Placed<join::Join>),
+        /// A bolt in any language, which speaks Storm's multilang protocol.
+        shell: Shell(shell::Bolt),
     }
 }
 
@@ -105,6 +108,7 @@ impl<'a> Kind<'a> {
         match self {
             Self::Aggregate(aggregate) => aggregate.order(),
             Self::Distinct(_) | Self::Join(_) => Order::Matters,
+            Self::Shell(bolt) if !*bolt.stateless => Order::Matters,
             _ => Order::PassesOn,
         }
     }
@@ -131,6 +135,10 @@ impl Step {
             Kind::LookUp(look_up) => look_up.build(name, look_up.place, input, secrets)?.into(),
             Kind::Distinct(distinct) => distinct.build(name, input)?.into(),
             Kind::Aggregate(aggregate) => aggregate.build(name, input)?,
+            Kind::Shell(bolt) => {
+                let (main, named) = bolt.build(name, input)?;
+                Built { main, named }
+            }
             Kind::Join(join) => {
                 let sides = [input, other.expect("a join has another input")];
                 join.build(name, join.place, sides, is_read(LATE))?

@@ -1,0 +1,28 @@
+# yaml-language-server: $schema=topology.schema.json
+name: "{{name}}"
+
+sources:
+  orders:
+    files: ${ORDERS:-data/*.csv}
+    parse:
+      format: csv
+      types: {quantity: int, price: float}
+
+steps:
+  priced:
+    shell:
+      command: [python3, price.py]
+      input: [product, quantity, price]
+      fields: [product, amount]
+      # It keeps nothing between orders, so the totals are exactly once.
+      stateless: true
+  totals:
+    aggregate:
+      by: product
+      fields:
+        orders: count
+        revenue: sum(amount)
+
+sinks:
+  print:
+    stdout: json
