@@ -23,7 +23,9 @@ impl Flux {
             topology.name(plain.trim_start_matches(['-', '_']));
         }
         let objects = self.spouts.iter().chain(&self.bolts);
-        let mut components: Vec<_> = objects.map(|object| Component::read(self, object)).collect::<Result<_, _>>()?;
+        let mut components: Vec<_> = objects
+            .map(|object| Component::read(self, object))
+            .collect::<Result<_, _>>()?;
         for stream in &self.streams {
             self.introduce(stream, &mut components)?;
         }
@@ -34,11 +36,18 @@ impl Flux {
             let (name, tasks) = (component.name(), component.tasks()?);
             let output = match component.shell {
                 Some(shell) if at < self.spouts.len() => {
-                    let (spout, most) = (shell.spout(topology, name), component.config.max_pending()?);
-                    *most.into_iter().fold(spout, |spout, most| spout.max_pending(most))
+                    let (spout, most) =
+                        (shell.spout(topology, name), component.config.max_pending()?);
+                    *most
+                        .into_iter()
+                        .fold(spout, |spout, most| spout.max_pending(most))
                 }
-                Some(shell) => bolts.push_mut(Reader::Shell(shell.bolt(topology, name), name)).output(),
-                None => bolts.push_mut(Reader::Log(topology.bolt(name, LogBolt), name)).output(),
+                Some(shell) => bolts
+                    .push_mut(Reader::Shell(shell.bolt(topology, name), name))
+                    .output(),
+                None => bolts
+                    .push_mut(Reader::Log(topology.bolt(name, LogBolt), name))
+                    .output(),
             };
             outputs.insert(name, output.parallelism(tasks));
         }
@@ -49,20 +58,33 @@ impl Flux {
             }
         }
         if !meaningless.is_empty() {
-            log::warn!("these have no meaning here: {}", Vec::from_iter(meaningless).join(", "));
+            log::warn!(
+                "these have no meaning here: {}",
+                Vec::from_iter(meaningless).join(", ")
+            );
         }
         for name in &self.unknown {
-            log::warn!("`${{{name}}}` has no value, and stays as it is; see --filter and --env-filter");
+            log::warn!(
+                "`${{{name}}}` has no value, and stays as it is; see --filter and --env-filter"
+            );
         }
         Ok(())
     }
 
     /// Names all of them at once, so that the work of a port can be seen.
     fn refuse_java(&self) -> Result<(), Mistake> {
-        let spouts = self.spouts.iter().filter(|spout| *spout.class_name != SHELL_SPOUT);
-        let bolts = self.bolts.iter().filter(|bolt| ![SHELL_BOLT, LOG_BOLT].contains(&bolt.class_name.as_str()));
+        let spouts = self
+            .spouts
+            .iter()
+            .filter(|spout| *spout.class_name != SHELL_SPOUT);
+        let bolts = self
+            .bolts
+            .iter()
+            .filter(|bolt| ![SHELL_BOLT, LOG_BOLT].contains(&bolt.class_name.as_str()));
         let java = Vec::from_iter(spouts.chain(bolts));
-        let Some(first) = java.first() else { return Ok(()) };
+        let Some(first) = java.first() else {
+            return Ok(());
+        };
         let lines = java.iter().map(|object| match object.class_name.as_str() {
             SHELL_SPOUT => format!("`{}` is a spout, among the bolts", *object.id),
             SHELL_BOLT | LOG_BOLT => format!("`{}` is a bolt, among the spouts", *object.id),
@@ -72,14 +94,21 @@ impl Flux {
     }
 
     /// Checks a stream, and tells the components at its ends of it.
-    fn introduce(&self, stream: &InFile<model::Stream>, components: &mut [Component]) -> Result<(), Mistake> {
+    fn introduce(
+        &self,
+        stream: &InFile<model::Stream>,
+        components: &mut [Component],
+    ) -> Result<(), Mistake> {
         let (grouping, name) = (&stream.grouping, stream.grouping.stream());
         let find = |what, id: &rainband_yaml::Placed<String>, first: usize| {
             let names = || components[first..].iter().map(Component::name);
             let found = names().position(|name| name == **id).map(|at| first + at);
             found.ok_or_else(|| stream.mistake(id.place, unknown(what, id, names())))
         };
-        let (from, to) = (find("component", &stream.from, 0)?, find("bolt", &stream.to, self.spouts.len())?);
+        let (from, to) = (
+            find("component", &stream.from, 0)?,
+            find("bolt", &stream.to, self.spouts.len())?,
+        );
         let outputs = &components[from].outputs;
         let Some(fields) = outputs.get(name).cloned() else {
             let place = grouping.stream_id.as_ref().unwrap_or(&stream.from).place;
@@ -89,10 +118,16 @@ impl Flux {
         let kind = &grouping.kind;
         match (kind.value, &grouping.custom_class, &grouping.args) {
             (Kind::Custom, Some(class), _) => {
-                return Err(stream.mistake(class.class_name.place, classes::refusal(&class.class_name)));
+                return Err(
+                    stream.mistake(class.class_name.place, classes::refusal(&class.class_name))
+                );
             }
-            (Kind::Custom, ..) => return Err(stream.mistake(kind.place, "a custom grouping cannot run here")),
-            (Kind::Fields, _, None) => return Err(stream.mistake(kind.place, "it needs `args`: the fields to group by")),
+            (Kind::Custom, ..) => {
+                return Err(stream.mistake(kind.place, "a custom grouping cannot run here"));
+            }
+            (Kind::Fields, _, None) => {
+                return Err(stream.mistake(kind.place, "it needs `args`: the fields to group by"));
+            }
             (Kind::Fields, _, Some(key)) => {
                 if let Some(field) = key.iter().find(|field| !fields.contains(field)) {
                     return Err(stream.mistake(field.place, unknown("field", field, &fields)));
@@ -118,22 +153,42 @@ impl Flux {
                 object.off_heap_memory_load.map(|_| "offHeapMemoryLoad"),
                 object.cpu_load.map(|_| "cpuLoad"),
             ];
-            found.extend(config.meaningless().chain(loads.into_iter().flatten()).map(String::from));
+            found.extend(
+                config
+                    .meaningless()
+                    .chain(loads.into_iter().flatten())
+                    .map(String::from),
+            );
         }
-        found.extend(self.objects.iter().map(|object| format!("the Java object `{}`", *object.id)));
+        found.extend(
+            self.objects
+                .iter()
+                .map(|object| format!("the Java object `{}`", *object.id)),
+        );
         found
     }
 
-    fn connect<'t, B>(&self, mut bolt: BoltHandle<'t, B>, name: &str, outputs: &HashMap<&str, Stream<'t, Record>>)
-    where
+    fn connect<'t, B>(
+        &self,
+        mut bolt: BoltHandle<'t, B>,
+        name: &str,
+        outputs: &HashMap<&str, Stream<'t, Record>>,
+    ) where
         B: Bolt<In = Record, State: GroupedBy<NoKey> + GroupedBy<Datum>>,
     {
-        for model::Stream { from, grouping, .. } in self.streams.iter().map(|stream| &stream.item).filter(|stream| *stream.to == name) {
+        for model::Stream { from, grouping, .. } in self
+            .streams
+            .iter()
+            .map(|stream| &stream.item)
+            .filter(|stream| *stream.to == name)
+        {
             let input = outputs[from.as_str()].stream(stream(grouping.stream()));
             bolt = match grouping.kind.value {
                 Kind::All => bolt.input(input.all()),
                 Kind::Direct => bolt.input(input.direct()),
-                Kind::Fields if grouping.fields().next().is_some() => bolt.input(input.fields_with(key(grouping))),
+                Kind::Fields if grouping.fields().next().is_some() => {
+                    bolt.input(input.fields_with(key(grouping)))
+                }
                 // Storm writes a global grouping as one by no fields.
                 Kind::Global | Kind::Fields => bolt.input(input.global()),
                 // Storm's `NONE` spreads evenly, which this engine's need not.
@@ -146,7 +201,8 @@ impl Flux {
 
 fn key(grouping: &Grouping) -> impl Fn(&Record) -> Datum + use<> {
     let fields = Vec::from_iter(grouping.fields().map(Text::from));
-    let value = |record: &Record, name: &Text| record.field(name).map(Datum::to_key).unwrap_or_default();
+    let value =
+        |record: &Record, name: &Text| record.field(name).map(Datum::to_key).unwrap_or_default();
     move |record| match &fields[..] {
         [only] => value(record, only),
         all => Datum::List(all.iter().map(|name| value(record, name)).collect()),

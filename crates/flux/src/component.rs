@@ -6,12 +6,18 @@ use rainband_multilang::Shell;
 use rainband_record::Datum;
 use rainband_yaml::{Mistake, Place, unknown};
 
+use crate::classes;
 use crate::config::{self, Config, text};
 use crate::load::{Flux, InFile};
 use crate::model::Object;
-use crate::classes;
 
-const METHODS: [&str; 5] = ["setDefaultStream", "setNamedStream", "addComponentConfig", "setEnv", "changeChildCWD"];
+const METHODS: [&str; 5] = [
+    "setDefaultStream",
+    "setNamedStream",
+    "addComponentConfig",
+    "setEnv",
+    "changeChildCWD",
+];
 
 pub(crate) struct Component<'f> {
     pub object: &'f InFile<Object>,
@@ -47,7 +53,8 @@ impl<'f> Component<'f> {
         if let Some(shell) = component.shell.take() {
             let shell = component.config.apply_to_shell(shell)?;
             let variables = component.variables.iter();
-            component.shell = Some(variables.fold(shell, |shell, (name, value)| shell.env(name, value)));
+            component.shell =
+                Some(variables.fold(shell, |shell, (name, value)| shell.env(name, value)));
         }
         Ok(component)
     }
@@ -57,7 +64,12 @@ impl<'f> Component<'f> {
     }
 
     pub(crate) fn tasks(&self) -> Result<usize, Mistake> {
-        self.config.tasks(self.object.parallelism.as_ref().map_or(1, |executors| executors.value))
+        self.config.tasks(
+            self.object
+                .parallelism
+                .as_ref()
+                .map_or(1, |executors| executors.value),
+        )
     }
 
     fn construct(&mut self) -> Result<Shell, Mistake> {
@@ -75,15 +87,24 @@ impl<'f> Component<'f> {
         };
         let command = self.words(command, command.place)?;
         if let Some(fields) = fields {
-            self.outputs.insert("default".into(), self.words(fields, fields.place)?);
+            self.outputs
+                .insert("default".into(), self.words(fields, fields.place)?);
         }
         for property in object.properties.iter().flatten() {
             let (first, rest) = property.name.split_at_checked(1).unwrap_or_default();
             let setter = format!("set{}{rest}", first.to_uppercase());
-            self.call(&setter, std::slice::from_ref(&property.value), property.name.place)?;
+            self.call(
+                &setter,
+                std::slice::from_ref(&property.value),
+                property.name.place,
+            )?;
         }
         for method in object.config_methods.iter().flatten() {
-            self.call(&method.name, method.args.as_deref().unwrap_or_default(), method.name.place)?;
+            self.call(
+                &method.name,
+                method.args.as_deref().unwrap_or_default(),
+                method.name.place,
+            )?;
         }
         let mut shell = Shell::new(command).never_reject();
         if self.changes_directory {
@@ -92,31 +113,45 @@ impl<'f> Component<'f> {
         if let Some(name) = &self.flux.name {
             shell = shell.config(config::NAME, name.as_str());
         }
-        Ok(self.outputs.iter().fold(shell, |shell, (name, fields)| shell.stream(name, fields)))
+        Ok(self
+            .outputs
+            .iter()
+            .fold(shell, |shell, (name, fields)| shell.stream(name, fields)))
     }
 
     fn call(&mut self, method: &str, args: &[Datum], place: Place) -> Result<(), Mistake> {
-        args.iter().try_for_each(|argument| self.refuse_reference(argument, place))?;
+        args.iter()
+            .try_for_each(|argument| self.refuse_reference(argument, place))?;
         match (method, args) {
             ("setDefaultStream", [fields]) => {
-                self.outputs.insert("default".into(), self.words(fields, place)?);
+                self.outputs
+                    .insert("default".into(), self.words(fields, place)?);
             }
             ("setNamedStream", [name, fields]) => {
                 self.outputs.insert(text(name), self.words(fields, place)?);
             }
             ("addComponentConfig", [key, value]) => {
-                self.config.0.insert(text(key), self.object.setting(place, value));
+                self.config
+                    .0
+                    .insert(text(key), self.object.setting(place, value));
             }
             ("setEnv", [Datum::Map(variables)]) => {
                 let variables = variables.fields().iter();
-                self.variables = variables.map(|(name, value)| (name.to_string(), text(value))).collect();
+                self.variables = variables
+                    .map(|(name, value)| (name.to_string(), text(value)))
+                    .collect();
             }
             ("changeChildCWD", &[Datum::Bool(changes)]) => self.changes_directory = changes,
             _ if METHODS.contains(&method) => {
-                let message = format_args!("`{method}` does not take {}", Datum::from(args.to_vec()));
+                let message =
+                    format_args!("`{method}` does not take {}", Datum::from(args.to_vec()));
                 return Err(self.object.mistake(place, message));
             }
-            _ => return Err(self.object.mistake(place, unknown("method", method, METHODS))),
+            _ => {
+                return Err(self
+                    .object
+                    .mistake(place, unknown("method", method, METHODS)));
+            }
         }
         Ok(())
     }
@@ -126,13 +161,18 @@ impl<'f> Component<'f> {
         let is_word = |item: &Datum| !matches!(item, Datum::Null | Datum::List(_) | Datum::Map(_));
         match list {
             Datum::List(items) if items.iter().all(is_word) => Ok(items.iter().map(text).collect()),
-            _ => Err(self.object.mistake(place, format_args!("this needs a list of strings, not {list}"))),
+            _ => Err(self.object.mistake(
+                place,
+                format_args!("this needs a list of strings, not {list}"),
+            )),
         }
     }
 
     /// What an argument refers to is a Java object.
     fn refuse_reference(&self, argument: &Datum, place: Place) -> Result<(), Mistake> {
-        let Datum::Map(argument) = argument else { return Ok(()) };
+        let Datum::Map(argument) = argument else {
+            return Ok(());
+        };
         let id = match (argument.get("ref"), argument.get("reflist")) {
             (Some(id), _) => text(id),
             (_, Some(Datum::List(ids))) if !ids.is_empty() => text(&ids[0]),
@@ -140,8 +180,13 @@ impl<'f> Component<'f> {
         };
         let objects = &self.flux.objects;
         Err(match objects.iter().find(|object| *object.id == id) {
-            Some(object) => self.object.mistake(place, classes::refusal(&object.class_name)),
-            None => self.object.mistake(place, unknown("component", &id, objects.iter().map(|object| &*object.id))),
+            Some(object) => self
+                .object
+                .mistake(place, classes::refusal(&object.class_name)),
+            None => self.object.mistake(
+                place,
+                unknown("component", &id, objects.iter().map(|object| &*object.id)),
+            ),
         })
     }
 }

@@ -27,8 +27,19 @@ pub(crate) const NAME: &str = "topology.name";
 const DEBUG: &str = "topology.debug";
 
 const HEEDED: [&str; 13] = [
-    TIMEOUT, HAS_TIMEOUTS, MAX_PENDING, TICK, TASKS, MOST_TASKS, ACKERS, CHILD_TIMEOUT,
-    WORKER_TIMEOUT, ENVIRONMENT, SERIALIZER, NAME, DEBUG,
+    TIMEOUT,
+    HAS_TIMEOUTS,
+    MAX_PENDING,
+    TICK,
+    TASKS,
+    MOST_TASKS,
+    ACKERS,
+    CHILD_TIMEOUT,
+    WORKER_TIMEOUT,
+    ENVIRONMENT,
+    SERIALIZER,
+    NAME,
+    DEBUG,
 ];
 /// Any other key is the user's own.
 const STORM_S_OWN: [&str; 5] = ["topology.", "storm.", "worker.", "supervisor.", "nimbus."];
@@ -44,7 +55,11 @@ impl Config {
     /// Storm's keys that do nothing here.
     pub(crate) fn meaningless(&self) -> impl Iterator<Item = &str> {
         let is_storm_s = |key: &&str| STORM_S_OWN.iter().any(|start| key.starts_with(start));
-        self.0.keys().map(String::as_str).filter(is_storm_s).filter(|key| !HEEDED.contains(key))
+        self.0
+            .keys()
+            .map(String::as_str)
+            .filter(is_storm_s)
+            .filter(|key| !HEEDED.contains(key))
     }
 
     pub(crate) fn apply_to_topology(&self, topology: &Topology) -> Result<(), Mistake> {
@@ -57,7 +72,9 @@ impl Config {
             Some(Datum::Bool(false)) => Some(NO_TIMEOUT),
             _ => self.seconds(TIMEOUT)?,
         };
-        timeout.into_iter().for_each(|timeout| _ = topology.timeout(timeout));
+        timeout
+            .into_iter()
+            .for_each(|timeout| _ = topology.timeout(timeout));
         Ok(())
     }
 
@@ -67,7 +84,9 @@ impl Config {
         }
         if let Some(setting) = self.get(ENVIRONMENT) {
             let Datum::Map(variables) = &setting.1 else {
-                return Err(setting.mistake(setting.0, format_args!("`{ENVIRONMENT}` must be a mapping")));
+                return Err(
+                    setting.mistake(setting.0, format_args!("`{ENVIRONMENT}` must be a mapping"))
+                );
             };
             for (name, value) in variables.fields() {
                 shell = shell.env(&**name, text(value));
@@ -76,9 +95,14 @@ impl Config {
         if self.number(ACKERS, 0)? == Some(0) {
             shell = shell.without_acks();
         }
-        let timeout = self.seconds(CHILD_TIMEOUT)?.or(self.seconds(WORKER_TIMEOUT)?);
+        let timeout = self
+            .seconds(CHILD_TIMEOUT)?
+            .or(self.seconds(WORKER_TIMEOUT)?);
         shell = timeout.into_iter().fold(shell, Shell::timeout);
-        Ok(self.seconds(TICK)?.into_iter().fold(shell, Shell::tick_every))
+        Ok(self
+            .seconds(TICK)?
+            .into_iter()
+            .fold(shell, Shell::tick_every))
     }
 
     /// A task of Storm's is what has a child and owns keys. Its executors are only threads.
@@ -96,17 +120,25 @@ impl Config {
     }
 
     fn seconds(&self, key: &str) -> Result<Option<Duration>, Mistake> {
-        Ok(self.number(key, 1)?.map(|seconds| Duration::from_secs(seconds as u64)))
+        Ok(self
+            .number(key, 1)?
+            .map(|seconds| Duration::from_secs(seconds as u64)))
     }
 
     /// Storm's numbers are Java's `int`s, and may be in quotes.
     fn number(&self, key: &str, least: i32) -> Result<Option<usize>, Mistake> {
-        let Some(setting) = self.get(key) else { return Ok(None) };
+        let Some(setting) = self.get(key) else {
+            return Ok(None);
+        };
         match text(&setting.1.to_key()).parse::<i32>() {
             Ok(number) if number >= least => Ok(Some(number as usize)),
             _ => Err(setting.mistake(
                 setting.0,
-                format_args!("`{key}` must be a whole number from {least} to {}, not {}", i32::MAX, setting.1),
+                format_args!(
+                    "`{key}` must be a whole number from {least} to {}, not {}",
+                    i32::MAX,
+                    setting.1
+                ),
             )),
         }
     }
@@ -114,5 +146,7 @@ impl Config {
 
 /// Text as it is, and anything else as JSON.
 pub(crate) fn text(value: &Datum) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), String::from)
 }

@@ -23,15 +23,22 @@ impl Filters {
     pub(crate) fn read(&self) -> Result<Values, Mistake> {
         let mut properties = HashMap::new();
         if let Some(path) = &self.properties {
-            let mistake = |error: &dyn std::fmt::Display| Mistake::new(format_args!("{}: {error}", path.display()));
+            let mistake = |error: &dyn std::fmt::Display| {
+                Mistake::new(format_args!("{}: {error}", path.display()))
+            };
             let bytes = std::fs::read(path).map_err(|error| mistake(&error))?;
             // Java reads Latin-1, but a file that is valid UTF-8 was meant as that.
-            let encoding = str::from_utf8(&bytes).map_or(encoding_rs::WINDOWS_1252, |_| encoding_rs::UTF_8);
-            let mut entries = java_properties::PropertiesIter::new_with_encoding(&bytes[..], encoding);
+            let encoding =
+                str::from_utf8(&bytes).map_or(encoding_rs::WINDOWS_1252, |_| encoding_rs::UTF_8);
+            let mut entries =
+                java_properties::PropertiesIter::new_with_encoding(&bytes[..], encoding);
             let read = entries.read_into(|key, value| drop(properties.insert(key, value)));
             read.map_err(|error| mistake(&error))?;
         }
-        Ok(Values { properties, environment: self.environment })
+        Ok(Values {
+            properties,
+            environment: self.environment,
+        })
     }
 }
 
@@ -60,10 +67,18 @@ impl Values {
         if let Some(variable) = name.strip_prefix("ENV-").filter(|_| self.environment) {
             return std::env::var(variable).ok();
         }
-        let Some((list, index)) = name.strip_suffix(']').and_then(|name| name.rsplit_once('[')) else {
+        let Some((list, index)) = name
+            .strip_suffix(']')
+            .and_then(|name| name.rsplit_once('['))
+        else {
             return self.properties.get(name).cloned();
         };
-        let items = self.properties.get(list)?.trim().strip_prefix('[')?.strip_suffix(']')?;
+        let items = self
+            .properties
+            .get(list)?
+            .trim()
+            .strip_prefix('[')?
+            .strip_suffix(']')?;
         let item = items.split(',').nth(index.parse().ok()?)?;
         Some(item.trim().trim_matches(['"', '\'']).into())
     }

@@ -15,7 +15,9 @@ use crate::{Filters, classes};
 
 /// Whether this text is a Flux file, by the keys that only such a file has at its top.
 pub fn is_flux(text: &str) -> bool {
-    let keys = text.lines().filter_map(|line| Some(line.split_once(':')?.0));
+    let keys = text
+        .lines()
+        .filter_map(|line| Some(line.split_once(':')?.0));
     keys.map(|key| key.trim_end().trim_matches(['"', '\'', '\u{feff}']))
         .any(|key| matches!(key, "spouts" | "bolts" | "includes" | "topologySource"))
 }
@@ -47,12 +49,20 @@ impl<T> InFile<T> {
     }
 
     /// The entries of a `config` in the same file.
-    pub(crate) fn settings<'a>(&'a self, config: &'a Named<Datum>) -> impl Iterator<Item = (String, Setting)> {
-        config.iter().map(|(key, value)| (key.value.clone(), self.setting(key.place, value)))
+    pub(crate) fn settings<'a>(
+        &'a self,
+        config: &'a Named<Datum>,
+    ) -> impl Iterator<Item = (String, Setting)> {
+        config
+            .iter()
+            .map(|(key, value)| (key.value.clone(), self.setting(key.place, value)))
     }
 
     pub(crate) fn setting(&self, place: Place, value: &Datum) -> Setting {
-        InFile { item: (place, value.clone()), file: self.file.clone() }
+        InFile {
+            item: (place, value.clone()),
+            file: self.file.clone(),
+        }
     }
 }
 
@@ -68,7 +78,10 @@ impl Flux {
     /// Reads the file at this path.
     pub fn load(path: &Path, filters: &Filters) -> Result<Self, Mistake> {
         let values = filters.read()?;
-        let home = path.parent().filter(|home| *home != "").unwrap_or(".".as_ref());
+        let home = path
+            .parent()
+            .filter(|home| *home != "")
+            .unwrap_or(".".as_ref());
         let resources = home.join("resources");
         let mut flux = Self {
             name: None,
@@ -77,14 +90,21 @@ impl Flux {
             spouts: Vec::new(),
             bolts: Vec::new(),
             streams: Vec::new(),
-            directory: if resources.is_dir() { resources } else { home.into() },
+            directory: if resources.is_dir() {
+                resources
+            } else {
+                home.into()
+            },
             unknown: BTreeSet::new(),
         };
         for include in flux.merge(path, &values, true)? {
             // As in Flux, what an included file includes is not read.
             let nested = flux.merge(&flux.find(&include, home)?, &values, include.overrides)?;
             for nested in nested {
-                log::warn!("`{}` is left out, as includes go one level deep", *nested.item.file);
+                log::warn!(
+                    "`{}` is left out, as includes go one level deep",
+                    *nested.item.file
+                );
             }
         }
         Ok(flux)
@@ -97,26 +117,49 @@ impl Flux {
             (true, name) => [home.join(name), self.directory.join(name)],
             (false, _) => [PathBuf::from(&**name), home.join(&**name)],
         };
-        places.iter().find(|path| path.is_file()).cloned().ok_or_else(|| {
-            let [first, second] = places.each_ref().map(|path| path.display());
-            include.mistake(name.place, format_args!("there is no file {first}, nor {second}"))
-        })
+        places
+            .iter()
+            .find(|path| path.is_file())
+            .cloned()
+            .ok_or_else(|| {
+                let [first, second] = places.each_ref().map(|path| path.display());
+                include.mistake(
+                    name.place,
+                    format_args!("there is no file {first}, nor {second}"),
+                )
+            })
     }
 
     /// Adds a file's content, and returns its includes.
-    fn merge(&mut self, path: &Path, values: &Values, overrides: bool) -> Result<Vec<InFile<Include>>, Mistake> {
+    fn merge(
+        &mut self,
+        path: &Path,
+        values: &Values,
+        overrides: bool,
+    ) -> Result<Vec<InFile<Include>>, Mistake> {
         let (text, unknown) = values.substitute(Document::read(path)?.text());
         let document = Rc::new(Document::new(path.display().to_string(), text));
         let file = document.parse::<File>().map_err(|mut mistake| {
             if let Some(name) = unknown.first() {
-                mistake.message += &format!(" (`${{{name}}}` has no value; see --filter and --env-filter)");
+                mistake.message +=
+                    &format!(" (`${{{name}}}` has no value; see --filter and --env-filter)");
             }
             mistake
         })?;
         self.unknown.extend(unknown);
-        let here = InFile { item: (), file: document };
-        let hooks = file.worker_hooks.iter().flatten().map(|hook| &hook.class_name);
-        if let Some(class) = hooks.chain(file.topology_source.iter().map(|source| &source.class_name)).next() {
+        let here = InFile {
+            item: (),
+            file: document,
+        };
+        let hooks = file
+            .worker_hooks
+            .iter()
+            .flatten()
+            .map(|hook| &hook.class_name);
+        if let Some(class) = hooks
+            .chain(file.topology_source.iter().map(|source| &source.class_name))
+            .next()
+        {
             return Err(here.mistake(class.place, classes::refusal(class)));
         }
 
@@ -151,5 +194,8 @@ impl Flux {
 }
 
 fn each_in<T>(here: &InFile<()>, items: Option<Vec<T>>) -> impl Iterator<Item = InFile<T>> {
-    items.into_iter().flatten().map(|item| InFile { item, file: here.file.clone() })
+    items.into_iter().flatten().map(|item| InFile {
+        item,
+        file: here.file.clone(),
+    })
 }

@@ -2,6 +2,7 @@
 //! for those. Nothing here stays running.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
@@ -18,6 +19,7 @@ const PYTHON_PACKAGES: [&str; 5] = [
     "ruff==0.17.8",
     "mypy==2.5.0",
 ];
+const PROJECT: &str = include_str!("storm/pom.xml");
 const RUNNER: &str = include_str!("storm/RunFlux.java");
 const LOGGING: &str = "appender.out.type = Console\nappender.out.name = out\n\
     rootLogger.level = warn\nrootLogger.appenderRef.out.ref = out\n";
@@ -28,7 +30,7 @@ fn programs() -> PathBuf {
 
 /// What an installation was made from. It is written last.
 fn recipe() -> String {
-    format!("{PYTHON_PACKAGES:?}\n{LOGGING}{RUNNER}")
+    format!("{PYTHON_PACKAGES:?}\n{PROJECT}{LOGGING}{RUNNER}")
 }
 
 fn is_installed() -> bool {
@@ -57,27 +59,35 @@ pub fn install() -> Result<()> {
     cmd!(shell, "python3 -m venv python").run()?;
     let pip = program("pip");
     cmd!(shell, "{pip} install --quiet {PYTHON_PACKAGES...}").run()?;
-    if !shell.path_exists("jars") {
-        let project = include_str!("storm/pom.xml").replace("STORM_VERSION", VERSION);
-        download_jars(shell, &project, &programs())?;
-    }
+    shell.remove_path("jars")?;
+    download_jars(
+        shell,
+        &PROJECT.replace("STORM_VERSION", VERSION),
+        &programs(),
+    )?;
     // Flux's parent project is not published, and later versions of this plugin insist on it.
     let copy = "org.apache.maven.plugins:maven-dependency-plugin:2.8:copy";
-    for jar in ["flux-core", "flux-wrappers"] {
-        let artifact = format!("-Dartifact=org.apache.storm:{jar}:{VERSION}");
-        cmd!(
-            shell,
-            "mvn --batch-mode --quiet {copy} {artifact} -DoutputDirectory=jars"
-        )
-        .run()?;
-    }
-    for jar in ["flux-wrappers", "multilang-python", "multilang-javascript"] {
-        cmd!(shell, "jar xf jars/{jar}-{VERSION}.jar resources").run()?;
+    let artifact = format!("-Dartifact=org.apache.storm:flux-core:{VERSION}");
+    cmd!(
+        shell,
+        "mvn --batch-mode --quiet {copy} {artifact} -DoutputDirectory=."
+    )
+    .run()?;
+    for jar in [
+        "flux-core",
+        "jars/multilang-python",
+        "jars/multilang-javascript",
+    ] {
+        cmd!(shell, "jar xf {jar}-{VERSION}.jar resources").run()?;
     }
     shell.write_file("runner/log4j2.properties", LOGGING)?;
     shell.write_file("runner/RunFlux.java", RUNNER)?;
     let checks = ["-Xlint:all,-path,-try", "-Werror", "-proc:none"];
-    cmd!(shell, "javac {checks...} -cp 'jars/*' runner/RunFlux.java").run()?;
+    cmd!(
+        shell,
+        "javac {checks...} -cp 'jars/*:*' runner/RunFlux.java"
+    )
+    .run()?;
     Ok(shell.write_file("recipe", recipe())?)
 }
 
@@ -119,10 +129,15 @@ impl Cluster {
     /// Runs Flux files of `directory`, with the `resources` there. Its log is `storm.log` there.
     pub fn start(directory: &Path, files: &[&str], java_options: &[&str]) -> Result<Self> {
         require();
-        // Storm takes the first `resources` that it finds in a jar, and so would take Flux's own.
         let shell = Shell::new()?;
         shell.change_dir(directory);
-        cmd!(shell, "jar -c0f topology.jar resources").quiet().run()?;
+        shell.copy_file(
+            programs().join(format!("flux-core-{VERSION}.jar")),
+            "topology.jar",
+        )?;
+        cmd!(shell, "jar -u0f topology.jar resources")
+            .quiet()
+            .run()?;
         let class_path = [
             directory.join("topology.jar"),
             programs().join("runner"),
@@ -141,6 +156,17 @@ impl Cluster {
             .stdout(log.try_clone()?)
             .stderr(log);
         Ok(Self(java.spawn()?))
+    }
+
+    /// As `storm kill NAME -w SECONDS`.
+    pub fn kill(&mut self, topology: &str, seconds: u32) -> Result<()> {
+        let input = self.0.stdin.as_mut().expect("it is piped");
+        Ok(writeln!(input, "{topology} {seconds}")?)
+    }
+
+    /// Of the JVM.
+    pub fn pid(&self) -> u32 {
+        self.0.id()
     }
 
     /// Whether it has ended by itself, as it does when a component fails.

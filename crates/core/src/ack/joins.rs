@@ -40,7 +40,11 @@ impl Joins {
     /// The trees that a tuple of this join is in; none if the join has failed.
     pub(super) fn parents(&self, root: Root) -> &[Edge] {
         let join = &self.slots[root.slot()];
-        if join.edge.root == root { &join.parents } else { &[] }
+        if join.edge.root == root {
+            &join.parents
+        } else {
+            &[]
+        }
     }
 
     /// Returns what the parents are to hear: an event, or else an ack.

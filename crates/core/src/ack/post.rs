@@ -45,7 +45,9 @@ impl Post {
             roots.push(edge.root);
         } else if edge.is_tracked() {
             let parents = self.joins.lock().parents(edge.root).to_vec();
-            parents.into_iter().for_each(|parent| self.roots(parent, roots));
+            parents
+                .into_iter()
+                .for_each(|parent| self.roots(parent, roots));
         }
     }
 

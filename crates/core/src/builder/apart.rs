@@ -83,7 +83,11 @@ impl Topology {
     /// Describes it for another engine. What needs more than tuple trees is refused.
     pub fn apart(&self) -> Result<Apart, TopologyError> {
         self.validate()?;
-        let (graph, plans, settings) = (self.graph.borrow(), self.plans.borrow(), self.settings.borrow());
+        let (graph, plans, settings) = (
+            self.graph.borrow(),
+            self.plans.borrow(),
+            self.settings.borrow(),
+        );
         if settings.is_transactional(&graph)? {
             return Err(TopologyError::Setting(
                 "it runs exactly once, which Storm cannot; if at least once will do, set that guarantee",
@@ -94,7 +98,10 @@ impl Topology {
             let (input, output) = plan.ports();
             let shape = input.map(|port| (port.shape)());
             if let Some(problem) = obstacle(component, shape.as_ref()) {
-                return Err(TopologyError::Component { component: component.name.clone(), problem });
+                return Err(TopologyError::Component {
+                    component: component.name.clone(),
+                    problem,
+                });
             }
             let is_single = component.resumes || plan.sink().is_some();
             pieces.push(Piece {
@@ -113,26 +120,54 @@ impl Topology {
             }));
             if !graph.is_read(at, DEFAULT) {
                 let form = form(&(output.shape)());
-                unread.push(Connection { from: at, stream: DEFAULT, to: None, grouping: "global", form });
+                unread.push(Connection {
+                    from: at,
+                    stream: DEFAULT,
+                    to: None,
+                    grouping: "global",
+                    form,
+                });
             }
         }
         connections.append(&mut unread);
-        Ok(Apart { name: settings.name.clone(), timeout: settings.timeout, pieces, connections })
+        Ok(Apart {
+            name: settings.name.clone(),
+            timeout: settings.timeout,
+            pieces,
+            connections,
+        })
     }
 
     /// Starts one task, and nothing else of the topology. A bolt's task comes with its inlet.
-    pub fn start_apart(self, placement: &Placement, departures: SyncSender<Departure>) -> Result<(Running, Option<Inlet>), Error> {
+    pub fn start_apart(
+        self,
+        placement: &Placement,
+        departures: SyncSender<Departure>,
+    ) -> Result<(Running, Option<Inlet>), Error> {
         let (apart, own) = (self.apart()?, placement.piece);
         let border = Border::new(departures, apart.pieces[own].role == Role::Bolt);
         let mut graph = self.graph.take();
         for (component, piece) in graph.components.iter_mut().zip(&apart.pieces) {
-            component.parallelism = placement.tasks.get(&piece.name).copied().unwrap_or(piece.tasks);
+            component.parallelism = placement
+                .tasks
+                .get(&piece.name)
+                .copied()
+                .unwrap_or(piece.tasks);
         }
         if apart.pieces[own].is_single && graph.components[own].parallelism > 1 {
-            let (component, cause) = (graph.name(own).into(), "a source or a sink can have only one task here".into());
+            let (component, cause) = (
+                graph.name(own).into(),
+                "a source or a sink can have only one task here".into(),
+            );
             return Err(Error::Component { component, cause });
         }
-        let mut surgery = Surgery { old: graph.components, plans: self.plans.take(), own, border, topology: &self };
+        let mut surgery = Surgery {
+            old: graph.components,
+            plans: self.plans.take(),
+            own,
+            border,
+            topology: &self,
+        };
         let inlet = surgery.rebuild(&apart, placement);
         self.threads(1);
         Ok((self.start()?, inlet))
@@ -147,7 +182,9 @@ fn obstacle(component: &Component, input: Option<&Shape>) -> Option<String> {
     } else if component.waits_for_end {
         "it emits when its input ends, which on Storm it never does"
     } else {
-        return input?.flaw().map(|reason| format!("its input cannot travel as JSON: {reason}"));
+        return input?
+            .flaw()
+            .map(|reason| format!("its input cannot travel as JSON: {reason}"));
     };
     Some(problem.into())
 }
@@ -181,8 +218,15 @@ impl Surgery<'_> {
             let outlets = placement.outlets.iter().enumerate();
             let outlets = outlets.filter(|(_, (at, _))| apart.connections[*at].to == to);
             Vec::from_iter(outlets.map(|(outlet, &(at, is_direct))| {
-                let input = apart.connections[..at].iter().filter(|other| other.to == to).count();
-                Tapped { input, outlet, is_direct }
+                let input = apart.connections[..at]
+                    .iter()
+                    .filter(|other| other.to == to)
+                    .count();
+                Tapped {
+                    input,
+                    outlet,
+                    is_direct,
+                }
             }))
         };
         for (at, mut plan) in std::mem::take(&mut self.plans).into_iter().enumerate() {
@@ -190,41 +234,79 @@ impl Surgery<'_> {
             let mut new = Component::new(&old.name, Role::Bolt, TypeId::of::<()>());
             new.parallelism = old.parallelism;
             if at == own {
-                new = Component { event_time: None, ..old };
-                new.inputs.iter_mut().zip(&streams).for_each(|(input, stream)| {
-                    (input.stream, input.direct) = (stream, false);
-                });
-                input.zip(plan.groupings()).into_iter().for_each(|(port, all)| (port.pin)(all, placement.task));
+                new = Component {
+                    event_time: None,
+                    ..old
+                };
+                new.inputs
+                    .iter_mut()
+                    .zip(&streams)
+                    .for_each(|(input, stream)| {
+                        (input.stream, input.direct) = (stream, false);
+                    });
+                input
+                    .zip(plan.groupings())
+                    .into_iter()
+                    .for_each(|(port, all)| (port.pin)(all, placement.task));
                 self.add(new, Part::Own(plan, placement.task));
             } else if let Some(first) = inputs.iter().position(|input| input.from == at) {
                 let decode = input.expect("it has inputs").decode;
-                let mut decoder = BoltPlan::new(Decoder { decode, streams: streams.clone(), border: self.border.clone() });
+                let mut decoder = BoltPlan::new(Decoder {
+                    decode,
+                    streams: streams.clone(),
+                    border: self.border.clone(),
+                });
                 decoder.add_input(streams[first], Grouping::Global, None);
-                new.inputs.push(subscription(entrance, streams[first], TypeId::of::<()>()));
+                new.inputs
+                    .push(subscription(entrance, streams[first], TypeId::of::<()>()));
                 self.add(new, Part::Own(Box::new(decoder), 0));
             } else if tapped.is_empty() {
                 let vacant = |generation: &Arc<Generation>, at, _: &mut Streams| {
-                    generation.run.graph.tasks_of(at).map(|_| Box::new(Vacant) as _).collect()
+                    generation
+                        .run
+                        .graph
+                        .tasks_of(at)
+                        .map(|_| Box::new(Vacant) as _)
+                        .collect()
                 };
-                self.add(Component { role: Role::Spout, ..new }, Part::Other(Box::new(vacant)));
+                self.add(
+                    Component {
+                        role: Role::Spout,
+                        ..new
+                    },
+                    Part::Other(Box::new(vacant)),
+                );
             } else {
-                new.inputs.extend(tapped.iter().map(|tapped| old.inputs[tapped.input].clone()));
+                new.inputs
+                    .extend(tapped.iter().map(|tapped| old.inputs[tapped.input].clone()));
                 let tap = plan.ports().0.expect("it has inputs").tap;
-                self.add(new, Part::Other(tap(plan.groupings(), &tapped, self.border.clone())));
+                self.add(
+                    new,
+                    Part::Other(tap(plan.groupings(), &tapped, self.border.clone())),
+                );
             }
         }
         let inlet = (!inputs.is_empty()).then(|| {
-            let first = |input: &Subscription| inputs.iter().position(|other| other.from == input.from);
+            let first =
+                |input: &Subscription| inputs.iter().position(|other| other.from == input.from);
             let to_decoders = inputs.iter().filter_map(first).map(|at| streams[at]);
             let (spout, inlet) = Entrance::new(to_decoders.collect(), self.border.clone());
             let component = Component::new("(input)", Role::Spout, TypeId::of::<()>());
-            self.add(component, Part::Own(Box::new(SpoutPlan(Arc::new(move || spout.clone()))), 0));
+            self.add(
+                component,
+                Part::Own(Box::new(SpoutPlan(Arc::new(move || spout.clone()))), 0),
+            );
             inlet
         });
         if let tapped @ [_] = &tapped(None)[..] {
             let mut component = Component::new("(output)", Role::Bolt, TypeId::of::<()>());
-            component.inputs.push(subscription(own, DEFAULT, self.old[own].output));
-            self.add(component, Part::Other((output.tap)(None, tapped, self.border.clone())));
+            component
+                .inputs
+                .push(subscription(own, DEFAULT, self.old[own].output));
+            self.add(
+                component,
+                Part::Other((output.tap)(None, tapped, self.border.clone())),
+            );
         }
         inlet
     }
@@ -236,7 +318,13 @@ impl Surgery<'_> {
 }
 
 fn subscription(from: usize, stream: &'static str, tuple: TypeId) -> Subscription {
-    Subscription { from, stream, tuple, direct: false, grouping: "global" }
+    Subscription {
+        from,
+        stream,
+        tuple,
+        direct: false,
+        grouping: "global",
+    }
 }
 
 enum Part {
@@ -246,12 +334,28 @@ enum Part {
 }
 
 impl Plan for Part {
-    fn build(&self, generation: &Arc<Generation>, component: usize, streams: &mut Streams) -> Vec<Box<dyn Worker>> {
+    fn build(
+        &self,
+        generation: &Arc<Generation>,
+        component: usize,
+        streams: &mut Streams,
+    ) -> Vec<Box<dyn Worker>> {
         match self {
             Self::Other(workers) => workers(generation, component, streams),
             Self::Own(plan, task) => {
-                let workers = plan.build(generation, component, streams).into_iter().enumerate();
-                workers.map(|(index, worker)| if index == *task { worker } else { Box::new(Vacant) }).collect()
+                let workers = plan
+                    .build(generation, component, streams)
+                    .into_iter()
+                    .enumerate();
+                workers
+                    .map(|(index, worker)| {
+                        if index == *task {
+                            worker
+                        } else {
+                            Box::new(Vacant)
+                        }
+                    })
+                    .collect()
             }
         }
     }

@@ -11,7 +11,8 @@ use crate::state::Shape;
 use crate::tuple::Tuple;
 
 /// Makes one component's workers.
-pub(super) type Workers = Box<dyn Fn(&Arc<Generation>, usize, &mut Streams) -> Vec<Box<dyn Worker>> + Send>;
+pub(super) type Workers =
+    Box<dyn Fn(&Arc<Generation>, usize, &mut Streams) -> Vec<Box<dyn Worker>> + Send>;
 
 /// One input of a reader, whose tuples are to leave the process.
 pub(super) struct Tapped {
@@ -34,12 +35,19 @@ pub(crate) struct Port {
 
 impl Port {
     pub(super) fn of<T: Tuple>() -> Self {
-        Self { shape: Shape::of::<T>, decode: decode::<T>, pin: pin::<T>, tap: tap::<T> }
+        Self {
+            shape: Shape::of::<T>,
+            decode: decode::<T>,
+            pin: pin::<T>,
+            tap: tap::<T>,
+        }
     }
 }
 
 fn typed<T: Tuple>(groupings: &mut dyn Any) -> &mut Vec<Grouping<T>> {
-    groupings.downcast_mut().expect("the port is that of its input")
+    groupings
+        .downcast_mut()
+        .expect("the port is that of its input")
 }
 
 fn pin<T: Tuple>(groupings: &mut dyn Any, task: usize) {
@@ -64,7 +72,12 @@ fn tap<T: Tuple>(own: Option<&mut dyn Any>, tapped: &[Tapped], border: Arc<Borde
         let mut workers = Vec::<Box<dyn Worker>>::new();
         for (task, inbox) in generation.run.graph.tasks_of(component).zip(inboxes) {
             let (outlets, border) = (outlets.clone(), border.clone());
-            workers.push(Box::new(TapWorker { inbox, outlets, border, context: Context::new(generation, task) }));
+            workers.push(Box::new(TapWorker {
+                inbox,
+                outlets,
+                border,
+                context: Context::new(generation, task),
+            }));
         }
         workers
     })

@@ -84,7 +84,14 @@ impl Context {
         let graph = &self.run.graph;
         graph.components.iter().flat_map(move |to| {
             let inputs = to.inputs.iter();
-            inputs.map(move |input| [graph.name(input.from), input.stream, &to.name, input.grouping])
+            inputs.map(move |input| {
+                [
+                    graph.name(input.from),
+                    input.stream,
+                    &to.name,
+                    input.grouping,
+                ]
+            })
         })
     }
 

@@ -32,8 +32,13 @@ fn load(directory: &Path) -> Result<Topology, String> {
         environment: true,
     };
     let topology = Topology::new();
-    let added = Flux::load(&directory.join("flux.yaml"), &filters).and_then(|flux| flux.add_to(&topology));
-    added.map_err(|mistake| mistake.to_string().replace(&format!("{}/", directory.display()), ""))?;
+    let added =
+        Flux::load(&directory.join("flux.yaml"), &filters).and_then(|flux| flux.add_to(&topology));
+    added.map_err(|mistake| {
+        mistake
+            .to_string()
+            .replace(&format!("{}/", directory.display()), "")
+    })?;
     Ok(topology)
 }
 
@@ -55,5 +60,11 @@ impl log::Log for Log {
 }
 
 fn logged(part: &str) -> Vec<String> {
-    LINES.lock().unwrap().iter().filter(|line| line.contains(part)).cloned().collect()
+    LINES
+        .lock()
+        .unwrap()
+        .iter()
+        .filter(|line| line.contains(part))
+        .cloned()
+        .collect()
 }

@@ -25,7 +25,10 @@ streams:
 fn outline(files: &[(&str, &str)]) -> Vec<String> {
     let outline = load(directory(files).path()).unwrap().outline().unwrap();
     let components = outline.components.iter().map(|node| {
-        let inputs = node.inputs.iter().map(|input| format!(" {}:{}:{}", input.from, input.stream, input.grouping));
+        let inputs = node
+            .inputs
+            .iter()
+            .map(|input| format!(" {}:{}:{}", input.from, input.stream, input.grouping));
         format!("{} x{}{}", node.name, node.tasks, String::from_iter(inputs))
     });
     outline.name.iter().cloned().chain(components).collect()
@@ -33,7 +36,9 @@ fn outline(files: &[(&str, &str)]) -> Vec<String> {
 
 #[test]
 fn a_flux_file_is_told_from_a_topology_file() {
-    assert!(is_flux(PLAIN) && is_flux("\u{feff}includes:\r\n  - file: a") && is_flux("\"bolts\" : []"));
+    assert!(
+        is_flux(PLAIN) && is_flux("\u{feff}includes:\r\n  - file: a") && is_flux("\"bolts\" : []")
+    );
     assert!(!is_flux("name: a\nsources:\n  bolts: {}\n# spouts:\n") && !is_flux(""));
 }
 
@@ -50,7 +55,10 @@ fn each_grouping_is_read() {
         ("FIELDS\n      args: []", "global"),
     ] {
         let file = PLAIN.replace("SHUFFLE", written);
-        assert_eq!(outline(&[("flux.yaml", &file)])[2], format!("split x1 lines:default:{meant}"));
+        assert_eq!(
+            outline(&[("flux.yaml", &file)])[2],
+            format!("split x1 lines:default:{meant}")
+        );
     }
 }
 
@@ -59,12 +67,22 @@ fn tasks_come_from_num_tasks_or_the_config_or_else_parallelism() {
     for (bolt, config, tasks) in [
         ("parallelism: 3", "", 3),
         ("parallelism: 3\n    numTasks: 5", "", 5),
-        ("configMethods: [{name: addComponentConfig, args: [topology.tasks, 4]}]", "", 4),
+        (
+            "configMethods: [{name: addComponentConfig, args: [topology.tasks, 4]}]",
+            "",
+            4,
+        ),
         ("config: {topology.tasks: '6'}", "", 6),
         ("parallelism: 9", "topology.max.task.parallelism: 2", 2),
     ] {
-        let file = PLAIN.replace("streams:", &format!("    {bolt}\nconfig:\n  {config}\nstreams:"));
-        assert!(outline(&[("flux.yaml", &file)])[2].starts_with(&format!("split x{tasks} ")), "{bolt}");
+        let file = PLAIN.replace(
+            "streams:",
+            &format!("    {bolt}\nconfig:\n  {config}\nstreams:"),
+        );
+        assert!(
+            outline(&[("flux.yaml", &file)])[2].starts_with(&format!("split x{tasks} ")),
+            "{bolt}"
+        );
     }
 }
 
@@ -75,10 +93,17 @@ fn what_is_there_wins_over_an_include_unless_that_overrides() {
   - {id: more, className: BOLT, constructorArgs: [[b]], parallelism: 5}
 streams: [{from: lines, to: more, grouping: {type: ALL}}]";
     for (include, expected) in [
-        ("{file: resources/other.yaml}", ["plain", "split x1", "more x2"]),
-        ("{file: /other.yaml, resource: true, override: true}", ["other", "split x3", "more x3"]),
+        (
+            "{file: resources/other.yaml}",
+            ["plain", "split x1", "more x2"],
+        ),
+        (
+            "{file: /other.yaml, resource: true, override: true}",
+            ["other", "split x3", "more x3"],
+        ),
     ] {
-        let file = format!("{PLAIN}includes: [{include}]\nconfig: {{topology.max.task.parallelism: 2}}");
+        let file =
+            format!("{PLAIN}includes: [{include}]\nconfig: {{topology.max.task.parallelism: 2}}");
         let found = outline(&[("flux.yaml", &file), ("resources/other.yaml", other)]);
         assert_eq!(found[0], expected[0]);
         assert_eq!(found[2], format!("{} lines:default:shuffle", expected[1]));
@@ -89,7 +114,9 @@ streams: [{from: lines, to: more, grouping: {type: ALL}}]";
 #[test]
 fn properties_and_the_environment_are_substituted_and_unknown_names_stay() {
     let name = "${the.name}-${list[1]}-${ENV-CARGO_PKG_NAME}-${nobody.knows}";
-    let file = PLAIN.replace("plain", name).replace("streams:", "    parallelism: ${n}\nstreams:");
+    let file = PLAIN
+        .replace("plain", name)
+        .replace("streams:", "    parallelism: ${n}\nstreams:");
     let properties = "# A comment\nthe.name = caf\\u00e9 \\\n  é\nlist=[\"a\", \"b\"]\r\nn: 7\n";
     let found = outline(&[("flux.yaml", &file), ("flux.properties", properties)]);
     assert_eq!(found[0], "café-é-b-rainband-flux---nobody-knows-");
@@ -108,8 +135,12 @@ fn settings_with_no_meaning_are_listed_once() {
 
 #[test]
 fn every_java_component_is_named_with_its_replacement() {
-    let file = PLAIN.replace("SPOUT", "org.apache.storm.kafka.spout.KafkaSpout").replace("BOLT", "com.example.Mine");
-    let error = load(directory(&[("flux.yaml", &file)]).path()).err().unwrap();
+    let file = PLAIN
+        .replace("SPOUT", "org.apache.storm.kafka.spout.KafkaSpout")
+        .replace("BOLT", "com.example.Mine");
+    let error = load(directory(&[("flux.yaml", &file)]).path())
+        .err()
+        .unwrap();
     let expected = "flux.yaml:4:16: `lines`: the Java class `org.apache.storm.kafka.spout.KafkaSpout` cannot \
                     run here; a topology file has the `kafka` source for that\n\
                     `split`: the Java class `com.example.Mine` cannot run here\n";
@@ -120,28 +151,101 @@ fn every_java_component_is_named_with_its_replacement() {
 fn a_mistake_is_named_with_its_line_and_column() {
     let method = |method: &str| format!("    configMethods: [{method}]\nstreams:");
     for (old, new, expected) in [
-        ("bolts:", "bolt:", "6:1: there is no key `bolt`; did you mean `bolts`?"),
-        ("SHUFFLE", "SHUFLE", "14:13: there is no choice `SHUFLE`; did you mean `SHUFFLE`?"),
-        ("from: lines", "from: line", "11:11: there is no component `line`; did you mean `lines`?"),
+        (
+            "bolts:",
+            "bolt:",
+            "6:1: there is no key `bolt`; did you mean `bolts`?",
+        ),
+        (
+            "SHUFFLE",
+            "SHUFLE",
+            "14:13: there is no choice `SHUFLE`; did you mean `SHUFFLE`?",
+        ),
+        (
+            "from: lines",
+            "from: line",
+            "11:11: there is no component `line`; did you mean `lines`?",
+        ),
         ("to: split", "to: lines", "12:9: there is no bolt `lines`"),
         ("SHUFFLE", "FIELDS", "14:13: it needs `args`"),
-        ("SHUFFLE", "FIELDS\n      args: [lime]", "15:14: there is no field `lime`; did you mean `line`?"),
-        ("SHUFFLE", "ALL\n      streamId: odd", "15:17: in `lines`, there is no stream `odd`"),
-        ("SHUFFLE", "CUSTOM\n      customClass: {className: a.B}", "15:32: the Java class `a.B` cannot"),
-        ("[[python, split.py]]", "[python split.py]", "9:23: this needs a list of strings"),
-        ("[[python, split.py]]", "[]", "7:9: `constructorArgs` must have the command"),
-        ("[[python, split.py]]", "[{ref: x}]\ncomponents: [{id: x, className: a.C}]", "9:23: the Java class `a.C`"),
+        (
+            "SHUFFLE",
+            "FIELDS\n      args: [lime]",
+            "15:14: there is no field `lime`; did you mean `line`?",
+        ),
+        (
+            "SHUFFLE",
+            "ALL\n      streamId: odd",
+            "15:17: in `lines`, there is no stream `odd`",
+        ),
+        (
+            "SHUFFLE",
+            "CUSTOM\n      customClass: {className: a.B}",
+            "15:32: the Java class `a.B` cannot",
+        ),
+        (
+            "[[python, split.py]]",
+            "[python split.py]",
+            "9:23: this needs a list of strings",
+        ),
+        (
+            "[[python, split.py]]",
+            "[]",
+            "7:9: `constructorArgs` must have the command",
+        ),
+        (
+            "[[python, split.py]]",
+            "[{ref: x}]\ncomponents: [{id: x, className: a.C}]",
+            "9:23: the Java class `a.C`",
+        ),
         ("BOLT", "SPOUT", "8:16: `split` is a spout, among the bolts"),
-        ("bolts:", "  - {id: lines, className: SPOUT}\nbolts:", "6:10: two components have the id `lines`"),
-        ("streams:", &method("{name: setNamedStreem}"), "10:28: there is no method `setNamedStreem`; did"),
-        ("streams:", &method("{name: setNamedStream, args: [a]}"), "10:28: `setNamedStream` does not take"),
-        ("name: plain", "config: {topology.message.timeout.secs: soon}", "1:10: `topology.message.timeout.secs` must be"),
-        ("name: plain", "config: {topology.multilang.serializer: a.D}", "1:10: the Java class `a.D`"),
-        ("name: plain", "topologySource: {className: a.E, methodName: f}", "1:29: the Java class `a.E`"),
-        ("name: plain", "workerHooks: [{id: h, className: a.F}]", "1:34: the Java class `a.F`"),
-        ("name: plain", "includes: [{file: gone.yaml}]", "1:19: there is no file gone.yaml"),
+        (
+            "bolts:",
+            "  - {id: lines, className: SPOUT}\nbolts:",
+            "6:10: two components have the id `lines`",
+        ),
+        (
+            "streams:",
+            &method("{name: setNamedStreem}"),
+            "10:28: there is no method `setNamedStreem`; did",
+        ),
+        (
+            "streams:",
+            &method("{name: setNamedStream, args: [a]}"),
+            "10:28: `setNamedStream` does not take",
+        ),
+        (
+            "name: plain",
+            "config: {topology.message.timeout.secs: soon}",
+            "1:10: `topology.message.timeout.secs` must be",
+        ),
+        (
+            "name: plain",
+            "config: {topology.multilang.serializer: a.D}",
+            "1:10: the Java class `a.D`",
+        ),
+        (
+            "name: plain",
+            "topologySource: {className: a.E, methodName: f}",
+            "1:29: the Java class `a.E`",
+        ),
+        (
+            "name: plain",
+            "workerHooks: [{id: h, className: a.F}]",
+            "1:34: the Java class `a.F`",
+        ),
+        (
+            "name: plain",
+            "includes: [{file: gone.yaml}]",
+            "1:19: there is no file gone.yaml",
+        ),
     ] {
-        let error = load(directory(&[("flux.yaml", &PLAIN.replace(old, new))]).path()).err().unwrap();
-        assert!(error.starts_with(&format!("flux.yaml:{expected}")), "{error}");
+        let error = load(directory(&[("flux.yaml", &PLAIN.replace(old, new))]).path())
+            .err()
+            .unwrap();
+        assert!(
+            error.starts_with(&format!("flux.yaml:{expected}")),
+            "{error}"
+        );
     }
 }

@@ -18,7 +18,10 @@ fn environment() -> String {
 fn wait_until(mut is_so: impl FnMut() -> bool) {
     let started = Instant::now();
     while !is_so() {
-        assert!(started.elapsed() < Duration::from_secs(180), "it did not happen");
+        assert!(
+            started.elapsed() < Duration::from_secs(180),
+            "it did not happen"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }
@@ -28,9 +31,16 @@ fn wait_until(mut is_so: impl FnMut() -> bool) {
 fn server_a_file_that_streamparse_writes_runs() {
     let scratch = directory(&[("resources/words.py", include_str!("words.py"))]);
     let mut python = std::process::Command::new(storm::program("python"));
-    let flux = python.arg(scratch.path().join("resources/words.py")).output().unwrap();
+    let flux = python
+        .arg(scratch.path().join("resources/words.py"))
+        .output()
+        .unwrap();
     let (flux, errors) = (String::from_utf8(flux.stdout).unwrap(), flux.stderr);
-    assert!(rainband_flux::is_flux(&flux), "{}", String::from_utf8_lossy(&errors));
+    assert!(
+        rainband_flux::is_flux(&flux),
+        "{}",
+        String::from_utf8_lossy(&errors)
+    );
     let flux = format!("{flux}config:\n  topology.environment: {}", environment());
     std::fs::write(scratch.path().join("flux.yaml"), flux).unwrap();
 
@@ -81,7 +91,8 @@ fn server_one_file_gives_the_same_results_acks_and_fails_on_storm_and_here() {
         std::fs::write(scratch.path().join("flux.yaml"), flux).unwrap();
         scratch
     };
-    let count = |notes: &[String], start| notes.iter().filter(|note| note.starts_with(start)).count();
+    let count =
+        |notes: &[String], start| notes.iter().filter(|note| note.starts_with(start)).count();
     let is_done = |directory: &Path| count(&notes(directory), "done") == 1;
 
     let here = set_up();
@@ -90,7 +101,14 @@ fn server_one_file_gives_the_same_results_acks_and_fails_on_storm_and_here() {
     running.stop();
     running.wait().unwrap();
     let here = notes(here.path());
-    assert_eq!([count(&here, "ack "), count(&here, "fail "), count(&here, "word ")], [200, 20, 660]);
+    assert_eq!(
+        [
+            count(&here, "ack "),
+            count(&here, "fail "),
+            count(&here, "word ")
+        ],
+        [200, 20, 660]
+    );
 
     let there = set_up();
     let mut cluster = storm::Cluster::start(there.path(), &["flux.yaml"], &[]).unwrap();

@@ -15,8 +15,12 @@ const MOST_PENDING: usize = 10_000;
 /// have another key.
 pub(super) fn stream_names(apart: &Apart) -> Vec<String> {
     let name = |(at, connection): (usize, &Connection)| {
-        let is_same = |other: &Connection| (other.from, other.stream) == (connection.from, connection.stream);
-        match connection.to.filter(|_| apart.connections[..at].iter().any(is_same)) {
+        let is_same =
+            |other: &Connection| (other.from, other.stream) == (connection.from, connection.stream);
+        match connection
+            .to
+            .filter(|_| apart.connections[..at].iter().any(is_same))
+        {
             Some(reader) => format!("{}>{}", connection.stream, apart.pieces[reader].name),
             None => connection.stream.into(),
         }
@@ -29,30 +33,71 @@ pub(super) fn stream_names(apart: &Apart) -> Vec<String> {
 pub fn flux(topology: &Topology, name: &str, command: &[String]) -> Result<String, TopologyError> {
     let apart = topology.apart()?;
     if let Some(piece) = apart.pieces.iter().find(|piece| is_system(&piece.name)) {
-        let (component, problem) = (piece.name.clone(), "Storm keeps names that start with `__` for itself".into());
+        let (component, problem) = (
+            piece.name.clone(),
+            "Storm keeps names that start with `__` for itself".into(),
+        );
         return Err(TopologyError::Component { component, problem });
     }
     let streams = Vec::from_iter(apart.connections.iter().zip(stream_names(&apart)));
-    let streams = || streams.iter().filter_map(|(connection, name)| Some((connection, connection.to?, json!(name))));
+    let streams = || {
+        streams
+            .iter()
+            .filter_map(|(connection, name)| Some((connection, connection.to?, json!(name))))
+    };
     // JSON's strings and lists are YAML too.
     let mut lines = vec![
-        format!("name: {}", json!(apart.name.as_deref().unwrap_or(name).replace(['/', '.', ':', '\\', ' '], "-"))),
+        format!(
+            "name: {}",
+            json!(
+                apart
+                    .name
+                    .as_deref()
+                    .unwrap_or(name)
+                    .replace(['/', '.', ':', '\\', ' '], "-")
+            )
+        ),
         "config:".into(),
         "  topology.workers: 1".into(),
-        format!("  {TIMEOUT}: {}", (apart.timeout.as_secs_f64().ceil() as i32)),
+        format!(
+            "  {TIMEOUT}: {}",
+            (apart.timeout.as_secs_f64().ceil() as i32)
+        ),
     ];
-    for (role, list, class) in [(Role::Spout, "spouts", "Spout"), (Role::Bolt, "bolts", "Bolt")] {
-        let pieces = Vec::from_iter(apart.pieces.iter().enumerate().filter(|(_, piece)| piece.role == role));
-        lines.push(format!("{list}:{}", if pieces.is_empty() { " []" } else { "" }));
+    for (role, list, class) in [
+        (Role::Spout, "spouts", "Spout"),
+        (Role::Bolt, "bolts", "Bolt"),
+    ] {
+        let pieces = Vec::from_iter(
+            apart
+                .pieces
+                .iter()
+                .enumerate()
+                .filter(|(_, piece)| piece.role == role),
+        );
+        lines.push(format!(
+            "{list}:{}",
+            if pieces.is_empty() { " []" } else { "" }
+        ));
         for (at, piece) in pieces {
             lines.push(format!("  - id: {}", json!(piece.name)));
-            lines.push(format!("    className: org.apache.storm.flux.wrappers.{list}.FluxShell{class}"));
+            lines.push(format!(
+                "    className: org.apache.storm.flux.wrappers.{list}.FluxShell{class}"
+            ));
             lines.push(format!("    constructorArgs: [{}]", json!(command)));
             lines.push(format!("    parallelism: {}", piece.tasks));
-            let mut methods = Vec::from_iter(streams().filter(|(connection, ..)| connection.from == at).map(|(connection, _, name)| {
-                let fields = if connection.grouping == "fields" { json!([WHOLE, KEY]) } else { json!([WHOLE]) };
-                format!("      - {{name: setNamedStream, args: [{name}, {fields}]}}")
-            }));
+            let mut methods = Vec::from_iter(
+                streams()
+                    .filter(|(connection, ..)| connection.from == at)
+                    .map(|(connection, _, name)| {
+                        let fields = if connection.grouping == "fields" {
+                            json!([WHOLE, KEY])
+                        } else {
+                            json!([WHOLE])
+                        };
+                        format!("      - {{name: setNamedStream, args: [{name}, {fields}]}}")
+                    }),
+            );
             if role == Role::Spout {
                 let most = piece.max_pending.min(MOST_PENDING);
                 methods.push(format!("      - {{name: addComponentConfig, args: [topology.max.spout.pending, {most}]}}"));
@@ -61,7 +106,14 @@ pub fn flux(topology: &Topology, name: &str, command: &[String]) -> Result<Strin
             lines.append(&mut methods);
         }
     }
-    lines.push(format!("streams:{}", if streams().next().is_none() { " []" } else { "" }));
+    lines.push(format!(
+        "streams:{}",
+        if streams().next().is_none() {
+            " []"
+        } else {
+            ""
+        }
+    ));
     for (connection, to, name) in streams() {
         let kind = match connection.grouping {
             "shuffle" => "SHUFFLE".into(),
@@ -73,7 +125,9 @@ pub fn flux(topology: &Topology, name: &str, command: &[String]) -> Result<Strin
             _ => "DIRECT".into(),
         };
         let [from, to] = [connection.from, to].map(|at| json!(apart.pieces[at].name));
-        lines.push(format!("  - {{from: {from}, to: {to}, grouping: {{type: {kind}, streamId: {name}}}}}"));
+        lines.push(format!(
+            "  - {{from: {from}, to: {to}, grouping: {{type: {kind}, streamId: {name}}}}}"
+        ));
     }
     Ok(lines.join("\n") + "\n")
 }

@@ -32,11 +32,14 @@ type Talk = Box<dyn FnOnce(&Speaker, &Place) -> Result<(), String> + Send>;
 pub fn serve(topology: Topology, component: Option<&str>) -> Result<(), String> {
     let (input, output) = take_standard_streams().map_err(|error| error.to_string())?;
     let (mut reader, speaker) = (Reader::new(input), Arc::new(Speaker::new(output)));
-    let handshake: Handshake = reader.next()?.ok_or("no Storm has spoken on standard input")?;
+    let handshake: Handshake = reader
+        .next()?
+        .ok_or("no Storm has spoken on standard input")?;
     let place = Arc::new(Place::find(&topology, component, &handshake)?);
     handshake.configure(&topology)?;
     let (departures, departed) = sync_channel(MOST_UNSENT);
-    let (running, inlet) = (topology.start_apart(&place.placement, departures)).map_err(|error| error.to_string())?;
+    let (running, inlet) =
+        (topology.start_apart(&place.placement, departures)).map_err(|error| error.to_string())?;
 
     let pid = std::process::id();
     let file = handshake.pid_dir.join(pid.to_string());
@@ -53,10 +56,16 @@ pub fn serve(topology: Topology, component: Option<&str>) -> Result<(), String> 
     let control = running.control();
     match inlet {
         Some(inlet) => {
-            spawn(Box::new(move |speaker, place| talk::as_bolt(reader, speaker, place, &inlet)));
-            spawn(Box::new(move |speaker, place| talk::speak_for_bolt(speaker, place, &departed)));
+            spawn(Box::new(move |speaker, place| {
+                talk::as_bolt(reader, speaker, place, &inlet)
+            }));
+            spawn(Box::new(move |speaker, place| {
+                talk::speak_for_bolt(speaker, place, &departed)
+            }));
         }
-        None => spawn(Box::new(move |speaker, place| talk::as_spout(reader, speaker, place, &control, &departed))),
+        None => spawn(Box::new(move |speaker, place| {
+            talk::as_spout(reader, speaker, place, &control, &departed)
+        })),
     }
     drop(report);
     await_end(running, &ended).inspect_err(|error| {

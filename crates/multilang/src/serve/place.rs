@@ -40,7 +40,11 @@ struct Context {
 
 impl Context {
     fn tasks_of(&self, component: &str) -> Vec<i64> {
-        self.components.iter().filter(|(_, name)| *name == component).map(|(&task, _)| task).collect()
+        self.components
+            .iter()
+            .filter(|(_, name)| *name == component)
+            .map(|(&task, _)| task)
+            .collect()
     }
 }
 
@@ -53,11 +57,16 @@ impl Handshake {
         let path = |key: &str| self.conf[key].as_str().map(PathBuf::from);
         let directory = path(LETTERS).unwrap_or_else(|| {
             let home = path("storm.local.dir").filter(|home| home.is_absolute());
-            home.unwrap_or_else(std::env::temp_dir).join("rainband-dead-letters")
+            home.unwrap_or_else(std::env::temp_dir)
+                .join("rainband-dead-letters")
         });
-        std::fs::create_dir_all(&directory).map_err(|error| format!("{}: {error}; see `{LETTERS}`", directory.display()))?;
+        std::fs::create_dir_all(&directory)
+            .map_err(|error| format!("{}: {error}; see `{LETTERS}`", directory.display()))?;
         let name = self.conf["topology.name"].as_str().unwrap_or("topology");
-        let file = format!("{name}-{}-{}.jsonl", self.context.componentid, self.context.taskid);
+        let file = format!(
+            "{name}-{}-{}.jsonl",
+            self.context.componentid, self.context.taskid
+        );
         topology.dead_letters(directory.join(file.replace('/', "-")));
         Ok(())
     }
@@ -87,13 +96,27 @@ pub(super) struct Input {
 }
 
 impl Place {
-    pub(super) fn find(topology: &Topology, component: Option<&str>, handshake: &Handshake) -> Result<Self, String> {
-        let (apart, context) = (topology.apart().map_err(|error| error.to_string())?, &handshake.context);
+    pub(super) fn find(
+        topology: &Topology,
+        component: Option<&str>,
+        handshake: &Handshake,
+    ) -> Result<Self, String> {
+        let (apart, context) = (
+            topology.apart().map_err(|error| error.to_string())?,
+            &handshake.context,
+        );
         let name = component.unwrap_or(&context.componentid);
-        let piece = apart.pieces.iter().position(|piece| piece.name == name).ok_or_else(|| {
-            let names = Vec::from_iter(apart.pieces.iter().map(|piece| piece.name.as_str()));
-            format!("there is no component `{name}`; choose among `{}` with --component", names.join("`, `"))
-        })?;
+        let piece = apart
+            .pieces
+            .iter()
+            .position(|piece| piece.name == name)
+            .ok_or_else(|| {
+                let names = Vec::from_iter(apart.pieces.iter().map(|piece| piece.name.as_str()));
+                format!(
+                    "there is no component `{name}`; choose among `{}` with --component",
+                    names.join("`, `")
+                )
+            })?;
         let own = context.tasks_of(&context.componentid);
         let task = own.iter().position(|&task| task == context.taskid);
         let mut placement = Placement {
@@ -110,36 +133,73 @@ impl Place {
         let connections = Vec::from_iter(apart.connections.iter().zip(stream_names(&apart)));
         let mut outlets = Vec::new();
         for (at, (connection, stream)) in connections.iter().enumerate() {
-            let Some(fields) = context.outputs.get(stream).filter(|_| connection.from == piece) else {
+            let Some(fields) = context
+                .outputs
+                .get(stream)
+                .filter(|_| connection.from == piece)
+            else {
                 continue;
             };
             let mut targets = context.targets.get(stream).into_iter().flatten();
             let direct = targets.find(|(_, grouping)| grouping["type"] == "DIRECT");
-            let tasks = direct.map(|(reader, _)| context.tasks_of(reader)).unwrap_or_default();
+            let tasks = direct
+                .map(|(reader, _)| context.tasks_of(reader))
+                .unwrap_or_default();
             if let Some(reader) = connection.to.filter(|_| !tasks.is_empty()) {
-                placement.tasks.insert(apart.pieces[reader].name.clone(), tasks.len());
+                placement
+                    .tasks
+                    .insert(apart.pieces[reader].name.clone(), tasks.len());
             }
             placement.outlets.push((at, !tasks.is_empty()));
-            outlets.push(Outlet { stream: stream.clone(), fields: fields.clone(), form: connection.form, tasks });
+            outlets.push(Outlet {
+                stream: stream.clone(),
+                fields: fields.clone(),
+                form: connection.form,
+                tasks,
+            });
         }
 
-        let own = Vec::from_iter(connections.iter().filter(|(connection, _)| connection.to == Some(piece)));
+        let own = Vec::from_iter(
+            connections
+                .iter()
+                .filter(|(connection, _)| connection.to == Some(piece)),
+        );
         let mut inputs = ByName::<ByName<_>>::new();
-        for (sender, streams) in context.inputs.iter().filter(|(sender, _)| !is_system(sender)) {
+        for (sender, streams) in context
+            .inputs
+            .iter()
+            .filter(|(sender, _)| !is_system(sender))
+        {
             for (stream, fields) in streams {
                 // In a Java topology the names may be any, and all counts as the first input.
-                let is_it = |(connection, name): &&(&rainband_core::operate::Connection, String)| {
-                    apart.pieces[connection.from].name == *sender && name == stream
-                };
+                let is_it =
+                    |(connection, name): &&(&rainband_core::operate::Connection, String)| {
+                        apart.pieces[connection.from].name == *sender && name == stream
+                    };
                 let input = own.iter().position(is_it).unwrap_or(0);
-                let form = own.get(input).ok_or_else(|| format!("`{name}` is a spout, and Storm has it as a bolt"))?.0.form;
-                inputs.entry(sender.clone()).or_default().insert(stream.clone(), Input { input, fields: fields.clone(), form });
+                let form = own
+                    .get(input)
+                    .ok_or_else(|| format!("`{name}` is a spout, and Storm has it as a bolt"))?
+                    .0
+                    .form;
+                inputs.entry(sender.clone()).or_default().insert(
+                    stream.clone(),
+                    Input {
+                        input,
+                        fields: fields.clone(),
+                        form,
+                    },
+                );
             }
         }
         if inputs.is_empty() && !own.is_empty() {
             return Err(format!("`{name}` is a bolt, and Storm gives it no input"));
         }
-        Ok(Self { placement, outlets, inputs })
+        Ok(Self {
+            placement,
+            outlets,
+            inputs,
+        })
     }
 }
 

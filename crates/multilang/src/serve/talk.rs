@@ -32,16 +32,23 @@ pub(super) struct Reader {
 
 impl Reader {
     pub(super) fn new(input: File) -> Self {
-        Self { input: BufReader::new(input), frames: Frames::default() }
+        Self {
+            input: BufReader::new(input),
+            frames: Frames::default(),
+        }
     }
 
     /// `None` when Storm has gone.
     pub(super) fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>, String> {
         loop {
             if let Some(frame) = self.frames.next() {
-                return serde_json::from_slice(frame).map_err(|error| format!("Storm's message cannot be read: {error}"));
+                return serde_json::from_slice(frame)
+                    .map_err(|error| format!("Storm's message cannot be read: {error}"));
             } else if self.frames.rest().len() > LONGEST_MESSAGE {
-                return Err(format!("Storm's message is over {} MiB long", LONGEST_MESSAGE >> 20));
+                return Err(format!(
+                    "Storm's message is over {} MiB long",
+                    LONGEST_MESSAGE >> 20
+                ));
             }
             let bytes = self.input.fill_buf().map_err(|error| error.to_string())?;
             self.frames.buffer().extend_from_slice(bytes);
@@ -120,7 +127,9 @@ pub(super) fn as_spout(
         match command.as_str() {
             "next" => {
                 for departure in departed.try_iter().take(MOST_IN_A_TURN) {
-                    let Departure::Emit(mut tuple) = departure else { continue };
+                    let Departure::Emit(mut tuple) = departure else {
+                        continue;
+                    };
                     let id = tuple.tree.take().map(|tree| {
                         last_id += 1;
                         trees.insert(last_id.to_string(), tree);
@@ -131,7 +140,8 @@ pub(super) fn as_spout(
             }
             "ack" | "fail" => {
                 let tree = id.as_str().and_then(|id| trees.remove(id));
-                tree.into_iter().for_each(|tree| tree.settle(command == "ack"));
+                tree.into_iter()
+                    .for_each(|tree| tree.settle(command == "ack"));
             }
             "activate" => control.activate(),
             "deactivate" => control.deactivate(),
@@ -156,9 +166,19 @@ pub(super) fn as_bolt(
         stream: String,
         tuple: Vec<Datum>,
     }
-    while let Some(Tuple { id, comp, stream, tuple }) = reader.next()? {
+    while let Some(Tuple {
+        id,
+        comp,
+        stream,
+        tuple,
+    }) = reader.next()?
+    {
         match comp.and_then(|sender| place.inputs.get(&sender)?.get(&stream)) {
-            Some(input) => inlet.send(input.input, id, layout::to_json(tuple, &input.fields, input.form)),
+            Some(input) => inlet.send(
+                input.input,
+                id,
+                layout::to_json(tuple, &input.fields, input.form),
+            ),
             None if stream == "__heartbeat" => speaker.sync(),
             // A tick of Storm's. The bolt has its own.
             None => speaker.say(&json!({ "command": "ack", "id": id })),
@@ -168,7 +188,11 @@ pub(super) fn as_bolt(
 }
 
 /// Passes on what a bolt has to say, until its run has ended.
-pub(super) fn speak_for_bolt(speaker: &Speaker, place: &Place, departed: &Receiver<Departure>) -> Result<(), String> {
+pub(super) fn speak_for_bolt(
+    speaker: &Speaker,
+    place: &Place,
+    departed: &Receiver<Departure>,
+) -> Result<(), String> {
     loop {
         let departure = departed.try_recv().or_else(|_| {
             speaker.flush();
@@ -180,7 +204,9 @@ pub(super) fn speak_for_bolt(speaker: &Speaker, place: &Place, departed: &Receiv
                 speaker.say(&json!({ "command": if is_acked { "ack" } else { "fail" }, "id": id }));
             }
             // Heartbeats wait behind input, and a bolt that is only slow must not cost its worker.
-            Err(RecvTimeoutError::Timeout) => speaker.say(&json!({ "command": "log", "level": 0, "msg": "alive" })),
+            Err(RecvTimeoutError::Timeout) => {
+                speaker.say(&json!({ "command": "log", "level": 0, "msg": "alive" }))
+            }
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
         }
     }

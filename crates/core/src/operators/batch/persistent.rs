@@ -190,7 +190,9 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
         aggregator: A,
     ) -> Stream<'t, (K, A::Out)> {
         let aggregator = Arc::new(aggregator);
-        let totals = self.fold_for_ever(name, &aggregator, UntilEnd).finished(name, aggregator);
+        let totals = self
+            .fold_for_ever(name, &aggregator, UntilEnd)
+            .finished(name, aggregator);
         totals.configure(|component| component.waits_for_end = true);
         totals
     }

@@ -47,7 +47,8 @@ pub(crate) struct Entrance {
 
 impl Entrance {
     pub(crate) fn new(streams: Vec<&'static str>, border: Arc<Border>) -> (Self, Inlet) {
-        let ((sender, arrivals), waker) = (sync_channel(MOST_WAITING), Arc::<OnceLock<_>>::default());
+        let ((sender, arrivals), waker) =
+            (sync_channel(MOST_WAITING), Arc::<OnceLock<_>>::default());
         let entrance = Self {
             arrivals: Arc::new(Mutex::new(arrivals)),
             waker: waker.clone(),
@@ -86,7 +87,11 @@ impl Spout for Entrance {
         if self.pending > 0 && now >= self.flush_at {
             out.ask_for_flush();
         }
-        Ok(Next::After(if self.pending > 0 { FLUSH_AFTER } else { Duration::MAX }))
+        Ok(Next::After(if self.pending > 0 {
+            FLUSH_AFTER
+        } else {
+            Duration::MAX
+        }))
     }
 
     fn ack(&mut self, id: String, _: &mut SpoutOutput<(), String>) {
@@ -101,7 +106,11 @@ impl Spout for Entrance {
 /// Reads JSON as the bolt's type, and emits that on a stream. Only this is compiled for each type.
 pub(crate) type Decode = fn(&str, &'static str, &mut Output<()>) -> serde_json::Result<()>;
 
-pub(crate) fn decode<T: Tuple>(json: &str, stream: &'static str, out: &mut Output<()>) -> serde_json::Result<()> {
+pub(crate) fn decode<T: Tuple>(
+    json: &str,
+    stream: &'static str,
+    out: &mut Output<()>,
+) -> serde_json::Result<()> {
     serde_json::from_str::<T>(json).map(|tuple| out.emit_to(StreamId::new(stream), tuple))
 }
 
@@ -121,9 +130,13 @@ impl Bolt for Decoder {
     fn execute(&self, (input, id, json): &Arrived, task: &mut Task<Self>) -> Result<(), Failure> {
         let mut roots = Vec::new();
         task.generation.post.roots(task.input_edge(), &mut roots);
-        roots.into_iter().for_each(|root| self.border.enter(id, root));
+        roots
+            .into_iter()
+            .for_each(|root| self.border.enter(id, root));
         (self.decode)(json, self.streams[*input], &mut task.out).map_err(|error| {
-            Failure::reject(format_args!("its tuple is not of its reader's type: {error}"))
+            Failure::reject(format_args!(
+                "its tuple is not of its reader's type: {error}"
+            ))
         })
     }
 }

@@ -78,7 +78,10 @@ struct Pending {
 
 impl Border {
     pub(crate) fn new(departures: SyncSender<Departure>, is_bolt: bool) -> Arc<Self> {
-        Arc::new(Self { departures, pending: is_bolt.then(Mutex::default) })
+        Arc::new(Self {
+            departures,
+            pending: is_bolt.then(Mutex::default),
+        })
     }
 
     fn enter(&self, id: &str, root: Root) {
@@ -117,7 +120,10 @@ impl Border {
         // A result of inputs that the task has kept is a tree of its own, and may stem from any.
         tuple.anchors = match roots.iter().any(|root| root.owner() == sender) {
             true => pending.ids.values().cloned().collect(),
-            false => roots.iter().filter_map(|root| pending.ids.get(root).cloned()).collect(),
+            false => roots
+                .iter()
+                .filter_map(|root| pending.ids.get(root).cloned())
+                .collect(),
         };
         // If all of its inputs have failed, it comes again with their replay.
         if !edge.is_tracked() || !tuple.anchors.is_empty() {

@@ -45,7 +45,14 @@ impl<T: Tuple> Worker for TapWorker<T> {
         hash.iter().for_each(|hash| hash(&batch.tuples, &mut keys));
         for (at, tuple) in batch.tuples.iter().enumerate() {
             let (json, key) = (serde_json::to_string(tuple), keys.get(at).copied());
-            send(&self.border, &self.context, sender, (*outlet, key), json, batch.edge(at));
+            send(
+                &self.border,
+                &self.context,
+                sender,
+                (*outlet, key),
+                json,
+                batch.edge(at),
+            );
         }
         *moment = self.context.run.clock.read();
         self.inbox.finish(batch, moment.now);
@@ -68,9 +75,23 @@ fn send(
     match json {
         Ok(json) => {
             let task = context.task_id().index();
-            let tuple = Emitted { outlet, json, key, task, anchors: Vec::new(), tree: None };
-            border.leave(tuple, edge, context.run.unit(sender), &context.generation.post);
+            let tuple = Emitted {
+                outlet,
+                json,
+                key,
+                task,
+                anchors: Vec::new(),
+                tree: None,
+            };
+            border.leave(
+                tuple,
+                edge,
+                context.run.unit(sender),
+                &context.generation.post,
+            );
         }
-        Err(error) => context.fail_run(format_args!("its input cannot be written as JSON: {error}")),
+        Err(error) => {
+            context.fail_run(format_args!("its input cannot be written as JSON: {error}"))
+        }
     }
 }
