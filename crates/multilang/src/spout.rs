@@ -18,7 +18,7 @@ const MOST_AHEAD: usize = 16;
 /// Their number grows while they are all answered within this time.
 const QUICK: Duration = Duration::from_millis(20);
 /// About what a child takes for a command. Answers that pile up meanwhile cost one read.
-const NAP_PER_COMMAND: Duration = Duration::from_micros(20);
+const NAP_PER_COMMAND: Duration = Duration::from_micros(50);
 /// Few enough that their answers fit into the pipe, and that none waits long.
 const MOST_ACKS_AT_ONCE: usize = 256;
 

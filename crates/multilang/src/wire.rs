@@ -102,7 +102,8 @@ struct Fields<'a> {
 
 impl Message {
     fn parse(json: &[u8]) -> Result<Self, String> {
-        let fields: Fields = serde_json::from_slice(json).map_err(|error| error.to_string())?;
+        let json = str::from_utf8(json).map_err(|error| error.to_string())?;
+        let fields: Fields = serde_json::from_str(json).map_err(|error| error.to_string())?;
         let id = || {
             fields
                 .id

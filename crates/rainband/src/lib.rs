@@ -22,6 +22,7 @@
 //! The cargo features `commands`, `files` and `async`, all on by default, add [`main`], the file
 //! connector and asynchronous bolts. Each other connector has a feature: `http`, `sqlite`, `postgres`,
 //! `kafka`, `mongodb` and `redis`. `conformance` adds the suite that they pass, for testing your own.
+//! `multilang` adds components in other languages, and the commands `export storm` and `serve`.
 #![warn(missing_docs)]
 
 #[cfg(feature = "commands")]
@@ -54,3 +55,8 @@ pub use rainband_sql as sql;
 #[doc = include_str!("../../../docs/operators.md")]
 #[doc = include_str!("../../../docs/windows.md")]
 struct Manual;
+
+#[cfg(all(doctest, feature = "kafka", feature = "multilang"))]
+#[doc = include_str!("../../../docs/multilang.md")]
+#[doc = include_str!("../../../docs/storm.md")]
+struct ManualForStormUsers;

@@ -31,7 +31,7 @@ struct Word {
     word: Text,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Count {
     word: Text,
     count: u64,

@@ -6,7 +6,8 @@ use super::job::{Input, Job, Load, Query};
 use super::row::Row;
 use super::row::Target::{self, AtLeast, AtMost, AtMostOr, Under, Unset};
 use super::samples::Metric::{
-    self, CommitSize, CpuPercent, FirstResult, P50, P99, PeakMemory, Restart, Throughput, WallTime,
+    self, CommitSize, CpuPercent, EngineShare, FirstResult, P50, P99, PeakMemory, Rate, Restart,
+    Throughput, WallTime,
 };
 
 const W1: &str = "w1 --guarantee at-most-once";
@@ -111,6 +112,8 @@ pub const ROWS: &[Row] = &[
     row("command",      "W1 as a topology file",         Throughput,  W1_FILE,                                     Some(Flink.runs(W1_ONCE).with(Empty)),          AtLeast(2.0)),
     row("command",      "Statuses in a 1 GB log",        Throughput,  STATUSES.with(Empty),                        Some(STATUSES_BYTEWAX),                         AtLeast(2.0)),
     row("command",      "The same for one line",         WallTime,    STATUSES_OF_ONE,                             None,                                           Under(20.0)),
+    row("pystorm",      "pystorm word count",            Rate,        pystorm(Rainband),                           Some(pystorm(Storm)),                           AtLeast(2.0)),
+    row("pystorm",      "pystorm word count",            EngineShare, pystorm(Rainband),                           Some(pystorm(Storm)),                           Under(10.0)),
     row("sliding",      "Sliding window, 60 s by 1 s",   Throughput,  SLIDING.on(Rainband),                        Some(SLIDING.on(Flink)),                        AtLeast(5.0)),
     row("sessions",     "Session windows",               Throughput,  SESSIONS.on(Rainband),                       Some(SESSIONS.on(Flink)),                       AtLeast(5.0)),
     row("join",         "Windowed join",                 Throughput,  JOIN.on(Rainband),                           Some(JOIN.on(Flink)),                           AtLeast(5.0)),
@@ -137,6 +140,12 @@ const fn commits(arguments: &'static str) -> Job {
         .runs(arguments)
         .under(Load::OnceFor { windows: 2 })
         .with(Empty)
+}
+
+const fn pystorm(engine: Engine) -> Job {
+    engine
+        .runs("bench/pystorm/word-count.yaml")
+        .under(Load::Pystorm)
 }
 
 const fn restart(engine: Engine) -> Job {

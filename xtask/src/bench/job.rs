@@ -32,6 +32,8 @@ pub enum Load {
     Connector(&'static str),
     /// A file for the `rainband` command or its peer, timed from the program's start to its end.
     File(Input),
+    /// A Flux file of pystorm components, as fast as they go.
+    Pystorm,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use wait4::Wait4;
@@ -17,7 +17,7 @@ use super::program::Program;
 use super::samples::{Metric, Sample, Samples};
 use super::state::StateDirectory;
 use super::weblog::Weblog;
-use super::{WORK_DIRECTORY, calm};
+use super::{WORK_DIRECTORY, calm, pystorm};
 
 pub struct Bench<'a> {
     shell: &'a Shell,
@@ -59,6 +59,8 @@ impl<'a> Bench<'a> {
     fn run(&mut self, job: Job) -> Result<Sample> {
         if let Load::File(input) = job.load {
             return self.run_on_file(job, input);
+        } else if job.load == Load::Pystorm {
+            return pystorm::measure(self.shell, job, Duration::from_secs(self.seconds.into()));
         }
         let scratch = self.shell.create_temp_dir()?;
         let command =
@@ -157,7 +159,7 @@ impl<'a> Bench<'a> {
         let seconds = |windows: u32| format!("--seconds={}", windows * self.seconds);
         Ok(match job.load {
             Load::Connector(_) if job.engine == Engine::ByHand => vec!["--bare".into()],
-            Load::Finite | Load::Connector(_) | Load::File(_) => vec![],
+            Load::Finite | Load::Connector(_) | Load::File(_) | Load::Pystorm => vec![],
             Load::Events(query) => vec![query.events_argument()],
             Load::TopRate => vec![seconds(1)],
             Load::OnceFor { windows } => vec![seconds(windows)],

@@ -8,6 +8,7 @@ mod job;
 mod measure;
 mod model;
 mod program;
+mod pystorm;
 mod row;
 mod samples;
 mod state;

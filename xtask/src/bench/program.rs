@@ -24,6 +24,8 @@ pub enum Program {
     WebAnalytics,
     /// The `rainband` command.
     Command,
+    /// Runs a Flux file.
+    RunFlux,
     /// The Python of an environment that has Bytewax.
     Bytewax,
     /// Says what the outputs of a query must add up to, and prints W1's sentences.
@@ -45,6 +47,8 @@ impl Program {
                 Self::Connectors(feature)
             }
             Engine::Rainband if matches!(job.load, Load::File(_)) => Self::Command,
+            // Storm comes ready made.
+            _ if job.load == Load::Pystorm => Self::RunFlux,
             Engine::Bytewax => Self::Bytewax,
             Engine::Rainband if job.load == Load::Weblog => Self::WebAnalytics,
             Engine::Rainband | Engine::ByHand if matches!(job.load, Load::Events(_)) => {
@@ -115,6 +119,7 @@ impl Program {
             }
             Self::Connectors(feature) => format!("bench/target/release/{feature}"),
             Self::WebAnalytics => "target/release/web-analytics".to_owned(),
+            Self::RunFlux => "target/release/examples/run-flux".to_owned(),
             Self::Command => "target/release/rainband".to_owned(),
             Self::Bytewax => format!("{WORK_DIRECTORY}/bytewax/bin/python"),
             Self::QueryModel => "bench/target/release/query-model".to_owned(),
@@ -159,6 +164,13 @@ impl Program {
                 };
                 cargo_build
                     .args(["--target-dir", "target", "--package", package])
+                    .run()?;
+            }
+            Self::RunFlux => {
+                let example = ["--package", "rainband-flux", "--example", "run-flux"];
+                cargo_build
+                    .args(["--target-dir", "target"])
+                    .args(example)
                     .run()?;
             }
             Self::Bytewax => {

@@ -19,6 +19,8 @@ pub struct Sample {
     pub wall_ms: Option<f64>,
     pub bytes_per_commit: Option<f64>,
     pub cpu_percent: Option<f64>,
+    /// The engine's share of the CPU time that it and its child processes take.
+    pub engine_percent: Option<f64>,
     pub peak_mib: f64,
     /// CPU time over wall time for the whole process, start-up included.
     pub cores_used: f64,
@@ -38,12 +40,13 @@ pub enum Metric {
     WallTime,
     CommitSize,
     CpuPercent,
+    EngineShare,
     PeakMemory,
     CoresUsed,
 }
 
 impl Metric {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 11] = [
         Self::Throughput,
         Self::P50,
         Self::P99,
@@ -52,6 +55,7 @@ impl Metric {
         Self::WallTime,
         Self::CommitSize,
         Self::CpuPercent,
+        Self::EngineShare,
         Self::PeakMemory,
         Self::CoresUsed,
     ];
@@ -68,6 +72,7 @@ impl Metric {
             Self::WallTime => "ms from start to end",
             Self::CommitSize => "bytes a commit",
             Self::CpuPercent => "% of a core",
+            Self::EngineShare => "% of the CPU in the engine",
             Self::PeakMemory => "MiB at peak",
             Self::CoresUsed => "cores",
         }
@@ -85,6 +90,7 @@ impl Metric {
             Self::WallTime => sample.wall_ms,
             Self::CommitSize => sample.bytes_per_commit,
             Self::CpuPercent => sample.cpu_percent,
+            Self::EngineShare => sample.engine_percent,
             Self::PeakMemory => Some(sample.peak_mib),
             Self::CoresUsed => Some(sample.cores_used),
         }

@@ -8,5 +8,7 @@ mod mistakes;
 mod new;
 mod rig;
 mod servers;
+mod shell;
 mod state;
 mod steps;
+mod storm;

@@ -2,7 +2,7 @@ use std::process::Command;
 
 use crate::rig::{Project, Ran, checkout};
 
-const TOTALS: [&str; 2] = [
+pub const TOTALS: [&str; 2] = [
     r#"{"product":"coffee","orders":2,"revenue":28.25}"#,
     r#"{"product":"tea","orders":2,"revenue":13.5}"#,
 ];

@@ -15,7 +15,7 @@ use serde_json::json;
 
 use crate::rig::{Project, free_address, post};
 
-fn runtime() -> tokio::runtime::Runtime {
+pub fn runtime() -> tokio::runtime::Runtime {
     tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

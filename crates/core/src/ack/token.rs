@@ -59,6 +59,12 @@ impl Token {
         edge
     }
 
+    /// As `into_edge`, for a caller that also reports the release.
+    pub(crate) fn into_held_edge(mut self) -> Edge {
+        self.holder.settled(false);
+        self.edge.take().unwrap_or(Edge::NONE)
+    }
+
     fn settle(&mut self, event: Event) {
         if let Some(edge) = self.edge.take() {
             self.holder.post.send(Some(event), edge);

@@ -112,7 +112,9 @@ fn server_one_file_gives_the_same_results_acks_and_fails_on_storm_and_here() {
 
     let there = set_up();
     let mut cluster = storm::Cluster::start(there.path(), &["flux.yaml"], &[]).unwrap();
-    wait_until(|| is_done(there.path()) || cluster.has_ended());
+    wait_until(|| {
+        is_done(there.path()) && notes(there.path()).len() >= here.len() || cluster.has_ended()
+    });
     drop(cluster);
     let log = std::fs::read_to_string(there.path().join("storm.log")).unwrap();
     assert!(is_done(there.path()), "{log}");

@@ -10,9 +10,10 @@ const FEWEST_UNSEEN: u64 = 2;
 const MOST_UNSEEN: u64 = 1024;
 /// The window grows while inputs wait less than this for the child, and shrinks at four times it.
 const SHORT_WAIT: Duration = Duration::from_millis(40);
+const SHORTEST_NAP: Duration = Duration::from_micros(500);
 const LONGEST_NAP: Duration = Duration::from_millis(5);
-/// With fewer inputs unseen, the child is as good as idle, and its answers are wanted at once.
-const BACKLOG: u64 = 16;
+/// About what a child takes for an input, at its fastest.
+const NAP_PER_INPUT: Duration = Duration::from_micros(25);
 
 /// A heartbeat that has not been answered.
 struct Beat {
@@ -91,11 +92,13 @@ impl Flow {
         self.last - self.seen >= self.window
     }
 
-    /// How long the child can be left alone without running out of input.
+    /// How long the child can be left alone. The answer to a lone input is wanted at once.
     pub(super) fn nap(&self) -> Duration {
         match self.last - self.seen {
-            ..BACKLOG => Duration::ZERO,
-            _ => (self.wait / 4).min(LONGEST_NAP),
+            ..=1 => Duration::ZERO,
+            unseen => (self.wait / 4)
+                .max(NAP_PER_INPUT * unseen as u32)
+                .clamp(SHORTEST_NAP, LONGEST_NAP),
         }
     }
 

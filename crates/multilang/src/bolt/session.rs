@@ -24,9 +24,9 @@ pub(super) type Out = Output<Record>;
 
 /// What the task must deal with.
 pub(super) enum News {
-    Acked(Input),
+    Acked(Box<Input>),
     /// With the error, if it was the cause.
-    Failed(Input, Option<String>),
+    Failed(Box<Input>, Option<String>),
     Lost(Loss),
 }
 
@@ -34,7 +34,7 @@ pub(super) struct Session {
     child: Child,
     watcher: Watcher,
     flow: Flow,
-    held: BTreeMap<u64, Input>,
+    held: BTreeMap<u64, Box<Input>>,
     /// Inputs up to this one may have been let go of without the child's word.
     expired: u64,
     /// Under exactly once, the inputs that it has failed in this transaction.
@@ -94,7 +94,7 @@ impl Session {
         }
         let id = self.flow.next_input();
         self.child.send(&source.message(id, &input.record));
-        self.held.insert(id, input);
+        self.held.insert(id, Box::new(input));
         if is_suspect {
             self.heartbeat(false);
         }
@@ -178,7 +178,7 @@ impl Session {
         }
     }
 
-    fn take(&mut self, id: &Datum, verb: &str, now: Instant) -> Option<(u64, Input)> {
+    fn take(&mut self, id: &Datum, verb: &str, now: Instant) -> Option<(u64, Box<Input>)> {
         let id = input::number(id)?;
         let Some(input) = self.held.remove(&id) else {
             self.warn_of(id, verb);
@@ -262,7 +262,7 @@ impl Session {
             return None;
         }
         self.expired = *oldest.key();
-        Some(oldest.remove())
+        Some(*oldest.remove())
     }
 
     /// Writes what is queued, and has the watcher wait for what comes next, or until `alarm`.
@@ -308,7 +308,7 @@ impl Session {
         let held = self
             .held
             .into_iter()
-            .map(|(id, input)| (input, Some(id) == culprit));
+            .map(|(id, input)| (*input, Some(id) == culprit));
         (self.child.bury(loss), held.collect())
     }
 

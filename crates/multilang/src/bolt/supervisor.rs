@@ -152,14 +152,14 @@ impl Supervisor {
                     if input.failures > 0 {
                         out.set_trouble(None);
                     }
-                    input.into_token().ack();
+                    out.ack(input.into_token());
                 }
                 News::Failed(mut input, error) => {
                     if out.must_retry(input.token()) {
                         out.set_trouble(Some(error.as_deref().unwrap_or("it failed a tuple")));
                     }
                     let has_loose_emits = self.session().has_loose_emits;
-                    self.fail(bolt, input, error.as_deref(), has_loose_emits, out);
+                    self.fail(bolt, *input, error.as_deref(), has_loose_emits, out);
                 }
                 News::Lost(loss) => return Ok(Some(loss)),
             }

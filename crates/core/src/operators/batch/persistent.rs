@@ -190,11 +190,9 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
         aggregator: A,
     ) -> Stream<'t, (K, A::Out)> {
         let aggregator = Arc::new(aggregator);
-        let totals = self
-            .fold_for_ever(name, &aggregator, UntilEnd)
-            .finished(name, aggregator);
+        let totals = self.fold_for_ever(name, &aggregator, UntilEnd);
         totals.configure(|component| component.waits_for_end = true);
-        totals
+        totals.finished(name, aggregator)
     }
 
     /// As [`persistent_aggregate`](Self::persistent_aggregate), and with the same state. For each

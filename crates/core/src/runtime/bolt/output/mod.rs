@@ -137,6 +137,14 @@ impl<T: Tuple> Output<T> {
         self.holder.token(self.outputs.outbox.hold(&mut self.input))
     }
 
+    /// As [`Token::ack`], and cheaper for many: they reach their spout together, after this call.
+    pub fn ack(&mut self, token: Token) {
+        self.context.counts.acked += 1;
+        self.outputs
+            .outbox
+            .report(Event::Release, token.into_held_edge());
+    }
+
     /// Sends a held input to the dead letters, and acks it once it is there.
     pub fn reject(&mut self, token: Token, input: &impl Serialize, cause: impl Display) {
         let rejector = &self.context.rejector;
