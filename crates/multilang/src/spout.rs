@@ -19,6 +19,9 @@ const MOST_AHEAD: usize = 16;
 const QUICK: Duration = Duration::from_millis(20);
 /// About what a child takes for a command. Answers that pile up meanwhile cost one read.
 const NAP_PER_COMMAND: Duration = Duration::from_micros(50);
+/// A spout with this many tuples under way starves nobody if it waits for room for a full round.
+const ROOMY: usize = 8 * MOST_AHEAD;
+const PAUSE_FOR_ROOM: Duration = Duration::from_millis(3);
 /// Few enough that their answers fit into the pipe, and that none waits long.
 const MOST_ACKS_AT_ONCE: usize = 256;
 
@@ -49,6 +52,8 @@ pub(crate) struct ShellSpout {
     /// that takes them may be asynchronous, as storm.js is, and would mix its turns.
     is_pipelined: bool,
     ahead: usize,
+    most_room: usize,
+    has_paused: bool,
     emitted: usize,
     /// Emits from hooks that have nowhere to put them.
     unsent: Vec<(Outgoing, Option<Id>)>,
@@ -72,6 +77,8 @@ impl ShellSpout {
             owed: 0,
             is_pipelined: false,
             ahead: 1,
+            most_room: 0,
+            has_paused: false,
             emitted: 0,
             unsent: Vec::new(),
             unacked: Vec::new(),
@@ -194,7 +201,7 @@ impl ShellSpout {
 fn wait(child: &mut Child, owed: usize) -> Result<(), Loss> {
     let is_writing = child.unsent() > 0;
     child.write();
-    if owed > 2 && !is_writing {
+    if owed > 1 && !is_writing {
         std::thread::sleep(NAP_PER_COMMAND * owed as u32);
     }
     let now = Instant::now();
@@ -242,6 +249,12 @@ impl Spout for ShellSpout {
             self.command("activate", "");
             self.await_answers(Some(out))?;
         }
+        self.most_room = self.most_room.max(out.room());
+        let is_cramped = out.room() < self.ahead && self.most_room >= ROOMY;
+        if is_cramped && !std::mem::replace(&mut self.has_paused, true) {
+            return Ok(Next::After(PAUSE_FOR_ROOM));
+        }
+        self.has_paused = false;
         let (asked, started) = (self.ahead.min(out.room()), Instant::now());
         self.emitted = 0;
         (0..asked).for_each(|_| self.command("next", ""));

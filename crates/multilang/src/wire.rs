@@ -60,8 +60,9 @@ impl Frames {
 pub(crate) enum Message {
     Pid,
     Emit(Emit),
-    Ack(Datum),
-    Fail(Datum),
+    /// With zero for an id that is no number, as all that a bolt is given are.
+    Ack(i64),
+    Fail(i64),
     Log(log::Level, String),
     Error(String),
     Metric(String, Datum),
@@ -107,8 +108,9 @@ impl Message {
         let id = || {
             fields
                 .id
-                .and_then(|id| serde_json::from_str(id.get()).ok())
-                .unwrap_or_default()
+                .map_or("", |id| id.get().trim_matches('"'))
+                .parse()
+                .unwrap_or(0)
         };
         let text = || match &fields.msg {
             Some(Datum::Text(text)) => text.trim_end().to_string(),

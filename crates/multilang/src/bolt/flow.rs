@@ -10,8 +10,8 @@ const FEWEST_UNSEEN: u64 = 2;
 const MOST_UNSEEN: u64 = 1024;
 /// The window grows while inputs wait less than this for the child, and shrinks at four times it.
 const SHORT_WAIT: Duration = Duration::from_millis(40);
-const SHORTEST_NAP: Duration = Duration::from_micros(500);
-const LONGEST_NAP: Duration = Duration::from_millis(5);
+const SHORTEST_NAP: Duration = Duration::from_millis(1);
+const LONGEST_NAP: Duration = Duration::from_millis(8);
 /// About what a child takes for an input, at its fastest.
 const NAP_PER_INPUT: Duration = Duration::from_micros(25);
 
@@ -96,7 +96,7 @@ impl Flow {
     pub(super) fn nap(&self) -> Duration {
         match self.last - self.seen {
             ..=1 => Duration::ZERO,
-            unseen => (self.wait / 4)
+            unseen => (self.wait / 3)
                 .max(NAP_PER_INPUT * unseen as u32)
                 .clamp(SHORTEST_NAP, LONGEST_NAP),
         }

@@ -155,7 +155,7 @@ impl Session {
                 }
                 Message::Emit(emit) => self.emit(emit, outputs, out)?,
                 Message::Ack(id) => {
-                    if let Some((_, mut input)) = self.take(&id, "acked", now) {
+                    if let Some((_, mut input)) = self.take(id, "acked", now) {
                         self.has_named_culprit = false;
                         for outgoing in std::mem::take(&mut input.emits) {
                             send(outgoing, std::slice::from_mut(input.token()), out);
@@ -165,9 +165,9 @@ impl Session {
                 }
                 Message::Fail(id) => {
                     // When a batch fails, no one input is the culprit.
-                    let is_in_hand = input::number(&id).is_some_and(|id| !self.flow.has_seen(id));
+                    let is_in_hand = u64::try_from(id).is_ok_and(|id| !self.flow.has_seen(id));
                     let error = self.child.error().filter(|_| is_in_hand).map(String::from);
-                    if let Some((id, input)) = self.take(&id, "failed", now) {
+                    if let Some((id, input)) = self.take(id, "failed", now) {
                         self.has_named_culprit |= error.is_some();
                         self.failed.extend(out.transaction().map(|_| id));
                         return Ok(Some(News::Failed(input, error)));
@@ -178,8 +178,8 @@ impl Session {
         }
     }
 
-    fn take(&mut self, id: &Datum, verb: &str, now: Instant) -> Option<(u64, Box<Input>)> {
-        let id = input::number(id)?;
+    fn take(&mut self, id: i64, verb: &str, now: Instant) -> Option<(u64, Box<Input>)> {
+        let id = u64::try_from(id).ok()?;
         let Some(input) = self.held.remove(&id) else {
             self.warn_of(id, verb);
             return None;
