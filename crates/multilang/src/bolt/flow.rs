@@ -14,6 +14,8 @@ const SHORTEST_NAP: Duration = Duration::from_millis(1);
 const LONGEST_NAP: Duration = Duration::from_millis(8);
 /// About what a child takes for an input, at its fastest.
 const NAP_PER_INPUT: Duration = Duration::from_micros(25);
+/// A child that has been saying much at a time is likely to go on.
+const NAP_PER_MESSAGE: Duration = Duration::from_micros(40);
 
 /// A heartbeat that has not been answered.
 struct Beat {
@@ -30,6 +32,8 @@ pub(super) struct Flow {
     window: u64,
     /// How long the latest input that was seen had waited.
     wait: Duration,
+    /// A running mean, for one read.
+    messages: u32,
     beats: VecDeque<Beat>,
     beats_answered: u64,
 }
@@ -43,6 +47,7 @@ impl Flow {
             seen: last,
             window: FEWEST_UNSEEN,
             wait: Duration::ZERO,
+            messages: 0,
             beats: VecDeque::new(),
             beats_answered: 0,
         }
@@ -92,14 +97,22 @@ impl Flow {
         self.last - self.seen >= self.window
     }
 
-    /// How long the child can be left alone. The answer to a lone input is wanted at once.
+    /// How long the child can be left alone. A quiet one is heard at once.
     pub(super) fn nap(&self) -> Duration {
-        match self.last - self.seen {
+        let for_backlog = match self.last - self.seen {
             ..=1 => Duration::ZERO,
             unseen => (self.wait / 3)
                 .max(NAP_PER_INPUT * unseen as u32)
-                .clamp(SHORTEST_NAP, LONGEST_NAP),
-        }
+                .max(SHORTEST_NAP),
+        };
+        for_backlog
+            .max(NAP_PER_MESSAGE * self.messages)
+            .min(LONGEST_NAP)
+    }
+
+    /// Notes how many messages one read has brought.
+    pub(super) fn count_messages(&mut self, count: u32) {
+        self.messages = (3 * self.messages + count.min(1000)) / 4;
     }
 
     pub(super) fn hear_sync(&mut self, now: Instant) {

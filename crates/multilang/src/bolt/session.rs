@@ -44,6 +44,8 @@ pub(super) struct Session {
     /// The heartbeat that it must answer before the task can be idle.
     awaited: u64,
     next_heartbeat: Instant,
+    /// Of the latest read.
+    messages: u32,
     waits_for_task_ids: bool,
     /// pystorm follows an error with a `sync` that answers no heartbeat.
     follows_error: bool,
@@ -66,6 +68,7 @@ impl Session {
             has_loose_emits: false,
             awaited: 0,
             next_heartbeat: Instant::now() + HEARTBEAT,
+            messages: 0,
             waits_for_task_ids: false,
             follows_error: false,
             has_named_culprit: false,
@@ -141,9 +144,13 @@ impl Session {
         loop {
             let message = match self.child.next() {
                 Ok(Some(message)) => message,
-                Ok(None) => return Ok(None),
+                Ok(None) => {
+                    self.flow.count_messages(std::mem::take(&mut self.messages));
+                    return Ok(None);
+                }
                 Err(loss) => return Ok(Some(News::Lost(loss))),
             };
+            self.messages += 1;
             let is_error = matches!(message, Message::Error(_));
             let follows_error = std::mem::replace(&mut self.follows_error, is_error);
             match message {
