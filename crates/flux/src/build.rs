@@ -109,8 +109,8 @@ impl Flux {
             find("component", &stream.from, 0)?,
             find("bolt", &stream.to, self.spouts.len())?,
         );
-        let outputs = &components[from].outputs;
-        let Some(fields) = outputs.get(name).cloned() else {
+        let outputs = components[from].outputs.clone();
+        let Some(fields) = outputs.get(name) else {
             let place = grouping.stream_id.as_ref().unwrap_or(&stream.from).place;
             let problem = unknown("stream", name, outputs.keys());
             return Err(stream.mistake(place, format_args!("in `{}`, {problem}", *stream.from)));
@@ -130,7 +130,7 @@ impl Flux {
             }
             (Kind::Fields, _, Some(key)) => {
                 if let Some(field) = key.iter().find(|field| !fields.contains(field)) {
-                    return Err(stream.mistake(field.place, unknown("field", field, &fields)));
+                    return Err(stream.mistake(field.place, unknown("field", field, fields)));
                 }
             }
             _ => {}
@@ -139,7 +139,10 @@ impl Flux {
             let shell = &mut components[end].shell;
             *shell = shell.take().map(|shell| {
                 let shell = shell.describe_key([&stream.from, name, &stream.to], grouping.fields());
-                shell.input_fields_of(&stream.from, name, &fields)
+                // Storm tells a bolt of all its senders' streams, read or not.
+                outputs.iter().fold(shell, |shell, (name, fields)| {
+                    shell.input_fields_of(&stream.from, name, fields)
+                })
             });
         }
         Ok(())

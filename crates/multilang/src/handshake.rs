@@ -50,8 +50,15 @@ fn place(shell: &Shell, context: &Context) -> Value {
             place["stream->target->grouping"][stream][to] = grouping;
         } else if to == name {
             place["source->stream->grouping"][from][stream] = grouping;
-            if let Some(fields) = shell.fields_of_input(from, stream) {
-                place["source->stream->fields"][from][stream] = json!(fields);
+            let named = shell
+                .inputs
+                .get(from)
+                .into_iter()
+                .flat_map(|streams| streams.keys());
+            for stream in named.map(String::as_str).chain([stream]) {
+                if let Some(fields) = shell.fields_of_input(from, stream) {
+                    place["source->stream->fields"][from][stream] = json!(fields);
+                }
             }
         }
     }

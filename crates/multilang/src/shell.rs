@@ -33,7 +33,7 @@ pub struct Shell {
     is_stateless: bool,
     any_input: Option<Vec<Text>>,
     /// By sender and stream.
-    inputs: BTreeMap<String, BTreeMap<String, Vec<Text>>>,
+    pub(crate) inputs: BTreeMap<String, BTreeMap<String, Vec<Text>>>,
     /// By sender, stream and reader.
     pub(crate) keys: BTreeMap<[String; 3], Vec<Text>>,
 }
