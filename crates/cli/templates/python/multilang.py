@@ -57,7 +57,7 @@ class Bolt:
         send(pid=os.getpid())
         self.initialize(handshake["conf"], handshake["context"])
         types: dict[tuple[str, str], Any] = {
-            (source, stream): namedtuple("Values", fields, rename=True)._make
+            (source, stream): namedtuple("Values", fields, rename=True)
             for source, streams in handshake["context"]["source->stream->fields"].items()
             for stream, fields in streams.items()
         }
@@ -66,7 +66,8 @@ class Bolt:
             if stream == "__heartbeat":
                 send(command="sync")
                 continue
-            values = types.get((source, stream), tuple)(message["tuple"])
+            named = types.get((source, stream))
+            values = named(*message["tuple"]) if named else tuple(message["tuple"])
             process = self.process_tick if stream == "__tick" else self.process
             try:
                 process(Tuple(self._id, source, stream, message["task"], values))
