@@ -14,6 +14,8 @@ use crate::tuple::Tuple;
 pub(super) type Workers =
     Box<dyn Fn(&Arc<Generation>, usize, &mut Streams) -> Vec<Box<dyn Worker>> + Send>;
 
+type Tap = fn(Option<&mut dyn Any>, &[Tapped], Arc<Border>) -> Workers;
+
 /// One input of a reader, whose tuples are to leave the process.
 pub(super) struct Tapped {
     pub input: usize,
@@ -30,7 +32,7 @@ pub(crate) struct Port {
     /// Has all of a bolt's input go to one task.
     pub(super) pin: fn(&mut dyn Any, usize),
     /// Makes taps in the place of a bolt, or of none.
-    pub(super) tap: fn(Option<&mut dyn Any>, &[Tapped], Arc<Border>) -> Workers,
+    pub(super) tap: Tap,
 }
 
 impl Port {
