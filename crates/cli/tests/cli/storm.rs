@@ -44,6 +44,7 @@ fn an_export_refuses_what_it_cannot_keep_and_writes_over_nothing() {
         .ends_with(2)
         .says("has other files");
     project.edit("emit: each", "emit: end");
+    project.edit("table: counts", "table: counts, key: word");
     project
         .rainband("export storm")
         .ends_with(2)
