@@ -1,7 +1,7 @@
 //! Spouts and bolts in any language, by Apache Storm's multilang protocol.
 //!
 //! Each task of a [`Shell`] runs one child process. Its tuples are
-//! [`Record`](rainband_record::Record)s. [`serve`] is the other end, where Storm is the parent.
+//! [`Record`](rainband_record::Record)s. [`serve()`] is the other end, where Storm is the parent.
 //!
 //! ```no_run
 //! use rainband_core::Topology;

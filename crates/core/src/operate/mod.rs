@@ -1,6 +1,5 @@
 //! Looking after a topology: its outline, its dead letters, its stored state, and its tasks apart.
-//! The commands of
-//! [`main`](../fn.main.html) are made of this.
+//! The commands of [`main`](../fn.main.html) are made of this.
 
 mod letters;
 mod outline;

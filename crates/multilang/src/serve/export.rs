@@ -28,7 +28,7 @@ pub(super) fn stream_names(apart: &Apart) -> Vec<String> {
     apart.connections.iter().enumerate().map(name).collect()
 }
 
-/// The text of a Flux file for the topology. `command` must [`serve`](crate::serve) the same
+/// The text of a Flux file for the topology. `command` must [`serve`](crate::serve()) the same
 /// topology, and `name` is for one that has none. What Storm cannot guarantee is refused.
 pub fn flux(topology: &Topology, name: &str, command: &[String]) -> Result<String, TopologyError> {
     let apart = topology.apart()?;
