@@ -8,11 +8,11 @@ import json
 import os
 import re
 import socket
+import time
 from collections import Counter
 from multiprocessing import Process
 
 import bytewax.operators as op
-from bytewax.connectors.stdio import StdOutSink
 from bytewax.dataflow import Dataflow
 from bytewax.inputs import DynamicSource, StatelessSourcePartition
 from bytewax.run import cli_main
@@ -53,15 +53,17 @@ def count_batch(lines: list[str]) -> list[tuple[str, int]]:
     return list(Counter(page[6] for page in pages).items())
 
 
-def as_json(count: tuple[str, int]) -> str:
-    return json.dumps({"status": int(count[0]), "requests": count[1]})
+def print_total(step_id: str, count: tuple[str, int]) -> None:
+    # In one write, or the processes' lines would mix.
+    line = json.dumps({"status": int(count[0]), "requests": count[1]}) + "\n"
+    os.write(1, line.encode())
 
 
 def work(process: int, addresses: list[str]) -> None:
     flow = Dataflow("statuses")
     counts = op.flat_map_batch("count", op.input("log", flow, Log()), count_batch)
     totals = op.reduce_final("total", counts, lambda a, b: a + b)
-    op.output("print", op.map("json", totals, as_json), StdOutSink())
+    op.inspect("print", totals, print_total)
     cli_main(flow, process_id=process, addresses=addresses)
 
 
@@ -75,6 +77,8 @@ def main() -> None:
     workers = [Process(target=work, args=(n, addresses)) for n in range(len(addresses))]
     for worker in workers:
         worker.start()
+        # One that finds an earlier one not listening yet says so on standard output, and pauses.
+        time.sleep(0.05)
     for worker in workers:
         worker.join()
     raise SystemExit(any(worker.exitcode for worker in workers))
