@@ -25,7 +25,7 @@ pub fn run(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo doc --workspace --no-deps")
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
-    cmd!(shell, "cargo test --workspace").run()?;
+    cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
     cmd!(
         shell,
         "cargo test --workspace --tests building_ -- --ignored"
@@ -67,7 +67,7 @@ fn lint_scripts(shell: &Shell) -> Result<()> {
 fn test_on_servers(shell: &Shell) -> Result<()> {
     let tests = cmd!(
         shell,
-        "cargo test --workspace --tests server_ -- --ignored --test-threads=1"
+        "cargo test --workspace --no-fail-fast --tests server_ -- --ignored --test-threads=1"
     );
     services::with(rainband_services::ALL, || Ok(tests.run()?))
 }

@@ -23,7 +23,7 @@ fn keeping(directory: &Path, input: Numbers) -> (Topology, Shown) {
     let t = stored_in(directory);
     let numbers = *t.source("numbers", input.batches_of(10));
     let push = |n, list: &mut PerKey<u32, List<u32>>| {
-        list.value().push_back(n);
+        list.value().push(n);
         Ok(())
     };
     let insert = |n, map: &mut PerKey<u32, Map<u32, u32>>| {
@@ -63,10 +63,8 @@ fn state_that_is_exported_and_imported_goes_on_as_the_original_does() {
     for end in [200, 210, 220] {
         finish(keeping(old.path(), numbers(0..end)));
     }
-    let exported = keeping(old.path(), numbers(0..0))
-        .0
-        .export_state(|_| true)
-        .unwrap();
+    let (original, _) = keeping(old.path(), numbers(0..0));
+    let exported = original.export_state(|_| true).unwrap();
     let text =
         Vec::from_iter(exported.map(|entry| serde_json::to_string(&entry.unwrap()).unwrap()));
     assert!(text.iter().any(|line| {
