@@ -9,6 +9,7 @@
   <modules>
     <module>workloads</module>
     <module>storm</module>
+    <module>storm-drpc</module>
     <module>flink</module>
     <module>kafka-streams</module>
   </modules>

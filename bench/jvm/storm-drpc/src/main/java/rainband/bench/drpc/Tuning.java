@@ -1,0 +1,28 @@
+package rainband.bench.drpc;
+
+import org.apache.storm.Config;
+import org.apache.storm.policy.WaitStrategyPark;
+import org.apache.storm.utils.Utils;
+
+/** Storm's lowest-latency settings. Try others with {@code -Dstorm.options=KEY=VALUE,...}. */
+final class Tuning {
+  private Tuning() {}
+
+  static Config of(boolean trident) {
+    Config config = new Config();
+    config.setNumWorkers(1);
+    // Trident needs an acker. A plain call gets its result without one, though not its failure.
+    config.setNumAckers(trident ? 1 : 0);
+
+    config.put(Config.TOPOLOGY_SPOUT_WAIT_STRATEGY, WaitStrategyPark.class.getName());
+    config.put(Config.TOPOLOGY_BOLT_WAIT_STRATEGY, WaitStrategyPark.class.getName());
+    config.put(Config.TOPOLOGY_SPOUT_WAIT_PARK_MICROSEC, 1);
+    config.put(Config.TOPOLOGY_BOLT_WAIT_PARK_MICROSEC, 1);
+
+    config.put(Config.TOPOLOGY_DISABLE_LOADAWARE_MESSAGING, true);
+    config.put(Config.TOPOLOGY_STATS_SAMPLE_RATE, 0.0005);
+    config.put(Config.TOPOLOGY_TRIDENT_BATCH_EMIT_INTERVAL_MILLIS, 100);
+    config.putAll(Utils.readCommandLineOpts());
+    return config;
+  }
+}
