@@ -13,7 +13,7 @@ const MOST_CALLS = 5;
 function shown({ id, argument, time, took, result, failure }) {
   return h("li", { key: id, class: "answer" },
     h("p", { class: "aside" },
-      argument === "" ? "No argument" : h("code", {}, argument),
+      argument === "" ? "With no argument" : ["For ", h("code", {}, argument)],
       ` at ${clock(time)}`, took === undefined ? ", waiting…" : `, in ${duration(took)}`),
     result !== undefined && h("pre", { tabindex: 0 }, result),
     failure && h("p", {}, badge("failing", failure.status === 0 ? "No answer" : `Error ${failure.status}`), " ", failure.message));

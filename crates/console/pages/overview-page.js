@@ -32,8 +32,8 @@ function componentTable(status) {
         return badge(tone, label);
       },
     },
-    { title: "Tasks", cell: ({ tasks }) => String(tasks) },
     ...MAIN_FIGURES,
+    { title: "Tasks", cell: ({ tasks }) => String(tasks) },
   ];
   return table({
     label: "Figures of the components",
