@@ -26,13 +26,17 @@ pub fn runtime() -> tokio::runtime::Runtime {
 #[ignore = "needs a server"]
 fn server_http_events_reach_postgres_once_through_a_kill() {
     servers::postgres::SERVICE.require();
-    let (address, url) = (free_address(), servers::postgres::url());
-    let project = Project::of_example("http-events")
-        .with("LISTEN", &address)
-        .with("DATABASE_URL", &url);
-    let table = project.unique();
-    project.edit("EXISTS events", &format!("EXISTS {table}"));
-    project.edit("table: events", &format!("table: {table}"));
+    let (address, project) = (free_address(), Project::of_example("http-events"));
+    // In the public schema, its table of heads would be found by other tests' sinks.
+    let schema = project.unique();
+    let url = format!(
+        "{}?options=-csearch_path%3D{schema}",
+        servers::postgres::url()
+    );
+    let mut db = postgres::Client::connect(&url, postgres::NoTls).unwrap();
+    db.batch_execute(&format!("CREATE SCHEMA {schema}"))
+        .unwrap();
+    let project = project.with("LISTEN", &address).with("DATABASE_URL", &url);
     let event = |id| json!({"id": id, "type": "it's", "time": "2027-01-31T10:30:00+01:00", "properties": {"a": [1]}});
     project.spawn("run").wait_until(|| {
         post(
@@ -49,13 +53,10 @@ fn server_http_events_reach_postgres_once_through_a_kill() {
             &format!("{}\n{}", event("e2"), event("e3")),
         )
     });
-    let mut db = postgres::Client::connect(&url, postgres::NoTls).unwrap();
-    let query = format!(
-        "SELECT concat_ws('|', id, type, time AT TIME ZONE 'UTC', user_id, properties->'a') FROM {table} ORDER BY id"
-    );
+    let query = "SELECT concat_ws('|', id, type, time AT TIME ZONE 'UTC', user_id, properties->'a') FROM events ORDER BY id";
     let expected = ["e1", "e2", "e3"].map(|id| format!("{id}|it's|2027-01-31 09:30:00|[1]"));
     process.wait_until(|| {
-        db.query(&query, &[])
+        db.query(query, &[])
             .unwrap()
             .iter()
             .map(|row| row.get::<_, String>(0))
@@ -64,7 +65,7 @@ fn server_http_events_reach_postgres_once_through_a_kill() {
 
     let reader = Project::of(&format!(
         "sources: {{in: {{files: ids}}}}
-steps: {{l: {{look_up: {{by: line, postgres: {{url: '{url}', table: {table}, key: id, columns: type}}}}}}}}
+steps: {{l: {{look_up: {{by: line, postgres: {{url: '{url}', table: events, key: id, columns: type}}}}}}}}
 sinks: {{out: {{stdout: csv}}}}"
     ));
     reader.write("ids", "e3\ne4\n");
@@ -106,7 +107,7 @@ sinks: {{out: {{stdout: csv}}}}",
     for minute in 0..3 {
         // The first orders of the next minute close this one.
         for second in (30..90).step_by(10) {
-            let time = 1_801_387_800_000u64 + 1000 * (60 * minute + second);
+            let time = 1_769_851_800_000u64 + 1000 * (60 * minute + second);
             send(
                 json!({"shop": "north", "amount": 2.5, "time": time})
                     .to_string()
@@ -115,7 +116,7 @@ sinks: {{out: {{stdout: csv}}}}",
         }
         producer.flush(Duration::from_secs(60)).unwrap();
         let orders = if minute == 0 { "3,7.5" } else { "6,15.0" };
-        expected += &format!("north,2027-01-31T09:3{minute}:00Z,{orders}\n");
+        expected += &format!("north,2026-01-31T09:3{minute}:00Z,{orders}\n");
         project
             .spawn("run")
             .wait_until(|| reader.ok("run").stdout == expected);
