@@ -34,11 +34,11 @@ mod simulation;
 
 pub use ack::Token;
 pub use builder::{BoltHandle, Grouped, SinkHandle, SpoutHandle, Stream, Topology};
-pub use metrics::{ComponentSummary, Counts, Latency, Metrics, Summary, TransactionSummary};
+pub use metrics::{ComponentSummary, Counts, Lag, Latency, Metrics, Summary, TransactionSummary};
 pub use operators::{
-    AggregateStore, Aggregates, Collected, CountWindowing, Extent, Inner, Join, JoinKind, Left,
-    Lookup, Outer, Period, Side, StoredAggregates, WindowView, Windowed, Windowing, Windows,
-    WithLate, aggregate,
+    AggregateStore, Aggregates, CallOutput, Calls, Collected, CountWindowing, Extent, Inner, Join,
+    JoinKind, Left, Lookup, Outer, Period, Queryable, Side, StoredAggregates, WindowView, Windowed,
+    Windowing, Windows, WithLate, aggregate,
 };
 #[cfg(feature = "async")]
 pub use operators::{Async, AsyncBolt};
@@ -46,7 +46,7 @@ pub use runtime::bolt::{Anchors, Bolt, Origin, Output, Task, Workload};
 pub use runtime::sink::{Commit, Head, Sink};
 pub use runtime::source::{BatchSource, Batches, Headway, Mapped, Records, Source};
 pub use runtime::spout::{Next, Replay, ReplayPolicy, Spout, SpoutOutput};
-pub use runtime::{Context, Control, DeadLetter, Held, Running, Setup};
+pub use runtime::{CallError, Context, Control, DeadLetter, Held, PendingCall, Running, Setup};
 pub use state::{GroupedBy, List, Map, NoKey, PerKey, PerTask, State, Timeline, Transient, Value};
 pub use time::{Time, WatermarkPolicy};
 pub use topology::{

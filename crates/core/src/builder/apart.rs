@@ -256,7 +256,7 @@ impl Surgery<'_> {
                     streams: streams.clone(),
                     border: self.border.clone(),
                 });
-                decoder.add_input(streams[first], Grouping::Global, None);
+                decoder.add_input(streams[first], Grouping::Global, None, None);
                 new.inputs
                     .push(subscription(entrance, streams[first], TypeId::of::<()>()));
                 self.add(new, Part::Own(Box::new(decoder), 0));

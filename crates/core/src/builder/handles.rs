@@ -91,7 +91,9 @@ impl<'t, B: Bolt> BoltHandle<'t, B> {
                 grouping: input.grouping.name(),
             });
         });
-        let bolt = self.change_plan(|plan| plan.add_input(from.id.name, input.grouping, input.key));
+        let bolt = self.change_plan(|plan| {
+            plan.add_input(from.id.name, input.grouping, input.key, input.show_key)
+        });
         match input.twin {
             Some(twin) => bolt.input(*twin),
             None => bolt,

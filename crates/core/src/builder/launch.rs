@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::Topology;
 use super::plan::{self, Plan, Reread};
 use crate::clock::Clock;
+use crate::runtime::desk::Desk;
 use crate::runtime::txn::{Opened, Persistence};
-use crate::runtime::{Run, Running, Setup};
-use crate::topology::{Error, Fault, Graph, Role, Settings, StreamId};
+use crate::runtime::{Build, Fittings, Run, Running, Setup};
+use crate::topology::{Error, Fault, Graph, Role, Settings, StatePlace, StreamId};
 use crate::txn::store::Disk;
 
 /// For each component, in a rehearsal: the rows that it finds if it is a look-up.
@@ -24,20 +25,40 @@ pub(crate) struct Launch {
     pub state: Option<Opened>,
     /// Each component is ahead of its readers.
     order: Vec<usize>,
+    desks: Vec<Arc<Desk>>,
 }
 
 impl Topology {
     /// `disk` takes the place of the one that the settings choose.
     pub(crate) fn launch(
-        self,
+        mut self,
         clock: Clock,
         disk: Option<Arc<dyn Disk>>,
         hears_signals: bool,
     ) -> Result<Running, Error> {
-        let mut launch = Launch::new(self, disk)?;
+        self.validate()?;
+        let mut functions = self.take_functions();
+        let is_empty = self.plans.borrow().is_empty();
+        let mut launch = Launch::new(functions.take_if(|_| is_empty).unwrap_or(self), disk)?;
         launch.state.iter().for_each(Opened::announce);
         launch.start_components(None)?;
-        launch.go(clock, hears_signals, |_| {})
+        let running = launch.go(clock, hears_signals, |_| {})?;
+        if let Some(functions) = functions {
+            let (run, build, _) = Launch::new(functions, None)?.into_run(Clock::real());
+            running.add_functions(run, build)?;
+        }
+        Ok(running)
+    }
+
+    /// With its settings, but for those of transactions.
+    fn take_functions(&mut self) -> Option<Self> {
+        let mut functions = *self.functions.take()?;
+        *functions.settings.get_mut() = Settings {
+            guarantee: None,
+            state: StatePlace::Unset,
+            ..self.settings.get_mut().clone()
+        };
+        Some(functions)
     }
 
     pub(crate) fn persistence(&self) -> Vec<Persistence> {
@@ -55,6 +76,7 @@ impl Launch {
         Ok(Self {
             state: settings.is_transactional(&graph)?.then(open).transpose()?,
             plans: topology.plans.into_inner(),
+            desks: topology.desks.into_inner(),
             graph,
             settings,
             order,
@@ -106,20 +128,28 @@ impl Launch {
 
     /// `steer` gets the run before any of its tasks has had a turn.
     pub(crate) fn go(
-        mut self,
+        self,
         clock: Clock,
         hears_signals: bool,
         steer: impl FnOnce(&Run),
     ) -> Result<Running, Error> {
-        if let Some(state) = &mut self.state {
-            state.sinks = self.plans.iter().map(|plan| plan.sink()).collect();
-        }
-        let gauges = self.sources().map(Plan::gauge).collect();
-        let run = Run::new(self.graph, self.settings, clock);
-        *run.gauges.lock() = gauges;
+        let (run, build, state) = self.into_run(clock);
         steer(&run);
+        Running::start(run, build, state, hears_signals)
+    }
+
+    fn into_run(mut self, clock: Clock) -> (Arc<Run>, Build, Option<Opened>) {
         let (plans, order) = (self.plans, self.order);
+        if let Some(state) = &mut self.state {
+            state.sinks = plans.iter().map(|plan| plan.sink()).collect();
+        }
+        let fittings = Fittings {
+            gauges: plans.iter().map(|plan| plan.gauge()).collect(),
+            replicas: plans.iter().map(|plan| plan.replica()).collect(),
+            desks: self.desks,
+        };
+        let run = Run::new(self.graph, self.settings, fittings, clock);
         let build = Box::new(move |generation: &_| plan::build(generation, &plans, &order));
-        Running::start(run, build, self.state, hears_signals)
+        (run, build, self.state)
     }
 }

@@ -9,7 +9,7 @@ mod stream;
 mod wiring;
 
 use std::any::TypeId;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +23,7 @@ use crate::clock::Clock;
 use crate::metrics::Summary;
 use crate::runtime::Running;
 use crate::runtime::bolt::{Bolt, Injection};
+use crate::runtime::desk::Desk;
 use crate::runtime::sink::{Sink, SinkBolt};
 use crate::runtime::source::{SharedSource, Source};
 use crate::runtime::spout::Spout;
@@ -52,6 +53,10 @@ pub struct Topology {
     /// One for each component of the graph.
     pub(crate) plans: RefCell<Vec<Box<dyn Plan>>>,
     pub(crate) settings: RefCell<Settings>,
+    /// Its functions are a topology of their own, as no call waits for a transaction.
+    pub(crate) functions: OnceCell<Box<Topology>>,
+    /// In that topology: one for each function.
+    pub(crate) desks: RefCell<Vec<Arc<Desk>>>,
 }
 
 impl Topology {
@@ -96,7 +101,9 @@ impl Topology {
             output: Shape::of::<S::Prepared>(),
         });
         let stream = self.add(name, Role::Bolt, plan);
-        stream.configure(|component| component.has_stored_state = adds_up);
+        stream.configure(|component| {
+            (component.is_sink, component.has_stored_state) = (true, adds_up)
+        });
         SinkHandle(BoltHandle(stream))
     }
 
@@ -204,7 +211,19 @@ impl Topology {
 
     /// Checks the topology without running it.
     pub fn validate(&self) -> Result<(), TopologyError> {
-        self.order().map(drop)
+        let Some(functions) = self.functions.get() else {
+            return self.order().map(drop);
+        };
+        functions.validate()?;
+        if let Some(twin) =
+            (functions.graph.borrow().components.iter()).find(|it| self.find(&it.name).is_ok())
+        {
+            return Err(TopologyError::DuplicateName(twin.name.clone()));
+        }
+        match self.order() {
+            Ok(_) | Err(TopologyError::Empty) => Ok(()),
+            Err(error) => Err(error),
+        }
     }
 
     /// Runs until the input ends, or Ctrl-C or SIGTERM has stopped it and it has drained.

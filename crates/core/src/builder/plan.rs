@@ -11,7 +11,8 @@ use super::port::Port;
 use super::wiring::{Preloaded, Streams, connect};
 
 use crate::runtime::bolt::{Bolt, BoltInput, BoltWorker, Injection, Shared};
-use crate::runtime::exchange::{AnyStream, Grouping};
+use crate::runtime::exchange::{AnyStream, Grouping, ShowKey};
+use crate::runtime::replicas::{Replicable, Replicated};
 use crate::runtime::sink::AnySink;
 use crate::runtime::source::{self, Records, SharedSource, Source, SourceSpout, SourceWorker};
 use crate::runtime::spout::{Spout, SpoutFactory, SpoutWorker};
@@ -41,6 +42,11 @@ pub(crate) trait Plan: Any + Send {
 
     /// For after `start`, which needs the component to itself.
     fn sink(&self) -> Option<Arc<dyn AnySink>> {
+        None
+    }
+
+    /// Set for a bolt whose state can be read by key.
+    fn replica(&self) -> Replicable {
         None
     }
 
@@ -222,6 +228,7 @@ pub(super) struct BoltPlan<B: Bolt> {
     inputs: Vec<BoltInput<B>>,
     injection: Option<Injection>,
     pub upgrades: Arc<Upgrades>,
+    replica: Option<Arc<Replicated>>,
     preloaded: Vec<Preloaded<B::In>>,
     pub sink: Option<AsSink<B>>,
 }
@@ -242,6 +249,7 @@ impl<B: Bolt> BoltPlan<B> {
             inputs: Vec::new(),
             injection: None,
             upgrades: Arc::default(),
+            replica: B::State::replica().map(Replicated::new),
             preloaded: Vec::new(),
             sink: None,
         }
@@ -252,6 +260,7 @@ impl<B: Bolt> BoltPlan<B> {
         stream: &'static str,
         grouping: Grouping<B::In>,
         key: Option<Box<dyn Any>>,
+        show_key: Option<ShowKey<B::In>>,
     ) {
         let key = key.filter(|_| B::State::KEYED);
         let key = key.map(|key| {
@@ -259,7 +268,11 @@ impl<B: Bolt> BoltPlan<B> {
                 .expect("`GroupedBy` has checked the key's type")
         });
         self.groupings.push(grouping);
-        self.inputs.push(BoltInput { stream, key });
+        self.inputs.push(BoltInput {
+            stream,
+            key,
+            show_key,
+        });
     }
 }
 
@@ -336,6 +349,10 @@ impl<B: Bolt> Plan for BoltPlan<B> {
         self.sink
             .as_ref()
             .map(|sink| (sink.cast)(self.bolt.clone()))
+    }
+
+    fn replica(&self) -> Replicable {
+        Some((self.replica.clone()?, self.upgrades.clone()))
     }
 
     fn inject(&mut self, injection: Injection) -> bool {

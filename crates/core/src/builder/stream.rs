@@ -3,7 +3,7 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use super::Topology;
-use crate::runtime::exchange::{Grouping, KeyFn};
+use crate::runtime::exchange::{Grouping, HashKeys, KeyFn, ShowKey};
 use crate::state::NoKey;
 use crate::topology::{Component, StreamId};
 use crate::tuple::{Key, Tuple};
@@ -24,6 +24,7 @@ pub struct Grouped<'t, T, K = NoKey> {
     pub(super) grouping: Grouping<T>,
     /// A `KeyFn<T, K>`, if grouped by fields.
     pub(super) key: Option<Box<dyn Any>>,
+    pub(super) show_key: Option<ShowKey<T>>,
     /// A second stream that goes with it, under the same key.
     pub(crate) twin: Option<Box<Self>>,
     key_type: PhantomData<K>,
@@ -101,7 +102,7 @@ impl<'t, T> Stream<'t, T> {
 impl<'t, T: Tuple> Stream<'t, T> {
     /// Evenly over all tasks, except that a task that falls behind gets less.
     pub fn shuffle(self) -> Grouped<'t, T> {
-        self.grouped(Grouping::Shuffle, None)
+        self.grouped(Grouping::Shuffle)
     }
 
     /// A shuffle among the tasks in this process, which is all of them.
@@ -112,7 +113,7 @@ impl<'t, T: Tuple> Stream<'t, T> {
     /// Wherever is cheapest. If the readers' number divides the senders', each sender keeps to one
     /// reader; else it is a shuffle.
     pub fn none(self) -> Grouped<'t, T> {
-        self.grouped(Grouping::None, None)
+        self.grouped(Grouping::None)
     }
 
     /// Tuples with equal keys go to the same task. This is the grouping for `PerKey` state.
@@ -120,8 +121,7 @@ impl<'t, T: Tuple> Stream<'t, T> {
         self,
         key: impl Fn(&T) -> &K + Send + Sync + 'static,
     ) -> Grouped<'t, T, K> {
-        let (key, hash) = KeyFn::borrowed(key);
-        self.grouped(Grouping::Fields(hash), Some(Box::new(key)))
+        self.by_key(KeyFn::borrowed(key))
     }
 
     /// As [`fields`](Self::fields), for a key that is computed, or made of several fields.
@@ -129,8 +129,7 @@ impl<'t, T: Tuple> Stream<'t, T> {
         self,
         key: impl Fn(&T) -> K + Send + Sync + 'static,
     ) -> Grouped<'t, T, K> {
-        let (key, hash) = KeyFn::computed(key);
-        self.grouped(Grouping::Fields(hash), Some(Box::new(key)))
+        self.by_key(KeyFn::computed(key))
     }
 
     /// As [`fields`](Self::fields), with another grouping's key.
@@ -146,28 +145,32 @@ impl<'t, T: Tuple> Stream<'t, T> {
         self,
         key: impl Fn(&T) -> &K + Send + Sync + 'static,
     ) -> Grouped<'t, T> {
-        self.grouped(Grouping::PartialKey(KeyFn::borrowed(key).1), None)
+        let (key, hash) = KeyFn::borrowed(key);
+        Grouped {
+            show_key: Some(key.shown()),
+            ..self.grouped(Grouping::PartialKey(hash))
+        }
     }
 
     /// Every task gets every tuple.
     pub fn all(self) -> Grouped<'t, T> {
-        self.grouped(Grouping::All, None)
+        self.grouped(Grouping::All)
     }
 
     /// The first task gets every tuple.
     pub fn global(self) -> Grouped<'t, T> {
-        self.grouped(Grouping::Global, None)
+        self.grouped(Grouping::Global)
     }
 
     /// One task gets all of a transaction's tuples, and the tasks take turns. Without transactions
     /// it is [`global`](Self::global).
     pub fn batch_global(self) -> Grouped<'t, T> {
-        self.grouped(Grouping::BatchGlobal, None)
+        self.grouped(Grouping::BatchGlobal)
     }
 
     /// The sender names the task, with [`StreamId::direct`].
     pub fn direct(self) -> Grouped<'t, T> {
-        self.grouped(Grouping::Direct, None)
+        self.grouped(Grouping::Direct)
     }
 
     /// `choose` gets a tuple and the number of tasks, and lists the indices of those that get it.
@@ -180,14 +183,23 @@ impl<'t, T: Tuple> Stream<'t, T> {
             let mut choose = choose.clone();
             Box::new(move |tuple: &T, chosen: &mut Vec<usize>| choose(tuple, tasks, chosen)) as _
         };
-        self.grouped(Grouping::Custom(Box::new(chooser)), None)
+        self.grouped(Grouping::Custom(Box::new(chooser)))
     }
 
-    fn grouped<K>(self, grouping: Grouping<T>, key: Option<Box<dyn Any>>) -> Grouped<'t, T, K> {
+    fn by_key<K: Key>(self, (key, hash): (KeyFn<T, K>, HashKeys<T>)) -> Grouped<'t, T, K> {
+        Grouped {
+            show_key: (size_of::<K>() > 0).then(|| key.shown()),
+            key: Some(Box::new(key)),
+            ..self.grouped(Grouping::Fields(hash))
+        }
+    }
+
+    fn grouped<K>(self, grouping: Grouping<T>) -> Grouped<'t, T, K> {
         Grouped {
             stream: self,
             grouping,
-            key,
+            key: None,
+            show_key: None,
             twin: None,
             key_type: PhantomData,
         }

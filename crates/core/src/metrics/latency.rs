@@ -20,6 +20,7 @@ pub struct Latency {
 }
 
 /// A histogram that grows with the longest duration in it.
+#[derive(Clone)]
 pub(crate) struct Latencies(Histogram<u64>);
 
 impl Default for Latencies {
@@ -35,11 +36,30 @@ impl Latencies {
         }
     }
 
-    pub(super) fn add(&mut self, other: &Self) {
+    /// What has been recorded since this was a copy of `earlier`.
+    pub(crate) fn since(&self, earlier: &Self) -> Self {
+        let mut recent = self.clone();
+        recent
+            .0
+            .subtract(&earlier.0)
+            .expect("it has all that it had");
+        recent
+    }
+
+    /// How many there are, and their sum.
+    pub(crate) fn total(&self) -> (u64, Duration) {
+        let seconds = self.0.mean() * self.0.len() as f64 / 1e9;
+        (
+            self.0.len(),
+            Duration::try_from_secs_f64(seconds).unwrap_or_default(),
+        )
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
         self.0.add(&other.0).expect("the histogram grows to fit");
     }
 
-    pub(super) fn percentiles(&self) -> Latency {
+    pub(crate) fn percentiles(&self) -> Latency {
         let at = |quantile| Duration::from_nanos(self.0.value_at_quantile(quantile));
         Latency {
             count: self.0.len(),

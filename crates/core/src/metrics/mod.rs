@@ -1,23 +1,29 @@
 //! Counts and latencies. Each task writes its own once per run of tuples, and readers add them up.
 
+mod attempts;
 mod latency;
+mod recent;
 mod summary;
 mod transactions;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::{Mutex, MutexGuard};
 use serde::Serialize;
 
+pub use attempts::{Attempt, AttemptStep};
 pub(crate) use latency::Latencies;
 pub use latency::Latency;
+pub(crate) use recent::Incidents;
+pub use recent::{Excerpt, Incident};
 pub use summary::{ComponentSummary, Summary};
-pub(crate) use transactions::TransactionStats;
-pub use transactions::TransactionSummary;
+pub(crate) use transactions::{Hitch, TransactionStats};
+pub use transactions::{TransactionSummary, Trouble};
 
 use crate::clock::nanos;
+use crate::time::Time;
 
 /// What happened to the tuples of a task or a component.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -57,6 +63,40 @@ impl std::ops::AddAssign for Counts {
     }
 }
 
+/// How much of a source's input is there, and not read yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lag {
+    /// So many records.
+    Records(u64),
+    /// So many bytes.
+    Bytes(u64),
+}
+
+/// The parts of one source have the same unit.
+impl std::ops::Add for Lag {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let (Self::Records(more) | Self::Bytes(more)) = other;
+        match self {
+            Self::Records(records) => Self::Records(records.saturating_add(more)),
+            Self::Bytes(bytes) => Self::Bytes(bytes.saturating_add(more)),
+        }
+    }
+}
+
+/// What only a task can tell of itself, between its turns.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Survey {
+    /// The keys of its keyed state.
+    pub keys: u64,
+    /// Roughly the memory that its state holds, if it has any that is stored.
+    pub state_bytes: Option<u64>,
+    /// Of a spout or a source that can tell.
+    pub lag: Option<Lag>,
+}
+
 #[derive(Default)]
 pub(crate) struct Stats {
     pub counts: Counts,
@@ -65,10 +105,32 @@ pub(crate) struct Stats {
     pub busy: Duration,
     pub latencies: Latencies,
     /// The cause of the latest retry, until something succeeds.
-    pub trouble: Option<String>,
+    pub trouble: Option<Trouble>,
+    /// What a bolt has executed of each of its inputs.
+    pub received: Vec<u64>,
+    pub watermark: Option<Time>,
+    pub survey: Survey,
+    pub errors: Incidents,
+    pub letters: Incidents,
     counters: BTreeMap<String, u64>,
     gauges: BTreeMap<String, f64>,
     timers: BTreeMap<String, Latencies>,
+}
+
+impl Stats {
+    /// Adds what the component itself has counted and gauged to the sums of other tasks.
+    pub(crate) fn add_own_to(
+        &self,
+        counters: &mut BTreeMap<String, u64>,
+        gauges: &mut BTreeMap<String, f64>,
+    ) {
+        for (name, count) in &self.counters {
+            update(counters, name, |sum| *sum += count);
+        }
+        for (name, value) in &self.gauges {
+            update(gauges, name, |sum| *sum += value);
+        }
+    }
 }
 
 /// A task's own metrics. They are added up per component in the [`Summary`].
@@ -91,6 +153,11 @@ impl Metrics {
     /// Records a duration, for its percentiles.
     pub fn time(&self, name: &str, took: Duration) {
         update(&mut self.lock().timers, name, |t| t.record(nanos(took), 1));
+    }
+
+    /// Lists an error among the task's recent ones, which the console shows. Nothing else follows.
+    pub fn report_error(&self, cause: &str) {
+        self.lock().errors.add(SystemTime::now(), cause, None);
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, Stats> {

@@ -74,14 +74,11 @@ impl ComponentSummary {
             summary.counts += stats.counts;
             summary.tasks.push(stats.counts);
             summary.busy += stats.busy;
-            summary.trouble = summary.trouble.or_else(|| stats.trouble.clone());
+            summary.trouble = summary
+                .trouble
+                .or_else(|| Some(stats.trouble.as_ref()?.cause.clone()));
             latencies.add(&stats.latencies);
-            for (name, count) in &stats.counters {
-                *summary.counters.entry(name.clone()).or_default() += count;
-            }
-            for (name, value) in &stats.gauges {
-                *summary.gauges.entry(name.clone()).or_default() += value;
-            }
+            stats.add_own_to(&mut summary.counters, &mut summary.gauges);
             for (name, timer) in &stats.timers {
                 timers.entry(name.clone()).or_default().add(timer);
             }

@@ -1,8 +1,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::Serialize;
 
+use super::attempts::Attempts;
 use super::{Latencies, Latency};
 use crate::clock::Nanos;
 
@@ -30,11 +32,51 @@ pub struct TransactionSummary {
     pub trouble: Option<String>,
 }
 
+/// Why something is being tried again.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Trouble {
+    /// The component whose failure it is, where that is not plain.
+    pub component: Option<String>,
+    /// The latest failure.
+    pub cause: String,
+    /// When the first of these failures came, since the start of the run.
+    pub since: Duration,
+}
+
+impl Trouble {
+    /// Starts a run of failures, or goes on with one.
+    pub(crate) fn note(slot: &mut Option<Self>, component: Option<&str>, cause: &str, now: Nanos) {
+        *slot = Some(Self {
+            component: component.map(Into::into),
+            cause: cause.into(),
+            since: (slot.as_ref()).map_or(Duration::from_nanos(now), |earlier| earlier.since),
+        });
+    }
+}
+
+impl fmt::Display for Trouble {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.component
+            .iter()
+            .try_for_each(|name| write!(f, "`{name}`: "))?;
+        f.write_str(&self.cause)
+    }
+}
+
+/// Where a transaction can meet trouble.
+#[derive(Clone, Copy)]
+pub(crate) enum Hitch {
+    Storing,
+    Applying,
+    Processing,
+}
+
 pub(crate) struct TransactionStats {
     summary: TransactionSummary,
     latencies: Latencies,
-    /// Of storing, of applying, and of the tasks.
-    troubles: [Option<String>; 3],
+    troubles: [Option<Trouble>; 3],
+    pub attempts: Attempts,
 }
 
 impl TransactionStats {
@@ -50,6 +92,7 @@ impl TransactionStats {
             summary,
             latencies: Latencies::default(),
             troubles: Default::default(),
+            attempts: Attempts::default(),
         }
     }
 
@@ -59,22 +102,27 @@ impl TransactionStats {
         summary.decided += 1;
         summary.stored_bytes += bytes;
         self.latencies.record(took, 1);
-        self.troubles[2] = None;
+        *self.trouble(Hitch::Processing) = None;
     }
 
-    pub(crate) fn rolled_back(&mut self, cause: String) {
+    pub(crate) fn rolled_back(&mut self, component: &str, cause: &str, now: Nanos) {
         self.summary.rollbacks += 1;
-        self.troubles[2] = Some(cause);
+        Trouble::note(self.trouble(Hitch::Processing), Some(component), cause, now);
     }
 
-    pub(crate) fn set_trouble(&mut self, lane: usize, trouble: Option<String>) {
-        self.troubles[lane] = trouble;
+    pub(crate) fn trouble(&mut self, hitch: Hitch) -> &mut Option<Trouble> {
+        &mut self.troubles[hitch as usize]
     }
 
     pub(crate) fn summary(&self) -> TransactionSummary {
         TransactionSummary {
             store_latency: self.latencies.percentiles(),
-            trouble: self.troubles.iter().flatten().next().cloned(),
+            trouble: self
+                .troubles
+                .iter()
+                .flatten()
+                .next()
+                .map(Trouble::to_string),
             ..self.summary.clone()
         }
     }

@@ -5,6 +5,7 @@ pub mod aggregate;
 mod async_bolt;
 mod batch;
 mod each;
+mod function;
 mod join;
 mod keyed;
 mod merge;
@@ -16,6 +17,7 @@ mod window;
 #[cfg(feature = "async")]
 pub use async_bolt::{Async, AsyncBolt};
 pub use batch::Aggregates;
+pub use function::{CallOutput, Calls, Queryable};
 pub use join::{Inner, Join, JoinKind, Left, Outer, Side};
 pub use outside::{AggregateStore, Lookup, StoredAggregates};
 pub use sinks::Collected;

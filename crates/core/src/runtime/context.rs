@@ -3,10 +3,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
+use parking_lot::MutexGuard;
+
 use super::scheduler::Handle;
 use super::{Generation, Rejector, Run};
 use crate::clock::{NEVER, Nanos, after};
-use crate::metrics::{Counts, Metrics};
+use crate::metrics::{Counts, Metrics, Stats, Trouble};
 use crate::time::{EventTime, Pack, Progress, Reading, Watermarks};
 use crate::topology::{Backoff, Component, Error, TaskId};
 
@@ -186,6 +188,9 @@ impl Context {
 
     /// All that the task has emitted must have been sent.
     pub(super) fn send_progress(&self, progress: Progress) {
+        if progress.watermark.is_in_calendar() {
+            self.metrics().lock().watermark = Some(progress.watermark);
+        }
         self.generation.send_progress(self.task, progress);
     }
 
@@ -204,9 +209,17 @@ impl Context {
             log::warn!("`{}` will try again: {cause}", self.name());
             self.quiet_until = after(now, WARN_EVERY);
         }
-        self.metrics().lock().trouble = Some(cause.to_string());
+        let cause = cause.to_string();
+        Trouble::note(&mut self.metrics().lock().trouble, None, &cause, now);
+        self.metrics().report_error(&cause);
         self.failures = self.failures.saturating_add(1);
         after(now, Backoff::default().after(self.failures))
+    }
+
+    #[cold]
+    pub(super) fn note_panic(&mut self, panic: &dyn Display) {
+        self.counts.panics += 1;
+        self.metrics().report_error(&panic.to_string());
     }
 
     pub(super) fn recovered(&mut self) {
@@ -226,14 +239,28 @@ impl Context {
         });
     }
 
-    /// Adds the counts to the metrics, with the time that `inputs` of a bolt took.
-    pub(super) fn publish(&mut self, inputs: usize, took: Nanos) {
+    /// Adds the counts to the metrics, with the time that the component's code took.
+    pub(super) fn publish(&mut self, took: Nanos) {
+        drop(self.published(took));
+    }
+
+    /// As [`publish`](Self::publish), for so many tuples of one of a bolt's inputs.
+    pub(super) fn publish_inputs(&mut self, input: usize, tuples: usize, took: Nanos) {
+        let mut stats = self.published(took);
+        if stats.received.len() <= input {
+            stats.received.resize(input + 1, 0);
+        }
+        stats.received[input] += tuples as u64;
+        if let Some(each) = took.checked_div(tuples as u64) {
+            stats.latencies.record(each, tuples as u64);
+        }
+    }
+
+    fn published(&mut self, took: Nanos) -> MutexGuard<'_, Stats> {
         let counts = std::mem::take(&mut self.counts);
         let mut stats = self.metrics().lock();
         stats.counts += counts;
         stats.busy += Duration::from_nanos(took);
-        if let Some(each) = took.checked_div(inputs as u64) {
-            stats.latencies.record(each, inputs as u64);
-        }
+        stats
     }
 }

@@ -143,7 +143,27 @@ impl Generation {
         }
     }
 
-    pub(super) fn wake_all(&self) {
+    /// The inputs that wait for a task, and the share of its room that the fullest channel's take.
+    pub(crate) fn backlog(&self, task: TaskId) -> (usize, f64) {
+        let valves = self.member(task).valves.lock();
+        let loads = valves
+            .iter()
+            .flat_map(|valves| &valves.incoming)
+            .map(|channel| channel.load());
+        loads.fold((0, 0.0), |all, one| (all.0 + one.0, all.1.max(one.1)))
+    }
+
+    /// The id of the transaction that a task is in; zero without transactions.
+    pub(crate) fn transaction_of(&self, task: TaskId) -> u64 {
+        self.member(task).transaction.load(SeqCst)
+    }
+
+    /// Whether a task is in a turn, and does not wait there for room.
+    pub(crate) fn is_at_work(&self, task: TaskId) -> bool {
+        self.scheduler.current_turn(self.run.unit(task)).is_some()
+    }
+
+    pub(crate) fn wake_all(&self) {
         (0..self.tasks.len()).for_each(|unit| self.scheduler.wake(unit));
     }
 

@@ -53,13 +53,7 @@ impl MemoryWatch {
         {
             return Ok(());
         }
-        let used = self
-            .system
-            .lock()
-            .as_mut()
-            .map_or(0, resident)
-            .saturating_sub(self.at_start);
-        if used <= self.budget || self.is_exceeded.swap(true, Relaxed) {
+        if self.has_room_for(0) || self.is_exceeded.swap(true, Relaxed) {
             return Ok(());
         }
         Err(Error::Memory {
@@ -68,12 +62,17 @@ impl MemoryWatch {
         })
     }
 
+    pub(super) fn has_room_for(&self, bytes: u64) -> bool {
+        let now = self.system.lock().as_mut().map_or(0, resident);
+        now.saturating_sub(self.at_start).saturating_add(bytes) <= self.budget
+    }
+
     pub(super) fn is_exceeded(&self) -> bool {
         self.is_exceeded.load(Relaxed)
     }
 
-    pub(super) fn add_weight(&self, component: usize, bytes: usize) {
-        self.weights[component].fetch_add(bytes as u64, Relaxed);
+    pub(super) fn add_weight(&self, component: usize, bytes: u64) {
+        self.weights[component].fetch_add(bytes, Relaxed);
     }
 
     pub(super) fn heaviest(&self) -> usize {

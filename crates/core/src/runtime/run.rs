@@ -2,16 +2,20 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
+use crossbeam_utils::CachePadded;
 use parking_lot::{Condvar, Mutex};
 
 use super::dead_letters::{DeadLetterWriter, DeadLetters};
+use super::desk::Desk;
 use super::memory::MemoryWatch;
+use super::probe::{Probe, Taps};
+use super::replicas::Replicable;
 use super::scheduler::{Scheduler, Unit};
 use super::source::Headway;
-use super::txn::{self, Mailbox, Opened, Suspicion};
+use super::txn::{self, Decided, Mailbox, Opened, Suspicion};
 use super::{Build, Generation};
 use crate::clock::{Clock, NEVER, Nanos, after};
 use crate::metrics::{ComponentSummary, Metrics, Summary, TransactionStats};
@@ -29,6 +33,14 @@ pub(super) enum Service {
 /// Asks one source how far it is.
 pub(crate) type Gauge = Box<dyn Fn() -> Option<Headway> + Send>;
 
+/// What a run gets from its components, beside their workers.
+pub(crate) struct Fittings {
+    /// These two have an entry for each component.
+    pub gauges: Vec<Gauge>,
+    pub replicas: Vec<Replicable>,
+    pub desks: Vec<Arc<Desk>>,
+}
+
 pub(crate) struct Run {
     pub graph: Graph,
     pub settings: Settings,
@@ -36,15 +48,24 @@ pub(crate) struct Run {
     pub services: Arc<Scheduler>,
     pub dead_letters: DeadLetters,
     pub mailbox: Arc<Mailbox>,
+    /// These three have an entry for each component.
     pub gauges: Mutex<Vec<Gauge>>,
+    pub replicas: Vec<Replicable>,
+    pub taps: Vec<Taps>,
+    /// One for each of its functions.
+    pub desks: Vec<Arc<Desk>>,
+    /// The run of the topology's functions, which stand outside its transactions.
+    pub functions: OnceLock<Arc<Run>>,
+    pub(super) decided: Mutex<Weak<Decided>>,
     pub(super) generation: Mutex<Weak<Generation>>,
     pub(super) memory: MemoryWatch,
     /// Set under exactly once.
-    pub(super) transactions: Mutex<Option<TransactionStats>>,
+    pub transactions: Mutex<Option<TransactionStats>>,
     /// One for each component.
     pub(super) suspicions: Vec<Mutex<Suspicion>>,
     /// In the order of their tasks' units.
     metrics: Vec<Metrics>,
+    probes: Vec<CachePadded<Probe>>,
     /// The unit of each component's first task.
     first_units: Vec<usize>,
     /// The most records that a source's task gives to a transaction.
@@ -65,7 +86,12 @@ pub(super) struct Ending {
 }
 
 impl Run {
-    pub(crate) fn new(graph: Graph, settings: Settings, clock: Clock) -> Arc<Self> {
+    pub(crate) fn new(
+        graph: Graph,
+        settings: Settings,
+        fittings: Fittings,
+        clock: Clock,
+    ) -> Arc<Self> {
         let clock = Arc::new(clock);
         let services = Scheduler::new(
             clock.clone(),
@@ -76,7 +102,13 @@ impl Run {
         Arc::new(Self {
             dead_letters: DeadLetters::new(services.handle(Service::DeadLetters as usize)),
             mailbox: Arc::new(Mailbox::new(services.handle(Service::Coordinator as usize))),
-            gauges: Mutex::default(),
+            gauges: Mutex::new(fittings.gauges),
+            replicas: fittings.replicas,
+            taps: graph.components.iter().map(|_| Taps::default()).collect(),
+            desks: fittings.desks,
+            functions: OnceLock::new(),
+            decided: Mutex::default(),
+            probes: graph.tasks().map(|_| Default::default()).collect(),
             generation: Mutex::default(),
             memory: MemoryWatch::new(settings.memory_budget, graph.components.len()),
             transactions: Mutex::default(),
@@ -101,7 +133,12 @@ impl Run {
     }
 
     /// Starts the tasks: at once, or under exactly once when their state has been recovered.
-    pub(super) fn start(self: &Arc<Self>, build: Build, state: Option<Opened>) {
+    pub(super) fn start(
+        self: &Arc<Self>,
+        build: Build,
+        state: Option<Opened>,
+    ) -> Result<(), Error> {
+        self.pin_replicas(state.as_ref().map(Opened::loadable).as_ref())?;
         let letters: Box<dyn Unit> = Box::new(DeadLetterWriter(self.clone()));
         match state {
             Some(state) => {
@@ -118,6 +155,7 @@ impl Run {
                 Generation::start(self, None, &build);
             }
         }
+        Ok(())
     }
 
     pub(crate) fn generation(&self) -> Option<Arc<Generation>> {
@@ -138,11 +176,19 @@ impl Run {
         self.first_units[task.component] + task.index
     }
 
-    pub(super) fn metrics(&self, task: TaskId) -> &Metrics {
+    pub(crate) fn probe(&self, task: TaskId) -> &Probe {
+        &self.probes[self.unit(task)]
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.ending.lock().at.is_some()
+    }
+
+    pub(crate) fn metrics(&self, task: TaskId) -> &Metrics {
         &self.metrics[self.unit(task)]
     }
 
-    pub(super) fn is_active(&self) -> bool {
+    pub(crate) fn is_active(&self) -> bool {
         self.active.load(SeqCst) && !self.is_stopping()
     }
 
@@ -151,7 +197,7 @@ impl Run {
         self.wake_all();
     }
 
-    pub(super) fn is_stopping(&self) -> bool {
+    pub(crate) fn is_stopping(&self) -> bool {
         self.stopping.load(SeqCst)
     }
 
@@ -178,6 +224,9 @@ impl Run {
             first => *first = Some(error),
         }
         self.stop(Duration::ZERO);
+        self.functions
+            .get()
+            .inspect(|functions| functions.stop(Duration::ZERO));
     }
 
     fn wake_all(&self) {
@@ -188,6 +237,7 @@ impl Run {
     }
 
     pub(super) fn end(&self) {
+        self.desks.iter().for_each(|desk| desk.close());
         self.dead_letters.close(self);
         self.services.close();
         let mut ending = self.ending.lock();
@@ -206,7 +256,7 @@ impl Run {
         ComponentSummary::gather(&self.graph.components[component], metrics)
     }
 
-    pub(super) fn summary(&self) -> Summary {
+    pub(crate) fn summary(&self) -> Summary {
         let elapsed = self.ending.lock().at.unwrap_or_else(|| self.clock.now());
         let components = 0..self.graph.components.len();
         let mut summary = Summary {

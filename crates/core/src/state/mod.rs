@@ -9,8 +9,8 @@ mod map;
 mod part;
 mod per_key;
 mod per_task;
-
 mod prefetch;
+mod replica;
 mod rope;
 mod series;
 mod shape;
@@ -20,6 +20,7 @@ mod timers;
 mod value;
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 pub(crate) use headed::Headed;
 pub(crate) use keyed::Keyed;
@@ -32,6 +33,7 @@ pub(crate) use part::{
 pub use per_key::PerKey;
 pub use per_task::PerTask;
 pub(crate) use prefetch::prefetch;
+pub(crate) use replica::{AnyReplica, Replica};
 pub(crate) use series::{Series, TwoSeries};
 pub(crate) use shape::Shape;
 pub(crate) use table::{Entry, Table};
@@ -118,6 +120,12 @@ pub trait State: Default + Send + 'static {
     /// Its copy of another component's keyed state, which is loaded and never stored.
     #[doc(hidden)]
     fn mirror(&mut self) -> Option<&mut dyn Part> {
+        None
+    }
+
+    /// An empty copy of its first part, if that can be read by key.
+    #[doc(hidden)]
+    fn replica() -> Option<Arc<dyn AnyReplica>> {
         None
     }
 
@@ -244,6 +252,10 @@ impl<A: State, B: State<Key = ()>> State for (A, B) {
     #[inline(always)]
     fn alarms(&mut self) -> Option<&mut impl Alarms<Key = A::Key>> {
         self.0.alarms()
+    }
+
+    fn replica() -> Option<Arc<dyn AnyReplica>> {
+        A::replica()
     }
 
     fn drop_transient(&mut self) {

@@ -31,8 +31,13 @@ pub trait Part {
     /// Takes back what the latest call changed. Returns whether it is now as it was before.
     fn undo(&mut self) -> bool;
 
-    /// Roughly the memory that it holds. This reads all of it.
-    fn weigh(&self) -> usize;
+    /// Roughly the memory that it holds, from about `sample` of its values.
+    fn weigh(&self, sample: usize) -> usize;
+
+    /// How many keys have a value in it.
+    fn keys(&self) -> usize {
+        0
+    }
 }
 
 /// What a part is, and the types that it holds.
@@ -97,6 +102,17 @@ pub struct Sweep {
     pub begins_cycle: bool,
     /// Of the entries that are left. With 1, the cycle ends.
     pub share: f64,
+}
+
+impl Sweep {
+    pub(crate) const EVERYTHING: Self = Self {
+        begins_cycle: true,
+        share: 1.0,
+    };
+    pub(crate) const NOTHING: Self = Self {
+        begins_cycle: false,
+        share: 0.0,
+    };
 }
 
 /// Sizes in stored bytes.

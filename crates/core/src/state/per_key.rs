@@ -1,9 +1,10 @@
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::keyed::Keyed;
 use super::table::Entry;
 use super::timers::Timers;
-use super::{GroupedBy, Part, State, Value};
+use super::{AnyReplica, GroupedBy, Part, Replica, State, Value};
 use crate::clock::{Millis, from_millis, millis};
 use crate::tuple::{Key, key_hash};
 
@@ -271,6 +272,10 @@ impl<K: Key, V: Value> State for PerKey<K, V> {
     fn parts<'a>(&'a mut self, parts: &mut Vec<&'a mut dyn Part>) {
         parts.push(&mut self.values);
         parts.push(&mut self.timers);
+    }
+
+    fn replica() -> Option<Arc<dyn AnyReplica>> {
+        Some(Arc::new(Replica::<K, V>::new()))
     }
 }
 

@@ -141,7 +141,7 @@ impl<V: Value> Part for PerTask<V> {
         !self.touched
     }
 
-    fn weigh(&self) -> usize {
+    fn weigh(&self, _: usize) -> usize {
         self.value.weigh()
     }
 }

@@ -132,7 +132,7 @@ impl<K: Key> Part for Timers<K> {
         true
     }
 
-    fn weigh(&self) -> usize {
-        2 * self.by_key.weigh()
+    fn weigh(&self, sample: usize) -> usize {
+        2 * self.by_key.weigh(sample)
     }
 }

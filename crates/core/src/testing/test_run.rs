@@ -65,10 +65,12 @@ impl TestRun {
     pub fn finish(&mut self) -> Result<Summary, Error> {
         self.run_until(after(self.control.0.clock.now(), LONGEST_FINISH));
         assert!(
-            self.is_finished(),
+            self.control.0.has_ended(),
             "the topology does not end; has its input?\n{}",
             self.summary()
         );
+        // Its functions would go on answering.
+        self.stop();
         self.running.take().expect("`finish` is called once").wait()
     }
 
@@ -89,7 +91,7 @@ impl TestRun {
     /// Settles, and returns the time of the next alarm.
     fn settle_for_alarm(&self) -> Nanos {
         let (run, started) = (&self.control.0, Instant::now());
-        while !self.is_finished() {
+        while !run.has_ended() {
             let was_settled = run.clock.is_settled();
             let (rang, alarm) = run.ring_alarms();
             if was_settled && !rang {

@@ -28,6 +28,9 @@ pub enum Role {
 pub(crate) struct Component {
     pub name: String,
     pub role: Role,
+    pub is_sink: bool,
+    /// For a step of a function: the component whose state it reads, and so on which it depends.
+    pub queries: Option<String>,
     pub parallelism: usize,
     /// The type of the tuples on its default stream.
     pub output: TypeId,
@@ -72,6 +75,8 @@ impl Component {
         Self {
             name: name.into(),
             role,
+            is_sink: false,
+            queries: None,
             parallelism: 1,
             output,
             inputs: Vec::new(),

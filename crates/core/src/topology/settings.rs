@@ -1,3 +1,4 @@
+use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -67,6 +68,13 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub(crate) fn name_or_program(&self) -> OsString {
+        let program = || Some(std::env::current_exe().ok()?.file_stem()?.into());
+        (self.name.as_ref().map(OsString::from))
+            .or_else(program)
+            .unwrap_or("topology".into())
+    }
+
     pub(crate) fn validate(&self) -> Result<(), TopologyError> {
         let is_plain = |name: &str| {
             name.starts_with(char::is_alphanumeric)

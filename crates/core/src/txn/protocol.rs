@@ -186,6 +186,15 @@ impl Protocol {
         self.tasks_run && (self.phase != Phase::Running || !self.preparing.is_empty())
     }
 
+    /// The attempt that a transaction is in, or will be next.
+    pub(crate) fn attempt_at(&self, id: u64) -> u32 {
+        self.restart.attempts.get(&id).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn first_unprepared(&self) -> u64 {
+        self.preparing.front().map_or(self.open, |p| p.marker.id)
+    }
+
     pub(crate) fn handle(&mut self, event: Event, now: Nanos, actions: &mut Vec<Action>) {
         match event {
             _ if self.phase == Phase::Ended => {}
@@ -381,7 +390,7 @@ impl Protocol {
     }
 
     fn roll_back(&mut self, failed: u64, now: Nanos, actions: &mut Vec<Action>) {
-        let first = self.preparing.front().map_or(self.open, |p| p.marker.id);
+        let first = self.first_unprepared();
         if self.phase == Phase::Closing && self.preparing.is_empty() {
             return;
         }

@@ -153,6 +153,7 @@ impl Child {
                         Message::Pid => self.has_pid = true,
                         Message::Error(text) => {
                             log::error!("{}: {text}", self.label);
+                            self.metrics.report_error(text);
                             self.error = text.lines().last().map(|line| excerpt(line.as_bytes()));
                         }
                         Message::Emit(_) | Message::Ack(_) => self.error = None,

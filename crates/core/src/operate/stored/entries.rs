@@ -23,11 +23,6 @@ use crate::txn::store::{PartHistory, Store};
 use crate::txn::{Complete, Label, Prepared, Section};
 use crate::{Error, Failure, Topology, TopologyError};
 
-const EVERYTHING: Sweep = Sweep {
-    begins_cycle: true,
-    share: 1.0,
-};
-
 /// One value in a component's state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -130,7 +125,7 @@ impl<'a> Typed<'a> {
             }
             let restore = || part.restore(&stored, history).map_err(Failure::stop);
             Fault::catch(restore).map_err(|fault| fault.to_string())?;
-            let saved = part.save(EVERYTHING, &mut bytes)?;
+            let saved = part.save(Sweep::EVERYTHING, &mut bytes)?;
             Ok((bytes, saved.keys))
         });
         rewritten.unwrap_or_else(|| Err(format!("it has no {} state", self.part)))

@@ -12,12 +12,12 @@ const FLOAT: &str = "$float";
 const MAP: &str = "$map";
 
 /// Reads one value from the front of `bytes`.
-pub(super) fn read(bytes: &mut &[u8]) -> Result<Value, Problem> {
+pub(in crate::operate) fn read(bytes: &mut &[u8]) -> Result<Value, Problem> {
     let packed = rmpv::decode::read_value(bytes);
     packed.map(unpack).map_err(|error| error.to_string())
 }
 
-pub(super) fn write(json: &Value, out: &mut Vec<u8>) -> Result<(), Problem> {
+pub(in crate::operate) fn write(json: &Value, out: &mut Vec<u8>) -> Result<(), Problem> {
     rmpv::encode::write_value(out, &pack(json)?).map_err(|error| error.to_string())
 }
 

@@ -2,7 +2,7 @@
 
 mod copy;
 mod entries;
-mod json;
+pub(super) mod json;
 mod report;
 
 use std::io::ErrorKind;

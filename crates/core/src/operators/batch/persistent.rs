@@ -13,8 +13,8 @@ use crate::{Bolt, Failure, Grouped, Key, Output, PerKey, Stream, Task, Tuple};
 pub struct Aggregates<'t, T, K, A: Aggregator<T>> {
     values: Stream<'t, (K, A::Out)>,
     /// Of the component that has the state.
-    pub(super) partials: Stream<'t, (K, A::Partial)>,
-    pub(super) aggregator: Arc<A>,
+    pub(in crate::operators) partials: Stream<'t, (K, A::Partial)>,
+    pub(in crate::operators) aggregator: Arc<A>,
 }
 
 impl<T, K, A: Aggregator<T>> Aggregates<'_, T, K, A> {

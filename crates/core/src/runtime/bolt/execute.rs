@@ -8,7 +8,7 @@ use super::{Bolt, Shared, Task, Workload};
 use crate::ack::{Edge, Event};
 use crate::clock::{Nanos, after};
 use crate::runtime::dead_letters::to_json;
-use crate::runtime::exchange::{Batch, KeyFn};
+use crate::runtime::exchange::{Batch, KeyFn, ShowKey};
 use crate::state::{State, prefetch};
 use crate::topology::{Backoff, Failure, Fault, PANIC_LIMIT, TaskId};
 use crate::tuple::fingerprint;
@@ -26,6 +26,8 @@ pub(crate) struct BoltInput<B: Bolt> {
     pub stream: &'static str,
     /// Set if the bolt has keyed state.
     pub key: Option<KeyFn<B::In, <B::State as State>::Key>>,
+    /// Set if it is grouped by a key.
+    pub show_key: Option<ShowKey<B::In>>,
 }
 
 impl<B: Bolt> BoltInput<B> {
@@ -33,6 +35,7 @@ impl<B: Bolt> BoltInput<B> {
         Self {
             stream: self.stream,
             key: self.key.clone(),
+            show_key: self.show_key.clone(),
         }
     }
 }
@@ -164,7 +167,9 @@ impl<T: crate::Tuple> InHand<T> {
             &self.batch.tuples[self.at],
             matches!(fault, Fault::Panicked(_)),
         );
-        task.out.context.counts.panics += u64::from(is_panic);
+        if is_panic {
+            task.out.context.note_panic(&fault);
+        }
         // What the preview has fetched may go with the transient state.
         self.is_previewed &= !is_panic;
         if let Fault::Failed(Failure::Stop(cause)) = &fault {

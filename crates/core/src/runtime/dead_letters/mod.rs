@@ -18,6 +18,7 @@ use super::scheduler::{Handle, Resume, Turn, Unit};
 use super::{Generation, Run};
 use crate::ack::{Edge, Event};
 use crate::clock::NEVER;
+use crate::metrics::{Excerpt, Incidents};
 use crate::topology::{Error, Fault, Role, TaskId};
 
 const FORMAT_VERSION: u32 = 1;
@@ -328,9 +329,22 @@ impl Store {
                 })?
             }
         }
-        for letter in letters {
-            if let Some(component) = run.graph.find(&letter.component) {
-                self.latest_causes.insert(component, letter.cause.clone());
+        for letters in letters.chunk_by(|a, b| (&a.component, a.task) == (&b.component, b.task)) {
+            let (Some(component), Some(last)) =
+                (run.graph.find(&letters[0].component), letters.last())
+            else {
+                continue;
+            };
+            self.latest_causes.insert(component, last.cause.clone());
+            if let Some(task) = run.graph.tasks_of(component).nth(last.task) {
+                let recent = &mut run.metrics(task).lock().letters;
+                for letter in Incidents::last_of(letters) {
+                    recent.add(
+                        run.clock.calendar(),
+                        &letter.cause,
+                        Some(Excerpt::of(&letter.content)),
+                    );
+                }
             }
         }
         Ok(())

@@ -209,6 +209,8 @@ pub(crate) trait Valve: Send + Sync {
     fn end(&self);
     /// Nothing more will be read. The sender never waits again.
     fn desert(&self);
+    /// The tuples in it, and the share of its room that they take.
+    fn load(&self) -> (usize, f64);
 }
 
 impl<T: Send> Valve for Channel<T> {
@@ -236,6 +238,14 @@ impl<T: Send> Valve for Channel<T> {
             drop(queue);
             self.reader.wake_up();
         }
+    }
+
+    fn load(&self) -> (usize, f64) {
+        let queue = self.queue.lock();
+        (
+            queue.tuples,
+            1.0 - self.room(&queue).min(queue.limit) as f64 / queue.limit as f64,
+        )
     }
 
     fn desert(&self) {

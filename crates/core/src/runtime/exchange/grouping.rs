@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use crate::metrics::Excerpt;
 use crate::tuple::{Key, key_hash};
 
 /// Adds the hash of each tuple's key to a column.
 pub(crate) type HashKeys<T> = Arc<dyn Fn(&[T], &mut Vec<u64>) + Send + Sync>;
+/// A tuple's key, for an operator to read.
+pub(crate) type ShowKey<T> = Arc<dyn Fn(&T) -> Excerpt + Send + Sync>;
 /// Adds the indices of a tuple's tasks to a list.
 pub(crate) type Choose<T> = Box<dyn FnMut(&T, &mut Vec<usize>) + Send>;
 
@@ -77,6 +80,11 @@ impl<T: 'static, K: Key> KeyFn<T, K> {
             Self::Computed(key.clone()),
             hash_keys(move |tuple| key_hash(&key(tuple))),
         )
+    }
+
+    pub(crate) fn shown(&self) -> ShowKey<T> {
+        let key = self.clone();
+        Arc::new(move |tuple| key.with(tuple, Excerpt::of))
     }
 
     #[inline(always)]

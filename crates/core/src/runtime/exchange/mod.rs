@@ -18,7 +18,7 @@ mod tally;
 
 pub(crate) use batch::{Batch, push};
 pub(crate) use channel::{Channel, Valve};
-pub(crate) use grouping::{Grouping, HashKeys, KeyFn};
+pub(crate) use grouping::{Grouping, HashKeys, KeyFn, ShowKey};
 pub(crate) use inbox::{Arrival, Inbox};
 pub(crate) use outputs::{AnyStream, OutStream, Outputs, Room};
 pub(crate) use route::Route;

@@ -1,11 +1,14 @@
 //! All the streams that leave one task.
 
 use std::any::{Any, type_name};
+use std::sync::Arc;
 
 use super::stage::{AnyTuple, LOT_TUPLES, Placed};
 use super::{Batch, Route, Stage, Tally};
 use crate::ack::{Edge, Outbox};
 use crate::clock::Nanos;
+use crate::metrics::Excerpt;
+use crate::runtime::probe::Tap;
 use crate::runtime::{Context, Rejector};
 use crate::topology::{Graph, StreamId, TaskId};
 use crate::tuple::Tuple;
@@ -145,6 +148,8 @@ pub(crate) struct Outputs<T> {
     /// Set if some bolt reads two of the streams. Their tuples then leave strictly in order.
     merged: bool,
     rejector: Rejector,
+    /// Of its component, with the index of its task.
+    tap: (Arc<Tap>, usize),
 }
 
 impl<T: Tuple> Outputs<T> {
@@ -155,15 +160,14 @@ impl<T: Tuple> Outputs<T> {
             None => Box::new(OutStream::<T>::new(default)),
         };
         streams.insert(0, main);
+        let task = context.task_id();
         Self {
             stage: Stage::new(),
             outbox: Outbox::new(context.generation.post.clone()),
             streams,
-            merged: context
-                .run
-                .graph
-                .has_merged_streams(context.task_id().component),
+            merged: context.run.graph.has_merged_streams(task.component),
             rejector: context.rejector.clone(),
+            tap: (context.run.taps[task.component].emitted.clone(), task.index),
         }
     }
 
@@ -183,6 +187,9 @@ impl<T: Tuple> Outputs<T> {
         let released = self.stage.len();
         self.outbox.flush();
         if released > 0 {
+            if self.tap.0.is_on(now) {
+                self.sample(now);
+            }
             self.stage.main.bytes = self.stage.take_bytes();
             if self.stage.extras.is_empty() {
                 let stream = default_stream(&mut self.streams);
@@ -199,6 +206,17 @@ impl<T: Tuple> Outputs<T> {
         released
     }
 
+    #[cold]
+    fn sample(&self, now: Nanos) {
+        let ((tap, task), tuples) = (&self.tap, &self.stage.main.tuples);
+        let default = (*task, StreamId::<T>::DEFAULT.name);
+        tap.offer(default, tuples.len(), &|at| Excerpt::of(&tuples[at]), now);
+        for run in (self.stage.extras).chunk_by(|a, b| a.extra.stream == b.extra.stream) {
+            let tuple_at = |at: usize| run[at].extra.tuple.excerpt();
+            tap.offer((*task, run[0].extra.stream), run.len(), &tuple_at, now);
+        }
+    }
+
     fn release_with_extras(&mut self, now: Nanos) {
         let Self {
             stage,
@@ -206,6 +224,7 @@ impl<T: Tuple> Outputs<T> {
             streams,
             merged,
             rejector,
+            ..
         } = self;
         let bytes = stage.main.bytes / stage.len();
         let mut edges = stage.main.edges.drain(..);

@@ -5,7 +5,7 @@ use std::mem::{ManuallyDrop, needs_drop};
 
 use super::{Batch, push};
 use crate::ack::{Edge, Event, Outbox};
-
+use crate::metrics::Excerpt;
 use crate::topology::{StreamId, TaskId};
 use crate::tuple::{Scale, Tuple};
 
@@ -47,6 +47,7 @@ pub(super) trait AnyTuple: Any + Send {
     fn duplicate(&self) -> Box<dyn AnyTuple>;
     fn weigh(&self) -> usize;
     fn to_json(&self) -> serde_json::Value;
+    fn excerpt(&self) -> Excerpt;
 }
 
 impl<T: Tuple> AnyTuple for T {
@@ -60,6 +61,10 @@ impl<T: Tuple> AnyTuple for T {
 
     fn to_json(&self) -> serde_json::Value {
         crate::runtime::dead_letters::to_json(self)
+    }
+
+    fn excerpt(&self) -> Excerpt {
+        Excerpt::of(self)
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::partitions::{HELD_BACK, Partition, Partitions};
 use super::{Records, SharedSource, Source};
 use crate::clock::NEVER;
+use crate::metrics::Lag;
 use crate::runtime::spout::{Next, ReplayPolicy, Spout, SpoutOutput};
 use crate::time::Watermarks;
 use crate::topology::{Failure, Fault, Guarantee};
@@ -166,6 +167,10 @@ impl<S: Source> Spout for SourceSpout<S> {
         {
             out.fail_run(failure);
         }
+    }
+
+    fn lag(&self) -> Option<Lag> {
+        self.partitions.lag(&self.shared.source)
     }
 
     fn replay_policy(&self) -> Option<ReplayPolicy> {

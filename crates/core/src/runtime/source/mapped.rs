@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Headway, Records, Source};
+use crate::metrics::Lag;
 use crate::runtime::Setup;
 use crate::runtime::spout::Next;
 use crate::topology::{Failure, catch_panics};
@@ -89,6 +90,10 @@ where
 
     fn position(&self, (reader, _): &Self::Reader) -> S::Position {
         self.source.position(reader)
+    }
+
+    fn lag(&self, (reader, _): &Self::Reader) -> Option<Lag> {
+        self.source.lag(reader)
     }
 
     fn reread(&self, items: &[Value], records: &mut Records<U>) -> Result<(), Failure> {

@@ -25,6 +25,7 @@ use serde_json::Value;
 
 use super::Setup;
 use super::spout::Next;
+use crate::metrics::Lag;
 use crate::topology::Failure;
 use crate::tuple::Tuple;
 use crate::txn::Transaction;
@@ -159,6 +160,12 @@ pub trait Source: Send + Sync + 'static {
 
     /// How far it has read, if it can tell.
     fn headway(&self) -> Option<Headway> {
+        None
+    }
+
+    /// How much of an open partition is there and not read yet, if it can tell without waiting. The
+    /// console shows it.
+    fn lag(&self, _reader: &Self::Reader) -> Option<Lag> {
         None
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::listing::Listed;
 use super::{Records, SharedSource, Source};
 use crate::clock::{NEVER, Nanos, after};
+use crate::metrics::Lag;
 use crate::runtime::Context;
 use crate::runtime::spout::Next;
 use crate::time::Watermarks;
@@ -80,6 +81,17 @@ impl<S: Source> Partitions<S> {
         let mut partitions = Self::none();
         partitions.extend(source, listed, context);
         partitions
+    }
+
+    /// Of those that are open.
+    pub(super) fn lag(&self, source: &S) -> Option<Lag> {
+        let readers = self
+            .reading
+            .iter()
+            .filter_map(|&at| self.all[at].reader.as_ref());
+        readers
+            .filter_map(|reader| source.lag(reader))
+            .reduce(|a, b| a + b)
     }
 
     /// Adds the task's partitions that are new, if it is time to look for any. Returns the index of

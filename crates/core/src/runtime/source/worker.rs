@@ -10,6 +10,7 @@ use super::positions::{all_stored, check_distinct};
 use super::reader::Reader;
 use super::{SharedSource, Source};
 use crate::clock::{Moment, NEVER, Nanos, after};
+use crate::metrics::Survey;
 use crate::runtime::exchange::{AnyStream, Room};
 use crate::runtime::scheduler::{Idleness, Nudge, Pace, Resume, Step, take_turn};
 use crate::runtime::spout::Next;
@@ -173,7 +174,7 @@ impl<S: Source> SourceWorker<S> {
         let (count, started) = (before.saturating_sub(reader.attempt.quota), moment.real);
         *moment = reader.context.run.clock.read();
         self.pace.record(1, count, moment.real - started);
-        reader.context.publish(0, moment.real - started);
+        reader.context.publish(moment.real - started);
 
         let Some(next) = self.recover(result, moment)? else {
             return Continue(());
@@ -290,12 +291,20 @@ impl<S: Source> Worker for SourceWorker<S> {
         let resume = take_turn(moment, |moment| self.step(moment));
         self.reader.send(self.is_done, moment.now);
         if self.reader.context.counts != crate::Counts::default() {
-            self.reader.context.publish(0, 0);
+            self.reader.context.publish(0);
         }
         resume
     }
 
     fn is_slow(&self) -> bool {
         self.pace.is_slow()
+    }
+
+    fn survey(&mut self, _: usize) -> Survey {
+        let lag = self.partitions.lag(&self.reader.shared.source);
+        Survey {
+            lag,
+            ..Survey::default()
+        }
     }
 }

@@ -15,6 +15,7 @@ pub use output::SpoutOutput;
 pub use replay::{Replay, ReplayPolicy};
 pub(crate) use worker::{SpoutFactory, SpoutWorker};
 
+use crate::metrics::Lag;
 use crate::topology::Failure;
 use crate::tuple::Tuple;
 
@@ -78,6 +79,11 @@ pub trait Spout: Send + 'static {
     /// Runs once, last, when no tuple is pending. A failure becomes the run's error.
     fn close(&mut self) -> Result<(), Failure> {
         Ok(())
+    }
+
+    /// How much input waits for it, if it can tell without waiting. The console shows it.
+    fn lag(&self) -> Option<Lag> {
+        None
     }
 
     /// With a policy, the engine replays failed tuples. [`Replay`] gives any spout one.

@@ -1,4 +1,5 @@
 use super::{Next, Spout, SpoutOutput};
+use crate::metrics::Lag;
 use crate::topology::{Backoff, Failure};
 
 /// How the engine replays a spout's failed tuples.
@@ -74,6 +75,10 @@ impl<S: Spout> Spout for Replay<S> {
 
     fn close(&mut self) -> Result<(), Failure> {
         self.spout.close()
+    }
+
+    fn lag(&self) -> Option<Lag> {
+        self.spout.lag()
     }
 
     fn replay_policy(&self) -> Option<ReplayPolicy> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::outlet::Quota;
 use super::{Next, Spout, SpoutOutput};
 use crate::clock::{MILLISECOND, Moment, NEVER, Nanos, after};
+use crate::metrics::Survey;
 use crate::runtime::exchange::AnyStream;
 use crate::runtime::scheduler::{Idleness, Pace, Resume, Step, take_turn};
 use crate::runtime::{Context, Worker};
@@ -177,7 +178,7 @@ impl<S: Spout> SpoutWorker<S> {
             moment.real - before.real,
         );
         self.pace.record(calls.max(1), emitted, took);
-        self.out.context.publish(0, took);
+        self.out.context.publish(took);
         let Some(next) = next else {
             return Continue(None);
         };
@@ -236,7 +237,7 @@ impl<S: Spout> SpoutWorker<S> {
                 }
             }
             Err(panic) => {
-                context.counts.panics += 1;
+                context.note_panic(&panic);
                 self.recent_panics.retain(|&time| time + PANIC_MEMORY > now);
                 self.recent_panics.push(now);
                 (self.spout, self.is_open, self.is_active, self.is_done) =
@@ -297,12 +298,24 @@ impl<S: Spout> Worker for SpoutWorker<S> {
             self.close();
         }
         if self.out.context.counts != crate::Counts::default() {
-            self.out.context.publish(0, 0);
+            self.out.context.publish(0);
         }
         resume
     }
 
     fn is_slow(&self) -> bool {
         self.pace.is_slow()
+    }
+
+    fn survey(&mut self, _: usize) -> Survey {
+        let lag = self
+            .spout
+            .as_ref()
+            .filter(|_| self.is_open)
+            .and_then(S::lag);
+        Survey {
+            lag,
+            ..Survey::default()
+        }
     }
 }

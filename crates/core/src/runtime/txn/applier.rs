@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::coordinator::Setback;
 use super::heads::{check_not_ahead, check_not_behind};
+use super::lane::Setback;
 use crate::runtime::Run;
 use crate::runtime::sink::{AnySink, Commit, Head, Past};
 use crate::topology::{Error, Failure, Fault, PANIC_LIMIT, TaskId};
@@ -173,7 +173,11 @@ impl Applier {
         let sinks = self.sinks.clone().into_iter().enumerate();
         let results = sinks.filter_map(|(component, sink)| {
             let sink = sink?;
-            let result = Fault::catch(|| Ok((component, call(&*sink)?)));
+            let first = TaskId {
+                component,
+                index: 0,
+            };
+            let result = timed(&self.run, first, || Ok((component, call(&*sink)?)));
             Some(result.map_err(|fault| self.setback(component, fault)))
         });
         results.collect()
@@ -215,7 +219,7 @@ impl Applier {
                     .deliver_lines(&self.run, &prefix, lines, self.in_doubt);
             delivered.map_err(|error| match &error {
                 Error::DeadLetters { cause, .. } if may_pass(cause) => {
-                    Setback::Retry(error.to_string())
+                    Setback::Retry(None, error.to_string())
                 }
                 _ => Setback::Fatal(error),
             })?;
@@ -290,7 +294,10 @@ impl Applier {
                     confirmed,
                 }),
             );
-            (writer, Fault::catch(|| sink(writer).commit(bytes, &commit)))
+            (
+                writer,
+                timed(run, writer, || sink(writer).commit(bytes, &commit)),
+            )
         };
         let (mut apart, mut here): (Vec<_>, Vec<_>) = outputs
             .iter()
@@ -321,4 +328,17 @@ impl Applier {
         };
         Setback::of(self.run.graph.name(component), failure)
     }
+}
+
+/// Calls a sink. The time counts as its writer's, so that a slow or hung one is seen.
+fn timed<R>(
+    run: &Run,
+    writer: TaskId,
+    call: impl FnOnce() -> Result<R, Failure>,
+) -> Result<R, Fault> {
+    let stopwatch = &run.probe(writer).commits;
+    stopwatch.start(run.clock.read().real);
+    let result = Fault::catch(call);
+    stopwatch.stop(run.clock.read().real);
+    result
 }

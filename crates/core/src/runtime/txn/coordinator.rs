@@ -8,32 +8,45 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::applier::Applier;
+use super::lane::{Job, Lane, Setback};
 use super::{Gate, Opened};
 use crate::clock::{MILLISECOND, NEVER, Nanos, after, nanos};
-use crate::metrics::TransactionStats;
+use crate::metrics::{AttemptStep, Hitch, TransactionStats, Trouble};
 use crate::runtime::run::Service;
 use crate::runtime::scheduler::{Resume, Turn, Unit};
 use crate::runtime::{Build, Generation, Run};
-use crate::topology::{Error, Failure, Role, TaskId};
+use crate::topology::{Error, Role, TaskId};
 use crate::txn::store::{Disk, Layout, Store};
 use crate::txn::{Action, Event, Limits, Protocol, Restart, Signal, Work, adjust_quota};
 
 /// With little to do, transactions are this far apart, which leaves the disk to others.
 const SHORTEST: Nanos = 10 * MILLISECOND;
-/// A job that keeps failing says so in the log this often.
-const WARN_EVERY: Duration = Duration::from_secs(10);
 
-type Job = Arc<Mutex<Option<(u64, Work)>>>;
+/// The store of a run that is under way.
+pub(in crate::runtime) struct Decided {
+    pub store: Mutex<Store>,
+    /// What may be loaded, until a transaction of this run is decided.
+    kept: (u64, Layout),
+}
+
+impl Decided {
+    /// A copy of the locked store, without the parts that are not to be loaded.
+    pub(in crate::runtime) fn loadable(&self, store: &Store) -> Store {
+        let mut store = store.clone();
+        if store.manifest.decided == self.kept.0 {
+            store.manifest.layout = self.kept.1.clone();
+        }
+        store
+    }
+}
 
 struct Coordinator {
     run: Arc<Run>,
     protocol: Protocol,
     build: Build,
     generation: Option<Arc<Generation>>,
-    store: Arc<Mutex<Store>>,
+    decided: Arc<Decided>,
     disk: Arc<dyn Disk>,
-    /// What tasks may load, until a transaction of this run is decided.
-    kept: (u64, Layout),
     reapplied: Arc<Mutex<BTreeSet<String>>>,
     storing: Job,
     applying: Job,
@@ -84,17 +97,20 @@ pub(in crate::runtime) fn services(
         build,
         generation: None,
         disk: store.disk.clone(),
-        kept: (manifest.decided, kept),
         reapplied: applier.reapplied.clone(),
-        store: Arc::new(Mutex::new(store)),
+        decided: Arc::new(Decided {
+            kept: (manifest.decided, kept),
+            store: Mutex::new(store),
+        }),
         storing: Job::default(),
         applying: Job::default(),
         patience: run.settings.timeout,
     };
-    let (store, for_store) = (coordinator.store.clone(), run.clone());
+    let (decided, for_store) = (coordinator.decided.clone(), run.clone());
+    *run.decided.lock() = Arc::downgrade(&decided);
     let confirmed = applier.confirmed.clone();
     let storing = Lane::boxed(run, Service::Storing, &coordinator.storing, move |work| {
-        let mut store = store.lock();
+        let mut store = decided.store.lock();
         store.manifest.confirmed.clone_from(&confirmed.lock());
         write(&for_store, &mut store, &layout, work).map(|()| 0)
     });
@@ -102,24 +118,6 @@ pub(in crate::runtime) fn services(
         applier.run(work)
     });
     [Box::new(coordinator), storing, applying]
-}
-
-/// Why a job did not succeed.
-pub(super) enum Setback {
-    Retry(String),
-    Fatal(Error),
-}
-
-impl Setback {
-    pub(super) fn of(component: &str, failure: Failure) -> Self {
-        match failure {
-            Failure::Retry(cause) => Self::Retry(format!("`{component}`: {cause}")),
-            other => Self::Fatal(Error::Component {
-                component: component.into(),
-                cause: other.to_string(),
-            }),
-        }
-    }
 }
 
 fn write(run: &Run, store: &mut Store, layout: &Layout, work: &Work) -> Result<(), Setback> {
@@ -134,12 +132,15 @@ fn write(run: &Run, store: &mut Store, layout: &Layout, work: &Work) -> Result<(
         Ok(Some(bytes)) => {
             let (manifest, took) = (&store.manifest, run.clock.read().real - started);
             run.note(|stats| stats.decided(manifest.decided, manifest.rejected, bytes, took));
+            if let Work::Decide(complete, _) = work {
+                run.feed_replicas(complete);
+            }
             Ok(())
         }
         Err(error) => {
             let named = Error::state(store.disk.path(), &error);
             Err(if error.may_pass() {
-                Setback::Retry(named.to_string())
+                Setback::Retry(None, named.to_string())
             } else {
                 Setback::Fatal(named)
             })
@@ -157,16 +158,18 @@ pub(super) fn roll_back(generation: &Generation, task: TaskId, id: u64, cause: &
     else {
         return;
     };
-    let cause = format!("`{}`: {cause}", run.graph.name(task.component));
-    log::warn!("rolling back to replay: {cause}");
-    run.note(|stats| stats.rolled_back(cause));
+    let component = run.graph.name(task.component);
+    log::warn!("rolling back to replay: `{component}`: {cause}");
+    run.metrics(task).report_error(cause);
+    let now = run.clock.now();
+    run.note(|stats| stats.rolled_back(component, cause, now));
     // The tasks stop here and now, so that this is said once.
     generation.discard();
     gate.signal(run.unit(task), id, Signal::Failed);
 }
 
 impl Run {
-    fn note(&self, change: impl FnOnce(&mut TransactionStats)) {
+    pub(super) fn note(&self, change: impl FnOnce(&mut TransactionStats)) {
         if let Some(stats) = &mut *self.transactions.lock() {
             change(stats);
         }
@@ -174,7 +177,8 @@ impl Run {
 }
 
 impl Coordinator {
-    fn act(&mut self, action: Action) -> bool {
+    fn act(&mut self, action: Action, now: Nanos) -> bool {
+        self.record(&action, now);
         let generation = self.generation.as_ref();
         let gate = generation.and_then(|generation| generation.gate.as_ref());
         match action {
@@ -223,11 +227,47 @@ impl Coordinator {
         false
     }
 
+    /// Follows each attempt, for an observer.
+    fn record(&self, action: &Action, now: Nanos) {
+        self.run.note(|stats| match action {
+            Action::Close(marker) => {
+                let attempt = self.protocol.attempt_at(marker.id);
+                stats.attempts.close(marker.id, attempt, now);
+            }
+            Action::Run {
+                work: Work::Decide(complete, _),
+                ..
+            } => {
+                if let Some(attempt) = stats.attempts.in_flight(complete.id) {
+                    attempt.step = AttemptStep::Storing;
+                    attempt.records = complete.parts.iter().map(|part| part.records as u64).sum();
+                }
+            }
+            &Action::Decided(id) => {
+                if let Some(attempt) = stats.attempts.in_flight(id) {
+                    attempt.step = AttemptStep::Applying;
+                }
+            }
+            Action::Discard => {
+                let (first, cause) = (
+                    self.protocol.first_unprepared(),
+                    stats.trouble(Hitch::Processing),
+                );
+                let cause = cause.as_ref().map(Trouble::to_string);
+                let failed = self.protocol.attempt_at(first).checked_sub(1);
+                // It may have failed before its input was closed.
+                if let Some(attempt) = failed.filter(|_| stats.attempts.in_flight(first).is_none())
+                {
+                    stats.attempts.close(first, attempt, now);
+                }
+                stats.attempts.roll_back(first, cause, now);
+            }
+            _ => {}
+        });
+    }
+
     fn start(&mut self, restart: Restart) {
-        let mut store = self.store.lock().clone();
-        if store.manifest.decided == self.kept.0 {
-            store.manifest.layout = self.kept.1.clone();
-        }
+        let store = self.decided.loadable(&self.decided.store.lock());
         let gate = Gate::new(
             restart,
             store,
@@ -308,7 +348,7 @@ impl Unit for Coordinator {
                 is_committed: false,
             });
         }
-        if actions.into_iter().any(|action| self.act(action)) {
+        if actions.into_iter().any(|action| self.act(action, now)) {
             return Turn::aside(Resume::Never);
         }
         let limit = if now < deadline {
@@ -322,53 +362,5 @@ impl Unit for Coordinator {
             took: 0,
             slow: false,
         }
-    }
-}
-
-/// Runs the jobs of one of the protocol's lanes.
-struct Lane<F> {
-    run: Arc<Run>,
-    service: Service,
-    job: Job,
-    perform: F,
-    quiet_until: Nanos,
-}
-
-impl<F: FnMut(&Work) -> Result<u64, Setback> + Send + 'static> Lane<F> {
-    fn boxed(run: &Arc<Run>, service: Service, job: &Job, perform: F) -> Box<dyn Unit> {
-        Box::new(Self {
-            run: run.clone(),
-            service,
-            job: job.clone(),
-            perform,
-            quiet_until: 0,
-        })
-    }
-}
-
-impl<F: FnMut(&Work) -> Result<u64, Setback> + Send> Unit for Lane<F> {
-    fn turn(&mut self) -> Turn {
-        let job = self.job.lock().take();
-        if let Some((serial, work)) = job {
-            let (event, trouble) = match (self.perform)(&work) {
-                Ok(taken) => (Event::Done { serial, taken }, None),
-                Err(Setback::Retry(cause)) => {
-                    let now = self.run.clock.now();
-                    if now >= self.quiet_until {
-                        log::warn!("a commit will be tried again: {cause}");
-                        self.quiet_until = after(now, WARN_EVERY);
-                    }
-                    (Event::Retry { serial }, Some(cause))
-                }
-                Err(Setback::Fatal(error)) => {
-                    self.run.fail(error);
-                    (Event::Retry { serial }, None)
-                }
-            };
-            let lane = matches!(self.service, Service::Applying).into();
-            self.run.note(|stats| stats.set_trouble(lane, trouble));
-            self.run.mailbox.post(event);
-        }
-        Turn::aside(Resume::WhenWokenOr(NEVER))
     }
 }

@@ -67,6 +67,13 @@ pub(crate) struct Opened {
 }
 
 impl Opened {
+    /// The store, without the parts that are not to be loaded.
+    pub(in crate::runtime) fn loadable(&self) -> Store {
+        let mut store = self.store.clone();
+        store.manifest.layout.clone_from(&self.kept);
+        store
+    }
+
     /// `disk` takes the place of the one that the settings choose.
     pub(crate) fn open(
         graph: &Graph,
@@ -244,10 +251,7 @@ pub(crate) fn directory_of(settings: &Settings, components: &[Persistence]) -> O
     match &settings.state {
         StatePlace::Directory(path) => Some(path.clone()),
         StatePlace::Unset if components.iter().any(|c| c.needs_directory) => {
-            let program = std::env::current_exe().ok();
-            let name = (settings.name.as_ref().map(AsRef::as_ref))
-                .or(program.as_deref().and_then(Path::file_stem));
-            Some(Path::new(DEFAULT_DIRECTORY).join(name.unwrap_or("topology".as_ref())))
+            Some(Path::new(DEFAULT_DIRECTORY).join(settings.name_or_program()))
         }
         StatePlace::Unset | StatePlace::Memory => None,
     }

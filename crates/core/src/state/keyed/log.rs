@@ -31,6 +31,44 @@ enum Change<V: Value> {
     Patch(V::Patch),
 }
 
+/// A block of records that are decoded, and not yet applied.
+pub(in crate::state) struct Loading<K, V: Value> {
+    records: Vec<Record<K, V>>,
+    hashes: Vec<u64>,
+    hints: Vec<u32>,
+}
+
+impl<K, V: Value> Default for Loading<K, V> {
+    fn default() -> Self {
+        Self {
+            records: Vec::new(),
+            hashes: Vec::new(),
+            hints: Vec::new(),
+        }
+    }
+}
+
+impl<K: Key, V: Value> Loading<K, V> {
+    /// Returns how many records it has read, `wanted` or not.
+    pub(in crate::state) fn read_block(
+        &mut self,
+        bytes: &mut &[u8],
+        wanted: impl Fn(u64, &K) -> bool,
+    ) -> Result<usize, Problem> {
+        let mut read = 0;
+        while !bytes.is_empty() && self.records.len() < BLOCK {
+            let record = read_record::<K, V>(bytes)?;
+            let hash = key_hash(&record.key);
+            read += 1;
+            if wanted(hash, &record.key) {
+                self.records.push(record);
+                self.hashes.push(hash);
+            }
+        }
+        Ok(read)
+    }
+}
+
 fn next_serial() -> u64 {
     static SERIALS: AtomicU64 = AtomicU64::new(1);
     SERIALS.fetch_add(1, Ordering::Relaxed)
@@ -184,32 +222,32 @@ impl<K: Key, V: Value> Keyed<K, V> {
         saving: &Saving<'_>,
         wanted: impl Fn(u64, &K) -> bool,
     ) -> Result<(), Problem> {
-        let (mut bytes, mut read) = (saving.bytes, Tally::default());
-        let (mut records, mut hashes, mut hints) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut bytes, mut loading, mut records) = (saving.bytes, Loading::default(), 0);
         while !bytes.is_empty() {
-            while !bytes.is_empty() && records.len() < BLOCK {
-                let record = read_record::<K, V>(&mut bytes)?;
-                let hash = key_hash(&record.key);
-                read.add(1, 0);
-                if wanted(hash, &record.key) {
-                    records.push(record);
-                    hashes.push(hash);
-                }
-            }
-            self.table.reserve(self.table.len() + records.len());
-            self.table.hint(&hashes, &mut hints);
-            for (at, record) in records.drain(..).enumerate() {
-                if let Some(&ahead) = hints.get(at + PREFETCH_DISTANCE) {
-                    self.table.prefetch(ahead);
-                }
-                self.apply(record, hints[at], hashes[at], saving.is_stale);
-            }
-            hashes.clear();
-            hints.clear();
+            records += loading.read_block(&mut bytes, &wanted)?;
+            self.load_block(&mut loading, saving.is_stale);
         }
-        read.add(0, saving.bytes.len());
-        self.learn_size(read);
+        let bytes = saving.bytes.len();
+        self.learn_size(Tally { records, bytes });
         Ok(())
+    }
+
+    pub(in crate::state) fn load_block(&mut self, loading: &mut Loading<K, V>, is_stale: bool) {
+        let Loading {
+            records,
+            hashes,
+            hints,
+        } = loading;
+        self.table.reserve(self.table.len() + records.len());
+        self.table.hint(hashes, hints);
+        for (at, record) in records.drain(..).enumerate() {
+            if let Some(&ahead) = hints.get(at + PREFETCH_DISTANCE) {
+                self.table.prefetch(ahead);
+            }
+            self.apply(record, hints[at], hashes[at], is_stale);
+        }
+        hashes.clear();
+        hints.clear();
     }
 
     #[inline(always)]

@@ -176,12 +176,17 @@ impl<K: Key, V: Value> Keyed<K, V> {
         undone
     }
 
-    pub(super) fn weigh(&self) -> usize {
-        let outside = self.table.entries.iter().map(|entry| {
+    pub(super) fn weigh(&self, sample: usize) -> usize {
+        let step = self.table.len().div_ceil(sample).max(1);
+        let outside = self.table.entries.iter().step_by(step).map(|entry| {
             let size = Scale::weigh(&entry.key) + entry.value.weigh();
             size.saturating_sub(size_of::<Entry<K, V>>())
         });
-        self.table.size() + outside.sum::<usize>()
+        self.table.size() + step * outside.sum::<usize>()
+    }
+
+    pub(super) fn has_expiry(&self) -> bool {
+        self.mode.expiry.is_some()
     }
 
     fn expiry_of(&self, stamp: Millis) -> Millis {

@@ -50,7 +50,11 @@ impl<K: Key, V: Value> Part for Keyed<K, V> {
         self.undo()
     }
 
-    fn weigh(&self) -> usize {
-        self.weigh()
+    fn weigh(&self, sample: usize) -> usize {
+        self.weigh(sample)
+    }
+
+    fn keys(&self) -> usize {
+        self.table.len()
     }
 }

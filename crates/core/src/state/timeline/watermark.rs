@@ -71,7 +71,7 @@ impl Part for Watermark {
         true
     }
 
-    fn weigh(&self) -> usize {
+    fn weigh(&self, _: usize) -> usize {
         0
     }
 }

@@ -232,7 +232,7 @@ impl<T: Tuple> Output<T> {
         });
         self.release(run.clock.now());
         self.outputs.send(run.clock.now());
-        self.context.publish(0, 0);
+        self.context.publish(0);
         // With no capacity, the run of inputs ends with this one, and the flag is its own.
         self.outputs.stage.set_capacity(0);
         (self.mark, self.has_spilled) = (Mark::default(), true);

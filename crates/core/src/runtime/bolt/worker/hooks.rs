@@ -128,7 +128,7 @@ impl<B: Bolt> BoltWorker<B> {
             Err(fault) => self.recover(hook, &fault, moment.now),
         };
         self.announce_work(hook, staged);
-        self.task.out.context.publish(0, took);
+        self.task.out.context.publish(took);
         step
     }
 
@@ -155,7 +155,9 @@ impl<B: Bolt> BoltWorker<B> {
         let cause = format!("in {}: {fault}", hook.name());
         let is_panic = matches!(fault, Fault::Panicked(_));
         let is_retry = matches!(fault, Fault::Failed(Failure::Retry(_)));
-        self.task.out.context.counts.panics += u64::from(is_panic);
+        if is_panic {
+            self.task.out.context.note_panic(&cause);
+        }
         // These two empty buffers, which a second call would not find filled.
         let loses_buffers = match hook {
             Hook::Flush => is_panic || is_retry,

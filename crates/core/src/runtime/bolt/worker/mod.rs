@@ -1,6 +1,7 @@
 //! The life of one bolt task: open, input, ticks and timers, flush, close.
 
 mod hooks;
+mod observed;
 mod time;
 mod transaction;
 
@@ -10,11 +11,13 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::task::Waker;
 
 use hooks::Hook;
+use observed::Observed;
 use time::Timekeeping;
 
 use super::execute::{InHand, Setback};
 use super::{Bolt, BoltInput, Injection, Output, Task, Workload};
 use crate::clock::{MILLISECOND, Millis, Moment, NEVER, Nanos, millis, nanos};
+use crate::metrics::Survey;
 use crate::runtime::exchange::{AnyStream, Arrival, Inbox, Room};
 use crate::runtime::scheduler::{Busy, Pace, Resume, Step, take_turn};
 use crate::runtime::{Context, Worker};
@@ -59,6 +62,7 @@ pub(crate) struct BoltWorker<B: Bolt> {
     /// Panics in a row, of `open`, `flush`, `timer` and `alarm`.
     panics: [u32; 4],
     time: Timekeeping,
+    observed: Observed,
     background: Option<Busy>,
 }
 
@@ -91,6 +95,7 @@ impl<B: Bolt> BoltWorker<B> {
             paused_until: 0,
             panics: [0; 4],
             time: Timekeeping::START,
+            observed: Observed::default(),
             background: None,
             task: Task {
                 state: B::State::default(),
@@ -230,7 +235,11 @@ impl<B: Bolt> BoltWorker<B> {
         let in_hand = match &mut self.in_hand {
             Some(in_hand) => in_hand,
             empty => match self.inbox.next() {
-                Arrival::Batch(sender, batch) => empty.insert(InHand::new(sender, batch)),
+                Arrival::Batch(sender, batch) => {
+                    *empty = Some(InHand::new(sender, batch));
+                    self.sample_input(moment.now);
+                    self.in_hand.as_mut().expect("it was just taken")
+                }
                 Arrival::Nothing => return self.rest_until(NEVER),
                 Arrival::Progress(progress) => {
                     self.time.hear(progress);
@@ -250,7 +259,7 @@ impl<B: Bolt> BoltWorker<B> {
                 }
             },
         };
-        let before = in_hand.at;
+        let (before, input) = (in_hand.at, in_hand.batch.input);
         let setback = in_hand.execute(
             &self.shared,
             &mut self.task,
@@ -264,7 +273,7 @@ impl<B: Bolt> BoltWorker<B> {
         let took = self.lap(moment);
         self.pace.record(executed.max(1), emitted, took);
         self.task.out.release(moment.now);
-        self.task.out.context.publish(executed, took);
+        self.task.out.context.publish_inputs(input, executed, took);
         if let Some(done) = self.in_hand.take_if(|_| finished) {
             self.inbox.finish(done.batch, moment.now);
         }
@@ -292,22 +301,25 @@ impl<B: Bolt> BoltWorker<B> {
 
 impl<B: Bolt> Worker for BoltWorker<B> {
     fn work(&mut self, moment: &mut Moment) -> Resume {
-        let resume = take_turn(moment, |moment| self.step(moment));
+        let mut resume = take_turn(moment, |moment| self.step(moment));
         if let Err(error) = self.task.run.memory.check(moment.real) {
             self.task.run.fail(error);
         }
         if let Some(participant) = self.task.out.participant() {
             participant.review_letters();
-        } else if resume == Resume::Never {
-            if self.is_open {
-                let _ = self.call(Hook::Close, moment);
+        } else {
+            resume = self.feed_replica(resume, moment);
+            if resume == Resume::Never {
+                if self.is_open {
+                    let _ = self.call(Hook::Close, moment);
+                }
+                self.task.out.release(moment.now);
             }
-            self.task.out.release(moment.now);
         }
         self.task.out.outputs.send(moment.now);
         self.pass_progress_on();
         if self.task.out.context.counts != crate::Counts::default() {
-            self.task.out.context.publish(0, 0);
+            self.task.out.context.publish(0);
         }
         self.background = match self.workload() {
             Workload::Idle => None,
@@ -325,10 +337,13 @@ impl<B: Bolt> Worker for BoltWorker<B> {
         self.pace.is_slow()
     }
 
-    fn weigh(&mut self) -> usize {
-        parts_of(&mut self.task.state)
-            .iter()
-            .map(|part| part.weigh())
-            .sum()
+    fn survey(&mut self, sample: usize) -> Survey {
+        let parts = parts_of(&mut self.task.state);
+        let bytes = parts.iter().map(|part| part.weigh(sample) as u64);
+        Survey {
+            keys: parts.first().map_or(0, |part| part.keys() as u64),
+            state_bytes: bytes.reduce(|a, b| a + b),
+            lag: None,
+        }
     }
 }

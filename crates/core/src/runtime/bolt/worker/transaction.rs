@@ -57,7 +57,7 @@ impl<B: Bolt> BoltWorker<B> {
         Continue(())
     }
 
-    fn configure_state(&mut self) {
+    pub(super) fn configure_state(&mut self) {
         let expiry = self.task.component().expiry;
         let careful = self
             .task
@@ -65,7 +65,7 @@ impl<B: Bolt> BoltWorker<B> {
             .participant()
             .map(|participant| participant.is_careful);
         let mode = Mode {
-            durable: careful.is_some(),
+            durable: careful.is_some() || self.observed.epoch > 0,
             careful: careful == Some(true),
             expiry,
         };
