@@ -8,7 +8,7 @@ use rainband_core::Guarantee;
 
 use crate::output::count;
 use crate::subject::Subject;
-use crate::{Builder, Output, Problem, Purpose, dead_letters, graph, run, state, test};
+use crate::{Builder, Output, Problem, Purpose, dead_letters, graph, run, state, tap, test, top};
 
 /// The options that every command takes.
 #[derive(Args, Clone, Copy)]
@@ -31,6 +31,10 @@ pub enum Command<A: Args> {
     Test(test::Options<A>),
     /// Draw the topology, in Mermaid or DOT
     Graph(graph::Options<A>),
+    /// Show the health and the figures of a topology that is running
+    Top(top::Options),
+    /// Print a live sample of the tuples of a component that is running
+    Tap(tap::Options),
     /// Look at, change or copy what the topology has stored
     #[command(subcommand)]
     State(state::Command<A>),
@@ -64,6 +68,8 @@ impl<A: Args> Command<A> {
             Self::Validate(subject) => validate(&subject, builder, out),
             Self::Test(options) => options.execute(builder, out),
             Self::Graph(options) => options.execute(builder, out),
+            Self::Top(options) => options.execute(out),
+            Self::Tap(options) => options.execute(out),
             Self::State(command) => command.execute(builder, out),
             Self::DeadLetters(command) => command.execute(builder, out),
             #[cfg(feature = "multilang")]

@@ -4,6 +4,7 @@
 #![warn(missing_docs)]
 
 mod command;
+mod console_options;
 mod dead_letters;
 mod graph;
 mod output;
@@ -14,9 +15,12 @@ mod state;
 #[cfg(feature = "multilang")]
 mod storm;
 mod subject;
+mod tap;
 mod test;
+mod top;
 
 pub use command::{Command, Global};
+pub use console_options::ConsoleOptions;
 pub use output::{Output, Problem, log_to_stderr};
 pub use program::{args, main, main_with};
 pub use progress::wait_with_progress;

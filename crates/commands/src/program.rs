@@ -54,7 +54,7 @@ impl<A, F: Fn(&Topology, &A)> Builder<A> for Function<F> {
 
 /// A whole program, which runs the topology that `build` makes.
 ///
-/// It also has the commands `validate`, `test`, `graph`, `state`, `dead-letters` and `completions`,
+/// It also has the commands `validate`, `test`, `graph`, `top`, `tap`, `state`, `dead-letters` and `completions`,
 /// as the `rainband` binary does; `--help` lists them. [`args`] has the arguments that are left.
 pub fn main(build: impl Fn(&Topology)) -> ExitCode {
     main_with(|topology, _: &Own| build(topology))

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::output::say;
 use crate::subject::Subject;
-use crate::{Builder, Output, Problem, Purpose, wait_with_progress};
+use crate::{Builder, ConsoleOptions, Output, Problem, Purpose, wait_with_progress};
 
 /// The options of `run`.
 #[derive(Args)]
@@ -24,6 +24,8 @@ pub struct Options<A: Args> {
     /// Drop what this component has stored, if it no longer fits
     #[arg(long, value_name = "COMPONENT")]
     discard_state: Vec<String>,
+    #[command(flatten)]
+    console: ConsoleOptions,
 }
 
 impl<A: Args> Options<A> {
@@ -35,9 +37,11 @@ impl<A: Args> Options<A> {
         for component in &self.discard_state {
             topology.discard_state(component);
         }
+        let console = self.console.open()?;
         let running = topology.start_with_signals()?;
-        let control = running.control();
+        let (control, serving) = (running.control(), console.serve(&running));
         let summary = wait_with_progress(running, self.limit)?;
+        drop(serving);
         if out.is_json {
             return out.json(&json!({ "summary": summary, "stopped": control.was_stopped() }));
         }

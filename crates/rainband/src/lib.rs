@@ -19,16 +19,21 @@
 //! }
 //! ```
 //!
-//! The cargo features `commands`, `files` and `async`, all on by default, add [`main`], the file
-//! connector and asynchronous bolts. Each other connector has a feature: `http`, `sqlite`, `postgres`,
+//! The cargo features `commands`, `tls`, `files` and `async`, all on by default, add [`main`] with its
+//! [`console`], HTTPS for that, the file connector and asynchronous bolts; `console` adds the console
+//! alone. Each other connector has a feature: `http`, `sqlite`, `postgres`,
 //! `kafka`, `mongodb` and `redis`. `conformance` adds the suite that they pass, for testing your own.
 //! `multilang` adds components in other languages, and the commands `export storm` and `serve`.
 #![warn(missing_docs)]
 
 #[cfg(feature = "commands")]
-pub use rainband_commands::{args, log_to_stderr, main, main_with, wait_with_progress};
+pub use rainband_commands::{
+    ConsoleOptions, args, log_to_stderr, main, main_with, wait_with_progress,
+};
 #[cfg(feature = "conformance")]
 pub use rainband_conformance as conformance;
+#[cfg(feature = "console")]
+pub use rainband_console as console;
 pub use rainband_core::*;
 #[cfg(feature = "files")]
 pub use rainband_files as files;

@@ -7,17 +7,17 @@ use rainband::{Failure, Next, Records, Source, Text};
 
 use crate::visit::Visit;
 
-const RUNS_FOR: Duration = Duration::from_secs(3);
 const SECTIONS: [&str; 5] = ["news", "shop", "blog", "docs", "help"];
 
 pub struct Generator {
     pages: Vec<Text>,
     users: Vec<Text>,
     started: Instant,
+    runs_for: Duration,
 }
 
 impl Generator {
-    pub fn new() -> Self {
+    pub fn new(runs_for: Duration) -> Self {
         let page = |n: usize| {
             format!(
                 "/{}/{}",
@@ -31,6 +31,7 @@ impl Generator {
             pages: (0..500).map(page).map(Text::from).collect(),
             users: (0..10_000).map(user).map(Text::from).collect(),
             started: Instant::now(),
+            runs_for,
         }
     }
 }
@@ -61,7 +62,7 @@ impl Source for Generator {
             let (user, page) = (pick(&self.users, rng), pick(&self.pages, rng));
             records.push(Visit { user, page, time });
         }
-        Ok(if self.started.elapsed() < RUNS_FOR {
+        Ok(if self.started.elapsed() < self.runs_for {
             Next::More
         } else {
             Next::Done

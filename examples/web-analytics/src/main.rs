@@ -26,9 +26,17 @@ use visit::Visit;
 #[command(version)]
 struct Options {
     /// Apache or nginx access logs, in the common or combined format, gzipped or not; `-` is
-    /// standard input. Without any, visits are generated for three seconds
+    /// standard input. Without any, visits are generated
     #[arg(value_name = "LOG")]
     logs: Vec<PathBuf>,
+    /// How long to generate visits for, such as 10m to look round the console
+    #[arg(
+        long = "for",
+        value_name = "TIME",
+        default_value = "3s",
+        conflicts_with = "logs"
+    )]
+    length: humantime::Duration,
     /// Print every count, as JSON
     #[arg(long)]
     json: bool,
@@ -47,6 +55,8 @@ struct Options {
     /// Add rejected lines to this file
     #[arg(long, value_name = "FILE", default_value = "dead-letters.jsonl")]
     dead_letters: PathBuf,
+    #[command(flatten)]
+    console: rainband::ConsoleOptions,
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
@@ -77,8 +87,11 @@ fn run(options: Options) -> Result<(), Box<dyn Error>> {
     let hourly = options.hourly;
     let name = if hourly { "timed-visits" } else { "visits" };
     let visits = if options.logs.is_empty() {
-        say("No log was named, so visits are generated for three seconds.");
-        t.source(name, Generator::new())
+        let length = options.length;
+        say(format_args!(
+            "No log was named, so visits are generated for {length}; `--for 10m` leaves time for the console."
+        ));
+        t.source(name, Generator::new(*length))
     } else {
         let log = files::lines(options.logs).parse(move |line| Visit::parse(line.bytes(), hourly));
         t.source(name, log)
@@ -89,9 +102,11 @@ fn run(options: Options) -> Result<(), Box<dyn Error>> {
     let results = topology::count(visits, options.fail_rate);
     let hours = hourly.then(|| Hours::count(visits));
 
+    let console = options.console.open()?;
     let running = t.start_with_signals().map_err(explain)?;
-    let control = running.control();
+    let (control, serving) = (running.control(), console.serve(&running));
     let summary = rainband::wait_with_progress(running, None)?;
+    drop(serving);
 
     let rejected = summary
         .transactions

@@ -4,6 +4,8 @@
 
 mod pool;
 mod secret;
+#[cfg(feature = "server")]
+pub mod server;
 mod text_value;
 #[cfg(feature = "tls")]
 mod tls;

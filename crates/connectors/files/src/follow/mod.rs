@@ -15,7 +15,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rainband_core::{Failure, Next, Records, Source, Text};
+use rainband_core::{Failure, Lag, Next, Records, Source, Text};
 use serde_json::Value;
 
 use crate::Parse;
@@ -122,6 +122,10 @@ impl<P: Parse> Source for Follow<P> {
 
     fn position(&self, reader: &Reader) -> Position {
         reader.position()
+    }
+
+    fn lag(&self, reader: &Reader) -> Option<Lag> {
+        Some(Lag::Bytes(reader.lag()))
     }
 
     fn replays_exactly(&self) -> bool {

@@ -68,6 +68,22 @@ impl Reader {
         }
     }
 
+    /// The bytes that are unread. A packed file counts whole, until it is done.
+    pub(super) fn lag(&self) -> u64 {
+        // A task that is held up has not looked of late.
+        let live = status_of(&self.log).ok().flatten();
+        let unread = |Followed { generation, .. }: &Followed| {
+            let grown = live.filter(|live| live.id == generation.id);
+            let len = grown.map_or(generation.len, |live| live.len);
+            match generation.packed {
+                _ if !generation.has_work() => len.saturating_sub(generation.len),
+                Some(_) => len,
+                None => len.saturating_sub(generation.bookmark.place.offset),
+            }
+        };
+        self.files.iter().map(unread).sum()
+    }
+
     pub(super) fn read<P: Parse>(
         &mut self,
         logs: &Logs,

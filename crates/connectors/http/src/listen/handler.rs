@@ -4,13 +4,14 @@ use std::io::Read;
 use std::sync::Arc;
 
 use flate2::read::MultiGzDecoder;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::{Body, Incoming};
 use hyper::header::{
     ACCEPT_ENCODING, ALLOW, AUTHORIZATION, CONTENT_ENCODING, ORIGIN, WWW_AUTHENTICATE,
 };
 use hyper::{HeaderMap, Method, Request, StatusCode};
 use rainband_kit::Bytes;
+use rainband_kit::server::Handle;
 
 use super::Settings;
 use super::decode::{self, Decode};
@@ -26,13 +27,21 @@ pub(super) struct Handler<D: Decode> {
     pub door: Door<D::Out>,
 }
 
-impl<D: Decode> Handler<D> {
-    pub(super) async fn handle(&self, request: Request<Incoming>) -> Answer {
+impl<D: Decode> Handle for Handler<D> {
+    type Body = Full<hyper::body::Bytes>;
+
+    async fn handle(&self, request: Request<Incoming>) -> Answer {
         self.take(request)
             .await
             .unwrap_or_else(Refusal::into_answer)
     }
 
+    fn crowded(&self) -> Answer {
+        Refusal::for_now("there are too many connections").into_answer()
+    }
+}
+
+impl<D: Decode> Handler<D> {
     async fn take(&self, request: Request<Incoming>) -> Result<Answer, Refusal> {
         self.check_sender(request.headers())?;
         self.check_target(&request)?;

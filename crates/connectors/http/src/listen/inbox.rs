@@ -123,6 +123,11 @@ impl<T> Inbox<T> {
         }
     }
 
+    /// Of all that is durable.
+    pub(super) fn end(&self) -> u64 {
+        self.tail.lock().end
+    }
+
     /// Tells of an entry that is durable.
     pub(super) fn announce(&self, entry: Fresh<T>) {
         let mut tail = self.tail.lock();

@@ -1,6 +1,6 @@
 //! The source of POSTed records.
 //!
-//! `server` takes connections, `handler` checks and decodes each request, `intake` journals it, and
+//! The kit's server takes connections, `handler` checks and decodes each request, `intake` journals it, and
 //! `source` reads the journal.
 
 mod decode;
@@ -9,7 +9,7 @@ mod inbox;
 mod intake;
 mod keys;
 mod refusal;
-mod server;
+
 mod source;
 
 use std::fmt::Display;

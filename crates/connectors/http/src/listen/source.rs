@@ -8,15 +8,13 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 use std::vec::IntoIter;
 
-use rainband_core::{Failure, Next, Records, Setup, Source};
-use rainband_kit::Identity;
-use tokio_rustls::TlsAcceptor;
+use rainband_core::{Failure, Lag, Next, Records, Setup, Source};
+use rainband_kit::server::{self, Rules, Server};
 
 use super::decode::{self, Decode};
 use super::handler::Handler;
 use super::inbox::{Extent, Found, Inbox, Position, Stored, unpack};
 use super::intake::Intake;
-use super::server::Server;
 use super::{Listener, Settings};
 use crate::journal::Cursor;
 
@@ -130,19 +128,7 @@ fn bind(settings: &Settings) -> io::Result<(TcpListener, SocketAddr)> {
             "anyone who can reach it could post. Call `bearer` or `basic`, or `public` if that is meant",
         ));
     }
-    // With a name such as `localhost`, to go on to its next address would hide a taken port.
-    let mut bound = Err(io::Error::other("the name has no address"));
-    for address in addresses {
-        bound = TcpListener::bind(address);
-        if bound
-            .as_ref()
-            .err()
-            .is_none_or(|error| error.kind() == ErrorKind::AddrInUse)
-        {
-            break;
-        }
-    }
-    bound.and_then(|socket| socket.local_addr().map(|address| (socket, address)))
+    server::bind(&addresses).and_then(|socket| socket.local_addr().map(|address| (socket, address)))
 }
 
 impl<D: Decode> Source for Listener<D> {
@@ -163,8 +149,8 @@ impl<D: Decode> Source for Listener<D> {
         if let Some(credentials) = &settings.credentials {
             credentials.token()?;
         }
-        let tls = settings.identity.as_ref().map(Identity::server_config);
-        let tls = tls.transpose()?.map(Arc::new).map(TlsAcceptor::from);
+        let rules = Rules::new(settings.connection_limit, settings.timeout).allow_half_close();
+        let rules = settings.identity.iter().try_fold(rules, Rules::tls)?;
         let cannot_listen = |error| {
             Failure::stop(format_args!(
                 "cannot listen on {}: {error}",
@@ -181,7 +167,7 @@ impl<D: Decode> Source for Listener<D> {
             settings: settings.clone(),
             door: intake.start(),
         };
-        let server = Server::start(socket, tls, handler).map_err(cannot_listen)?;
+        let server = Server::start(socket, rules, handler).map_err(cannot_listen)?;
         settings.bound.0.get_or_init(|| address);
         log::info!("`{}` listens on {address}", setup.name());
         self.started = Some(Started {
@@ -266,6 +252,11 @@ impl<D: Decode> Source for Listener<D> {
 
     fn position(&self, reader: &Self::Reader) -> Position {
         reader.position
+    }
+
+    fn lag(&self, reader: &Self::Reader) -> Option<Lag> {
+        let end = self.started().inbox.end();
+        Some(Lag::Bytes(end.saturating_sub(reader.position.offset)))
     }
 
     fn committed(&self, _: &String, position: Position) {

@@ -130,6 +130,14 @@ impl Listing {
         Ok(ends)
     }
 
+    /// As of about a second ago.
+    pub(super) fn end(&self, partition: &Partition) -> i64 {
+        self.known
+            .lock()
+            .get(partition)
+            .map_or(0, |known| known.end)
+    }
+
     pub(super) fn first_end(&self, partition: &Partition) -> i64 {
         self.first_ends.get(partition).copied().unwrap_or(0)
     }

@@ -11,7 +11,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rainband_core::{Failure, Next, Records, Setup, Source, Text, Time, catch_panics};
+use rainband_core::{Failure, Lag, Next, Records, Setup, Source, Text, Time, catch_panics};
 use rdkafka::message::{BorrowedMessage, Headers, Message as _};
 use serde::{Deserialize, Serialize};
 
@@ -273,6 +273,10 @@ impl<K: Decode, V: Decode> Source for KafkaSource<K, V> {
 
     fn position(&self, reader: &Reader) -> Position {
         reader.position()
+    }
+
+    fn lag(&self, reader: &Reader) -> Option<Lag> {
+        Some(Lag::Records(reader.lag(self.live())))
     }
 
     fn committed(&self, partition: &Partition, position: Position) {

@@ -101,6 +101,16 @@ impl Reader {
         self.position
     }
 
+    /// In offsets, which markers and aborted records have too.
+    pub(super) fn lag(&self, live: &Live) -> u64 {
+        let end = self
+            .end
+            .unwrap_or_else(|| live.listing.end(&self.partition));
+        end.saturating_sub(self.position.next)
+            .try_into()
+            .unwrap_or(0)
+    }
+
     #[inline]
     pub(super) fn read<T: Tuple>(
         &mut self,

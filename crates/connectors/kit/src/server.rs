@@ -1,7 +1,9 @@
-//! Takes connections, on threads of its own.
+//! An HTTP server on threads of its own, with limits that no client can get round.
 
 use std::convert::Infallible;
-use std::io;
+use std::error::Error;
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -9,18 +11,15 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use futures_util::future::{Either, select};
+use hyper::body::{Body, Bytes, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
+use hyper::{Request, Response};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
-use tokio_rustls::TlsAcceptor;
-
-use super::Decode;
-use super::handler::Handler;
-use super::refusal::Refusal;
 
 const MOST_HEADER_BYTES: usize = 64 << 10;
 /// So many connections over the limit are told why they are refused. Others are just closed.
@@ -35,24 +34,88 @@ enum Phase {
     Ending,
 }
 
+/// What a [`Server`] serves.
+pub trait Handle: Send + Sync + 'static {
+    /// The body of its answers.
+    type Body: Body<Data = Bytes, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static;
+
+    /// Answers a request. To limit the size of its body, and the time for that, is up to this.
+    fn handle(
+        &self,
+        request: Request<Incoming>,
+    ) -> impl Future<Output = Response<Self::Body>> + Send;
+
+    /// The answer on a connection that is over the limit.
+    fn crowded(&self) -> Response<Self::Body>;
+}
+
+/// How a [`Server`] treats its connections.
+pub struct Rules {
+    connection_limit: usize,
+    timeout: Duration,
+    allows_half_close: bool,
+    #[cfg(feature = "tls")]
+    tls: Option<tokio_rustls::TlsAcceptor>,
+}
+
+impl Rules {
+    /// `timeout` is for the handshake, and for each request's headers, counted from the last answer.
+    pub fn new(connection_limit: usize, timeout: Duration) -> Self {
+        Self {
+            connection_limit,
+            timeout,
+            allows_half_close: false,
+            #[cfg(feature = "tls")]
+            tls: None,
+        }
+    }
+
+    /// Goes on with a request whose client has closed its own side. By default it is dropped.
+    #[must_use]
+    pub fn allow_half_close(mut self) -> Self {
+        self.allows_half_close = true;
+        self
+    }
+
+    /// Speaks HTTPS, with this certificate.
+    #[cfg(feature = "tls")]
+    pub fn tls(mut self, identity: &crate::Identity) -> Result<Self, rainband_core::Failure> {
+        self.tls = Some(Arc::new(identity.server_config()?).into());
+        Ok(self)
+    }
+}
+
+/// Binds the first of a name's addresses that this machine has. To go on from one whose port is
+/// taken would hide that.
+pub fn bind(addresses: &[SocketAddr]) -> io::Result<std::net::TcpListener> {
+    let mut bound = Err(io::Error::other("the name has no address"));
+    for address in addresses {
+        bound = std::net::TcpListener::bind(address);
+        if (bound.as_ref().err()).is_none_or(|error| error.kind() == ErrorKind::AddrInUse) {
+            break;
+        }
+    }
+    bound
+}
+
 /// When it has been dropped, its port is free.
-pub(super) struct Server {
+pub struct Server {
     phase: watch::Sender<Phase>,
     thread: Option<JoinHandle<()>>,
 }
 
-struct Site<D: Decode> {
-    handler: Handler<D>,
-    tls: Option<TlsAcceptor>,
+struct Site<H> {
+    handler: H,
+    rules: Rules,
     phase: watch::Sender<Phase>,
 }
 
 impl Server {
     /// Clients wait until [`serve`](Self::serve).
-    pub(super) fn start<D: Decode>(
+    pub fn start(
         socket: std::net::TcpListener,
-        tls: Option<TlsAcceptor>,
-        handler: Handler<D>,
+        rules: Rules,
+        handler: impl Handle,
     ) -> io::Result<Self> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -68,7 +131,7 @@ impl Server {
         let phase = watch::Sender::new(Phase::Bound);
         let site = Arc::new(Site {
             handler,
-            tls,
+            rules,
             phase: phase.clone(),
         });
         // A runtime cannot be dropped inside another, where the user's code may be.
@@ -76,7 +139,8 @@ impl Server {
         Ok(Self { phase, thread })
     }
 
-    pub(super) fn serve(&self) {
+    /// Begins to take connections.
+    pub fn serve(&self) {
         self.phase.send_replace(Phase::Serving);
     }
 }
@@ -88,14 +152,14 @@ impl Drop for Server {
     }
 }
 
-impl<D: Decode> Site<D> {
+impl<H: Handle> Site<H> {
     async fn run(self: Arc<Self>, socket: TcpListener) {
         _ = self
             .phase
             .subscribe()
             .wait_for(|phase| *phase != Phase::Bound)
             .await;
-        let limit = self.handler.settings.connection_limit;
+        let limit = self.rules.connection_limit;
         let places = Arc::new(Semaphore::new(limit));
         let surplus = Arc::new(Semaphore::new(MOST_SURPLUS));
         while let Some(accepted) = self.unless_ending(socket.accept()).await {
@@ -103,7 +167,7 @@ impl<D: Decode> Site<D> {
                 Ok((stream, _)) => stream,
                 Err(error) => {
                     // Out of file descriptors, say.
-                    log::warn!("the listener cannot take a connection: {error}");
+                    log::warn!("cannot take an HTTP connection: {error}");
                     sleep(Duration::from_millis(100)).await;
                     continue;
                 }
@@ -123,16 +187,20 @@ impl<D: Decode> Site<D> {
 
     async fn connect(&self, mut stream: TcpStream, has_place: bool) {
         _ = stream.set_nodelay(true);
-        match &self.tls {
-            None => self.converse(&mut stream, has_place).await,
-            Some(tls) => {
-                let handshake = timeout(self.handler.settings.timeout, tls.accept(&mut stream));
-                match self.unless_ending(handshake).await {
-                    Some(Ok(Ok(secured))) => self.converse(secured, has_place).await,
-                    _ => return,
-                }
+        #[cfg(feature = "tls")]
+        if let Some(tls) = &self.rules.tls {
+            let handshake = timeout(self.rules.timeout, tls.accept(&mut stream));
+            if let Some(Ok(Ok(secured))) = self.unless_ending(handshake).await {
+                self.converse(secured, has_place).await;
+                self.part(stream).await;
             }
+            return;
         }
+        self.converse(&mut stream, has_place).await;
+        self.part(stream).await;
+    }
+
+    async fn part(&self, mut stream: TcpStream) {
         // To close with input unread sends a reset, and the client would lose its answer.
         _ = stream.shutdown().await;
         let mut nowhere = tokio::io::sink();
@@ -141,29 +209,30 @@ impl<D: Decode> Site<D> {
     }
 
     async fn converse(&self, stream: impl AsyncRead + AsyncWrite + Unpin, has_place: bool) {
-        let patience = self.handler.settings.timeout;
-        let has_asked = AtomicBool::new(true);
-        let service = service_fn(|request| {
-            has_asked.store(true, Relaxed);
-            async move {
-                Ok::<_, Infallible>(match has_place {
-                    true => self.handler.handle(request).await,
-                    false => Refusal::for_now("there are too many connections").into_answer(),
-                })
-            }
+        let patience = self.rules.timeout;
+        let (has_answered, is_handling) = (&AtomicBool::new(true), &AtomicBool::new(false));
+        let service = service_fn(|request| async move {
+            is_handling.store(true, Relaxed);
+            let answer = match has_place {
+                true => self.handler.handle(request).await,
+                false => self.handler.crowded(),
+            };
+            has_answered.store(true, Relaxed);
+            is_handling.store(false, Relaxed);
+            Ok::<_, Infallible>(answer)
         });
         // The time for headers runs while a connection is idle, too.
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(patience)
             .max_header_size(MOST_HEADER_BYTES)
-            .half_close(true)
+            .half_close(self.rules.allows_half_close)
             .keep_alive(has_place)
             .serve_connection(TokioIo::new(stream), service);
         let mut connection = pin!(connection);
         // hyper has no limit for a client that does not read its answers.
         let stalled = pin!(async {
-            while has_asked.swap(false, Relaxed) {
+            while has_answered.swap(false, Relaxed) || is_handling.load(Relaxed) {
                 sleep(patience.saturating_mul(3).max(GRACE)).await;
             }
         });

@@ -1,0 +1,34 @@
+//! The web pages, which are in the binary.
+
+use axum::Router;
+use axum::extract::Path;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use axum::routing::get;
+use include_dir::{Dir, include_dir};
+
+use super::Run;
+
+static PAGES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/pages");
+
+pub(super) fn routes() -> Router<Run> {
+    Router::new()
+        .route("/", get(async || file("index.html")))
+        .route(
+            "/pages/{name}",
+            get(async |Path(name): Path<String>| file(&name)),
+        )
+}
+
+fn file(name: &str) -> Result<impl IntoResponse + use<>, StatusCode> {
+    let content_type = match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => return Err(StatusCode::NOT_FOUND),
+    };
+    let file = PAGES.get_file(name).ok_or(StatusCode::NOT_FOUND)?;
+    Ok(([(CONTENT_TYPE, content_type)], file.contents()))
+}

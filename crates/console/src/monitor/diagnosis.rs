@@ -1,0 +1,235 @@
+//! Says what is wrong with a run, and whose fault it is.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use rainband_core::Role;
+use rainband_core::operate::{ComponentView, Incident, TaskView};
+
+use super::words::{because, percent, span, titled};
+use super::{History, Recent, bottleneck, stalls};
+use crate::model::{ComponentDetail, Figures, Finding, Health};
+
+/// Below this share of its tuples, what goes wrong in a component is mentioned, and no more.
+const TOLERATED: f64 = 0.01;
+/// A watermark that stands for this long, while tuples come, is mentioned.
+const STANDING: Duration = Duration::from_secs(60);
+
+pub(super) struct Verdict {
+    /// The worst first.
+    pub findings: Vec<Finding>,
+    pub bottleneck: Option<String>,
+}
+
+pub(super) fn finding(health: Health, component: &ComponentView, message: String) -> Finding {
+    Finding {
+        health,
+        component: Some(component.node.name.clone()),
+        message,
+    }
+}
+
+pub(super) fn diagnose(
+    recent: Recent<'_>,
+    details: &[ComponentDetail],
+    history: &History,
+) -> Verdict {
+    let all = &recent.now().components;
+    let mut findings = stalls::find(recent);
+    let is_stalled = !findings.is_empty();
+    for (at, (view, detail)) in all.iter().zip(details).enumerate() {
+        if findings
+            .iter()
+            .all(|stall| stall.component.as_ref() != Some(&view.node.name))
+        {
+            findings.extend(failures(view, &detail.component.figures, details));
+        }
+        findings.extend(standing_watermark(all, at, history).filter(|_| !is_stalled));
+    }
+    findings.extend(unsettled(recent, details));
+    findings.extend(stalls::setbacks(recent).filter(|_| !is_stalled));
+    // All that is before a stall is held back by it.
+    let bottleneck = match is_stalled {
+        true => findings[0].component.clone(),
+        false => bottleneck::find(recent, details)
+            .and_then(|found| findings.push_mut(found).component.clone()),
+    };
+    findings.sort_by_key(|finding| Reverse(finding.health));
+    Verdict {
+        findings,
+        bottleneck,
+    }
+}
+
+fn latest<'a>(view: &'a ComponentView, list: fn(&TaskView) -> &Vec<Incident>) -> Option<&'a str> {
+    let last = view.tasks.iter().filter_map(|task| list(task).last());
+    last.max_by_key(|incident| incident.time)
+        .map(|incident| &*incident.cause)
+}
+
+fn failures(view: &ComponentView, figures: &Figures, details: &[ComponentDetail]) -> Vec<Finding> {
+    let (rates, who) = (figures.rates, titled(view));
+    let (error, letter) = (
+        latest(view, |task| &task.errors),
+        latest(view, |task| &task.dead_letters),
+    );
+    let bolts = || {
+        details
+            .iter()
+            .map(|it| &it.component)
+            .filter(|it| it.figures.rates.executed > 0.0)
+    };
+    let kinds = match view.node.role {
+        _ if view.is_function => vec![
+            (
+                rates.failed - rates.timed_out,
+                rates.acked + rates.failed,
+                "fails",
+                "calls",
+                None,
+            ),
+            (
+                rates.timed_out,
+                rates.acked + rates.failed,
+                "has timeouts on",
+                "calls",
+                None,
+            ),
+        ],
+        Role::Spout => {
+            // A bolt that fails tuples is named itself, and its spout is not at fault.
+            let is_explained = bolts().any(|bolt| bolt.figures.rates.failed > 0.0);
+            let failed = if is_explained {
+                0.0
+            } else {
+                rates.failed - rates.timed_out
+            };
+            vec![
+                (
+                    rates.timed_out,
+                    rates.acked + rates.failed,
+                    "has timeouts on",
+                    "tuples",
+                    None,
+                ),
+                (
+                    failed,
+                    rates.acked + rates.failed,
+                    "has fails on",
+                    "tuples",
+                    None,
+                ),
+                (
+                    rates.rejected,
+                    rates.emitted + rates.rejected,
+                    "rejects",
+                    "records",
+                    letter,
+                ),
+            ]
+        }
+        Role::Bolt => vec![
+            (rates.failed, rates.executed, "fails", "input", error),
+            (rates.rejected, rates.executed, "rejects", "input", letter),
+            (
+                rates.retried,
+                rates.executed,
+                "has to try again on",
+                "input",
+                error,
+            ),
+        ],
+    };
+    let found =
+        kinds
+            .into_iter()
+            .filter(|(rate, ..)| *rate > 0.0)
+            .map(|(rate, all, verb, noun, cause)| {
+                let share = rate / all.max(rate);
+                let health = if share < TOLERATED {
+                    Health::Healthy
+                } else {
+                    Health::Failing
+                };
+                finding(
+                    health,
+                    view,
+                    format!(
+                        "{who} {verb} {} of its {noun}{}",
+                        percent(share),
+                        because(cause)
+                    ),
+                )
+            });
+    let mut found = Vec::from_iter(found);
+    if rates.panics > 0.0 {
+        let errors = view.tasks.iter().flat_map(|task| &task.errors);
+        let panic = errors
+            .filter(|it| it.cause.contains("panicked"))
+            .max_by_key(|it| it.time);
+        let cause = panic.map(|panic| panic.cause.trim_start_matches("panicked: "));
+        found.push(finding(
+            Health::Failing,
+            view,
+            format!("{who} panics{}", because(cause)),
+        ));
+    }
+    if let Some(cause) = figures.trouble.as_deref().filter(|_| found.is_empty()) {
+        found.push(finding(
+            Health::Failing,
+            view,
+            format!("{who} is trying again{}", because(Some(cause))),
+        ));
+    }
+    found
+}
+
+/// When tuples time out: the bolt that has kept the most of them.
+fn unsettled(recent: Recent<'_>, details: &[ComponentDetail]) -> Option<Finding> {
+    let all = || {
+        recent
+            .now()
+            .components
+            .iter()
+            .zip(details.iter().map(|it| &it.component.figures))
+    };
+    all().find(|(view, figures)| !view.is_function && figures.rates.timed_out > 0.0)?;
+    let kept = |figures: &Figures| {
+        let totals = figures.totals;
+        totals
+            .executed
+            .saturating_sub(totals.acked + totals.failed + totals.rejected)
+    };
+    let (view, figures) = all()
+        .max_by_key(|(_, figures)| kept(figures))
+        .filter(|(_, it)| kept(it) > 0)?;
+    let message = format!(
+        "{} has neither acked nor failed {} of its inputs",
+        titled(view),
+        kept(figures)
+    );
+    Some(finding(Health::Failing, view, message))
+}
+
+/// For a source whose watermark is the lowest of all, and has not moved while tuples came.
+fn standing_watermark(all: &[ComponentView], at: usize, history: &History) -> Option<Finding> {
+    let sources = || (0..all.len()).filter(|&at| all[at].node.role == Role::Spout);
+    let now = |at| history.before(at, Duration::ZERO).0;
+    let watermark = now(at)
+        .watermark
+        .filter(|_| all[at].node.role == Role::Spout)?;
+    let (then, ago) = history.before(at, STANDING);
+    let has_input = sources().any(|at| {
+        now(at).watermark.is_some()
+            && now(at).counts.emitted > history.before(at, STANDING).0.counts.emitted
+    });
+    let is_lowest = sources().filter_map(|at| now(at).watermark).min() == Some(watermark);
+    let bolts = (0..all.len()).filter(|&at| all[at].node.role == Role::Bolt);
+    let holds_back = bolts
+        .filter_map(|at| now(at).watermark)
+        .any(|theirs| theirs <= watermark);
+    (then.watermark == Some(watermark) && has_input && is_lowest && holds_back).then(|| {
+        let message = format!("the watermark of {} has stood at {watermark} for {} or more, and no later window closes", titled(&all[at]), span(ago));
+        finding(Health::Healthy, &all[at], message)
+    })
+}
