@@ -52,6 +52,13 @@ function timeTicks({ start, end }) {
 }
 
 /**
+ * @param {number} x
+ * @param {string} text
+ * @param {string} [style]
+ */
+const timeLabel = (x, text, style) => h("text", { class: style, x: `${x}%`, y: "100%", dy: 17, "text-anchor": "middle" }, text);
+
+/**
  * The stretches that have values, as paths.
  * @param {([x: number, y: number] | null)[]} places
  */
@@ -131,7 +138,7 @@ export function chart({ title, lines, format, least = 0, isAlarming }, timeline)
 
   return h("figure", { key: title, class: isAlarming ? "chart failing" : "chart" },
     h("figcaption", {},
-      h("span", {}, title, picked !== undefined && h("span", { class: "aside" }, ` at ${clock(point.time)}`)),
+      h("span", {}, title),
       h("span", { class: "readings" }, readings.map(({ label, text }, index) =>
         h("span", { class: `series-${index}` }, label && h("span", { class: "swatch" }, `${label} `), text)))),
     h("div", { class: "plot", "aria-label": title, "aria-valuetext": spoken, ...picking(timeline) },
@@ -140,8 +147,9 @@ export function chart({ title, lines, format, least = 0, isAlarming }, timeline)
           h("line", { class: "grid", x2: "100%", y1: `${y(value)}%`, y2: `${y(value)}%` }),
           h("text", { x: -8, y: `${y(value)}%`, dy: 4, "text-anchor": "end" }, value === 0 ? "0" : format(value)),
         ]),
-        timeTicks(timeline).filter(({ time }) => x(time) < 95).map(({ time, label }) =>
-          h("text", { x: `${x(time)}%`, y: "100%", dy: 17, "text-anchor": "middle" }, label)),
+        picked === undefined
+          ? timeTicks(timeline).filter(({ time }) => x(time) < 92).map(({ time, label }) => timeLabel(x(time), label))
+          : timeLabel(Math.min(x(point.time), 92), clock(point.time), "picked"),
         h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, plots),
         picked !== undefined && [
           h("line", { class: "cursor", x1: at, x2: at, y2: "100%" }),

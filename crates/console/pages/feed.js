@@ -14,6 +14,8 @@ export class Feed {
   failure;
   /** When `value` came. */
   time = 0;
+  /** While it is set, `value` stays as it is. */
+  isPaused = false;
 
   #load;
   #interval;
@@ -38,7 +40,7 @@ export class Feed {
   async refresh() {
     clearTimeout(this.#timer);
     const round = ++this.#round;
-    if (document.hidden || this.#signal?.aborted) return;
+    if (this.isPaused || document.hidden || this.#signal?.aborted) return;
     const outcome = await this.#load(this.value).then(
       (value) => ({ value, failure: undefined, time: Date.now() }),
       (error) => ({ failure: asFailure(error) }),

@@ -21,7 +21,7 @@ function total(title, field, hint) {
     title,
     hint: `${hint}, since the start`,
     has: ({ figures }) => figures.totals[field] > 0,
-    cell: ({ figures }) => format.count(figures.totals[field]),
+    cell: ({ figures }) => (figures.totals[field] > 0 ? format.count(figures.totals[field]) : null),
   };
 }
 
@@ -67,7 +67,7 @@ export const FIGURES = [
     title: "Queue",
     hint: "The inputs that wait, and how full its fullest queue has been",
     cell: ({ figures: { queued, queue_fill: fill } }) =>
-      [format.count(queued), fill >= 0.5 && aside(`${format.percent(fill)} full`)],
+      [format.count(queued), fill >= 0.5 && aside(fill >= 0.995 ? "(full)" : `(${format.percent(fill)} full)`)],
   },
   latency("Latency p50", "p50"),
   latency("Latency p99", "p99"),

@@ -43,7 +43,7 @@ export function badge(tone, label = capitalized(tone)) {
  * @returns {{tone: Api.Health, label: string}}
  */
 export function condition({ name, health }, status) {
-  if (name !== status.bottleneck) return { tone: health, label: capitalized(health) };
-  if (health === "healthy" || health === "slow") return { tone: "slow", label: "Bottleneck" };
-  return { tone: health, label: `${capitalized(health)} bottleneck` };
+  // That what is stalled holds the others back goes without saying.
+  if (name !== status.bottleneck || health === "stalled") return { tone: health, label: capitalized(health) };
+  return health === "failing" ? { tone: health, label: "Failing, bottleneck" } : { tone: "slow", label: "Bottleneck" };
 }

@@ -20,7 +20,9 @@
 
 /** @typedef {[from: number, to: number]} Link */
 
-const SWEEPS = 12;
+const SWEEPS = 8;
+/** Sweeps times vertices, which bounds the time that a large graph takes. */
+const UNTANGLING_EFFORT = 20_000;
 
 /**
  * @param {number} count Of nodes.
@@ -125,9 +127,18 @@ function middleOf(vertex, neighbours) {
 function untangle(layers) {
   /** @param {Vertex[]} vertices */
   const number = (vertices) => vertices.forEach((vertex, index) => (vertex.across = (index + 0.5) / vertices.length));
-  layers.forEach(number);
+  // The same numbers each time, so that a topology always looks the same.
+  let seed = 1;
+  const random = () => (seed = (seed * 16807) % 2147483647);
+  const sweeps = Math.max(SWEEPS, Math.min(50 * SWEEPS, UNTANGLING_EFFORT / layers.flat().length));
   let best = { crossings: Infinity, layers };
-  for (let sweep = 0; sweep < SWEEPS && best.crossings > 0; sweep++) {
+  layers.forEach(number);
+  for (let sweep = 0; sweep < sweeps && best.crossings > 0; sweep++) {
+    if (sweep > 0 && sweep % SWEEPS === 0) {
+      // Sweeps settle in an order that need not be the best, so they start again from another.
+      layers.flat().forEach((vertex) => (vertex.across = random()));
+      layers.forEach((vertices) => number(vertices.sort((a, b) => a.across - b.across)));
+    }
     const side = sweep % 2 === 0 ? "before" : "after";
     for (const vertices of side === "before" ? layers : layers.toReversed()) {
       number(vertices.sort((a, b) => middleOf(a, a[side]) - middleOf(b, b[side])));

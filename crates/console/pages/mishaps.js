@@ -6,7 +6,7 @@ import { Feed } from "./feed.js";
 import { count, moment } from "./format.js";
 import { href } from "./routes.js";
 import { table } from "./table.js";
-import { card, choice, linkIfComponent, loaded, note } from "./widgets.js";
+import { card, choice, linkIfComponent, loaded, note, pauseButton } from "./widgets.js";
 
 /** @typedef {{time: number, component: string, task: number}} Mishap */
 
@@ -89,19 +89,12 @@ export function createRecent(listing, signal, component) {
  */
 export function mishapPage(listing) {
   return (signal, component) => {
-    /** A busy list moves too fast to be read. */
-    let isPaused = false;
-    const feed = new Feed(
-      async (/** @type {Row[] | undefined} */ rows) => (isPaused && rows ? rows : listing.load(component)), INTERVAL_MS, signal);
+    const feed = new Feed(() => listing.load(component), INTERVAL_MS, signal);
     /** @param {string} name */
     const narrow = (name) => {
       component = name || undefined;
-      isPaused = false;
+      feed.isPaused = false;
       history.replaceState(history.state, "", href(listing.page, component));
-      feed.refresh();
-    };
-    const togglePause = () => {
-      isPaused = !isPaused;
       feed.refresh();
     };
     return (status) => {
@@ -110,7 +103,7 @@ export function mishapPage(listing) {
       return card(listing.title,
         h("div", { class: "tools" },
           choice("Component", [["", "All"], ...names], component ?? "", narrow),
-          h("button", { onclick: togglePause }, isPaused ? "Resume" : "Pause")),
+          pauseButton(feed)),
         loaded(feed, (rows) => (rows.length > 0
           ? mishapTable(listing, rows, status, true)
           : note(component === undefined ? listing.none : "This component has none."))));

@@ -1,3 +1,4 @@
+import { h } from "./dom.js";
 import { MAIN_FIGURES } from "./figures.js";
 import * as format from "./format.js";
 import { createGraph } from "./graph.js";
@@ -11,10 +12,14 @@ import { card, componentLink, tiles } from "./widgets.js";
 function keyFigures({ components, transactions, uptime }) {
   /** @param {(component: Api.Component) => number} of */
   const sum = (of) => components.reduce((total, component) => total + of(component), 0);
+  const units = new Set(components.flatMap(({ kind, lag }) => (kind === "spout" && lag ? lag.unit : [])));
+  const lags = [...units].map((unit) =>
+    format.lag({ unit, amount: sum(({ kind, lag }) => (kind === "spout" && lag?.unit === unit ? lag.amount : 0)) }));
   return tiles([
     ["Input", format.rate(sum(({ kind, figures }) => (kind === "spout" ? figures.throughput : 0)))],
     ["Failures", format.rate(sum(({ figures: { rates } }) => rates.failed + rates.retried + rates.rejected + rates.panics))],
-    transactions && ["Transaction", format.exact(transactions.last)],
+    lags.length > 0 && ["Lag", h("span", { class: "wide" }, lags.join(", "))],
+    transactions && ["Transactions", format.rate(transactions.rate)],
     ["Uptime", format.period(uptime)],
   ]);
 }

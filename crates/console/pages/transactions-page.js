@@ -4,7 +4,7 @@ import { Feed } from "./feed.js";
 import * as format from "./format.js";
 import { badge } from "./health.js";
 import { table } from "./table.js";
-import { card, loaded, note, prose, tiles } from "./widgets.js";
+import { card, loaded, note, pauseButton, prose, tiles } from "./widgets.js";
 
 /** @param {Api.Attempt} attempt */
 function toneOf({ step, cause }) {
@@ -52,7 +52,10 @@ export function transactionsPage(signal) {
         ["Storing p50", format.duration(sums.store_latency.p50)],
         ["Storing p99", format.duration(sums.store_latency.p99)],
       ])),
-      card("Attempts", h("span", { class: "legend" }, "Those in flight, the latest committed, and the latest that had trouble"),
+      card("Attempts",
+        h("div", { class: "tools" },
+          h("span", { class: "legend" }, "Those in flight, the latest committed, and the latest that had trouble"),
+          pauseButton(feed)),
         loaded(feed, (rows) => (rows.length > 0 ? attemptTable(rows, status) : note("There has been none yet.")))),
     ];
   };

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { percent } from "./format.js";
+import { redraw } from "./redraw.js";
 import { href } from "./routes.js";
 
 /** @typedef {import("./dom.js").Content} Content */
@@ -34,6 +35,20 @@ export function loaded({ value, failure }, show) {
   // That the server is gone is said once, for the whole page.
   const refusal = failure && failure.status !== 0 && problem(failure.message);
   return [refusal, value === undefined ? !refusal && note("Loading…") : show(value)];
+}
+
+/**
+ * For a list that moves too fast to be read.
+ * @template T
+ * @param {import("./feed.js").Feed<T>} feed
+ */
+export function pauseButton(feed) {
+  const onclick = () => {
+    feed.isPaused = !feed.isPaused;
+    feed.refresh();
+    redraw();
+  };
+  return h("button", { onclick }, feed.isPaused ? "Resume" : "Pause");
 }
 
 /** @param {string} name */

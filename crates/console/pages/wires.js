@@ -18,8 +18,13 @@ const ARROW = 7;
  */
 export function wire(layout, links) {
   const { nodes, routes } = layout.layering;
-  const taken = nodes.map((node) => ({ ...layout.middle(node), ...layout.node }));
-  return routes.map((route, index) => {
+  // A rate must not hide an arrowhead.
+  const withArrows = { width: layout.node.width + 2 * ARROW, height: layout.node.height + 2 * ARROW };
+  const taken = nodes.map((node) => ({ ...layout.middle(node), ...withArrows }));
+  /** @type {Wire[]} */
+  const wires = [];
+  // A short edge has the fewest places for its rate, so it chooses first.
+  for (const [index, route] of [...routes.entries()].sort(([, a], [, b]) => a.length - b.length)) {
     let curves = route.length === 1 ? [loop(layout, route[0])] : course(layout, route);
     const isFanOut = route[0].after.length > route[route.length - 1].before.length;
     const isFanIn = route[0].after.length < route[route.length - 1].before.length;
@@ -31,8 +36,9 @@ export function wire(layout, links) {
         || Math.abs(box.y - y) * 2 >= box.height + LABEL.height));
     if (label) taken.push({ ...label, ...LABEL });
     if (route[0] !== nodes[links[index][0]]) curves = curves.map((curve) => curve.toReversed()).reverse();
-    return { ...strokes(curves), label };
-  });
+    wires[index] = { ...strokes(curves), label };
+  }
+  return wires;
 }
 
 /** @type {(point: Point, direction: Point, distance: number) => Point} */

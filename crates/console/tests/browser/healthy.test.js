@@ -70,6 +70,18 @@ describe("a healthy topology", () => {
       await screenshot(page, "component");
     }));
 
+  it("lists transactions, and holds the list still when asked", (test) => visit(test, scene, { hash: "#/transactions" }, async (page) => {
+    const attempts = region(page, "Attempts");
+    await attempts.getByText("Committed", { exact: true }).first().waitFor();
+    await button(attempts, "Pause").click();
+    await button(attempts, "Resume").waitFor();
+    const held = await attempts.getByRole("table").textContent();
+    await nextUpdate(page);
+    assert.equal(await attempts.getByRole("table").textContent(), held);
+    await button(attempts, "Resume").click();
+    await until("the list moves on", async () => (await attempts.getByRole("table").textContent()) !== held);
+  }));
+
   it("calls a function", (test) => visit(test, scene, { hash: "#/functions" }, async (page) => {
     await untilCounted(scene);
     await region(page, "words").getByLabel("Argument").fill("the");
@@ -85,7 +97,7 @@ describe("a healthy topology", () => {
 
     const chart = page.getByRole("slider", { name: "Throughput" });
     await tabTo(page, chart);
-    await region(page, "History").getByText(/^Throughput at /).waitFor();
+    await chart.locator(".picked").waitFor();
     const latest = await chart.getAttribute("aria-valuetext");
     assert.match(latest, /\/s at \d\d:\d\d:\d\d$/);
     await page.keyboard.press("Home");
