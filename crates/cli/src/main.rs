@@ -28,7 +28,7 @@ enum Command {
     /// Make a project that runs and tests as it is
     New(new::Options),
     #[command(flatten)]
-    Shared(rainband_commands::Command<file::Argument>),
+    Shared(Box<rainband_commands::Command<file::Argument>>),
     /// Print the JSON Schema of topology files, for an editor
     Schema,
 }

@@ -31,10 +31,18 @@ impl Guard {
         }
     }
 
-    /// What is refused, or open to all, uses up no allowance. So strangers cannot shut anyone out.
+    /// Whether a connection may stay open after this request. Strangers must not use up the places.
+    pub(super) fn trusts<B>(&self, request: &Request<B>) -> bool {
+        self.token
+            .as_ref()
+            .is_none_or(|token| bears(request.headers(), token))
+    }
+
+    /// What is refused, or open to all, uses up no allowance.
     pub(super) fn admit<B>(&self, request: &Request<B>) -> Result<(), Refused> {
         let (path, headers) = (request.uri().path(), request.headers());
-        let is_open = ["/", "/livez", "/readyz"].contains(&path) || path.starts_with("/pages/");
+        let is_open = ["/", "/api/openapi.json", "/livez", "/readyz"].contains(&path)
+            || path.starts_with("/pages/");
         match &self.token {
             None if !is_for_loopback(headers) => {
                 Err(forbid("without a token, it answers only as localhost"))

@@ -12,6 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 use axum::body::Body;
 use axum::http::StatusCode;
+use axum::http::header::CONNECTION;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
@@ -94,6 +95,7 @@ impl Handle for Site {
     type Body = Body;
 
     async fn handle(&self, request: Request<Incoming>) -> Response {
+        let parting = (!self.guard.trusts(&request)).then_some([(CONNECTION, "close")]);
         let answer = match self.guard.admit(&request) {
             Ok(()) => {
                 let Ok(answer) = self
@@ -106,7 +108,7 @@ impl Handle for Site {
             }
             Err(refused) => refused.into_response(),
         };
-        guard::seal(answer)
+        guard::seal((parting, answer).into_response())
     }
 
     fn crowded(&self) -> Response {

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use rainband_core::operate::ReadError;
+use rainband_core::operate::{Phase, ReadError};
 use rainband_core::{CallError, Control};
 use serde::Deserialize;
 use serde_json::Value;
@@ -202,7 +202,16 @@ async fn call(
         });
     let _pending = pending.map_err(refusal)?;
     let answer = timeout(limit, answer).await.ok().and_then(Result::ok);
-    answer.unwrap_or(Err(CallError::TimedOut)).map_err(refusal)
+    match answer.unwrap_or(Err(CallError::TimedOut)) {
+        Err(CallError::TimedOut) if run.control.phase() == Phase::Inactive => Err(timed_out(
+            "the call has timed out, as the topology is deactivated",
+        )),
+        answer => answer.map_err(refusal),
+    }
+}
+
+fn timed_out(cause: impl std::fmt::Display) -> Refused {
+    Refused::named(StatusCode::GATEWAY_TIMEOUT, "SERVER_TIMEOUT", cause)
 }
 
 /// With Storm's codes and names, where it has any.
@@ -210,7 +219,7 @@ fn refusal(error: CallError) -> Refused {
     match error {
         CallError::Unknown(_) => Refused::new(StatusCode::NOT_FOUND, error),
         CallError::Failed(_) => Refused::named(StatusCode::BAD_REQUEST, "FAILED_REQUEST", error),
-        CallError::TimedOut => Refused::named(StatusCode::GATEWAY_TIMEOUT, "SERVER_TIMEOUT", error),
+        CallError::TimedOut => timed_out(error),
         CallError::ShutDown => {
             Refused::named(StatusCode::SERVICE_UNAVAILABLE, "SERVER_SHUTDOWN", error)
         }

@@ -189,7 +189,7 @@ async fn transactions(State(run): State<Run>) -> Json<Vec<Attempt>> {
             .as_secs_f64(),
         records: attempt.records,
         retries: attempt.retries,
-        cause: attempt.cause.clone(),
+        cause: attempt.trouble.as_ref().map(ToString::to_string),
     };
     Json(attempts.map(attempt).collect())
 }

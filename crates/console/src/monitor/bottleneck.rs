@@ -1,7 +1,7 @@
 //! Finds the component that holds the others back.
 
-use rainband_core::Role;
 use rainband_core::operate::ComponentView;
+use rainband_core::{Lag, Role};
 
 use super::Recent;
 use super::diagnosis::finding;
@@ -43,7 +43,7 @@ pub(super) fn find(recent: Recent<'_>, details: &[ComponentDetail]) -> Option<Fi
             "{} is the bottleneck: it is at work {} of the time{}",
             titled(view),
             percent(figures(detail).busy),
-            skew(detail)
+            skew(detail) + &backlog(recent)
         );
         return Some(finding(Health::Slow, view, message));
     }
@@ -66,7 +66,7 @@ pub(super) fn find(recent: Recent<'_>, details: &[ComponentDetail]) -> Option<Fi
         "{} is the bottleneck: its queue is {} full{}",
         titled(view),
         percent(figures(detail).queue_fill),
-        skew(detail)
+        skew(detail) + &backlog(recent)
     );
     Some(finding(Health::Slow, view, message))
 }
@@ -102,4 +102,25 @@ fn skew(detail: &ComponentDetail) -> String {
         }
         None => String::new(),
     }
+}
+
+/// The source that is furthest behind, if its lag grows.
+fn backlog(recent: Recent<'_>) -> String {
+    let pairs = recent
+        .now()
+        .components
+        .iter()
+        .zip(&recent.then().components);
+    let growing = pairs.filter_map(|(now, then)| match now.lag.zip(then.lag)? {
+        (Lag::Records(lag), Lag::Records(earlier)) if lag > earlier => Some((lag, "records", now)),
+        (Lag::Bytes(lag), Lag::Bytes(earlier)) if lag > earlier => Some((lag, "bytes", now)),
+        _ => None,
+    });
+    let furthest = growing.max_by_key(|&(lag, ..)| lag);
+    furthest.map_or(String::new(), |(lag, unit, view)| {
+        format!(
+            "; {} is {lag} {unit} behind, and losing ground",
+            titled(view)
+        )
+    })
 }

@@ -4,11 +4,13 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use rainband_core::Role;
-use rainband_core::operate::{ComponentView, Incident, TaskView};
+use rainband_core::operate::{
+    ComponentView, Incident, InputOutline, Observation, TaskView, Trouble,
+};
 
 use super::words::{because, percent, span, titled};
 use super::{History, Recent, bottleneck, stalls};
-use crate::model::{ComponentDetail, Figures, Finding, Health};
+use crate::model::{ComponentDetail, Finding, Health};
 
 /// Below this share of its tuples, what goes wrong in a component is mentioned, and no more.
 const TOLERATED: f64 = 0.01;
@@ -29,6 +31,16 @@ pub(super) fn finding(health: Health, component: &ComponentView, message: String
     }
 }
 
+pub(super) fn readers<'a>(
+    now: &'a Observation,
+    of: &'a ComponentView,
+) -> impl Iterator<Item = &'a ComponentView> {
+    let reads = |input: &InputOutline| input.from == of.node.name && input.grouping != "query";
+    now.components
+        .iter()
+        .filter(move |reader| reader.node.inputs.iter().any(reads))
+}
+
 pub(super) fn diagnose(
     recent: Recent<'_>,
     details: &[ComponentDetail],
@@ -37,16 +49,16 @@ pub(super) fn diagnose(
     let all = &recent.now().components;
     let mut findings = stalls::find(recent);
     let is_stalled = !findings.is_empty();
-    for (at, (view, detail)) in all.iter().zip(details).enumerate() {
+    for (at, view) in all.iter().enumerate() {
         if findings
             .iter()
             .all(|stall| stall.component.as_ref() != Some(&view.node.name))
         {
-            findings.extend(failures(view, &detail.component.figures, details));
+            findings.extend(failures(recent, at, details));
         }
         findings.extend(standing_watermark(all, at, history).filter(|_| !is_stalled));
     }
-    findings.extend(unsettled(recent, details));
+    findings.extend(unsettled(recent.now(), details));
     findings.extend(stalls::setbacks(recent).filter(|_| !is_stalled));
     // All that is before a stall is held back by it.
     let bottleneck = match is_stalled {
@@ -61,14 +73,23 @@ pub(super) fn diagnose(
     }
 }
 
-fn latest<'a>(view: &'a ComponentView, list: fn(&TaskView) -> &Vec<Incident>) -> Option<&'a str> {
+fn latest(view: &ComponentView, list: fn(&TaskView) -> &Vec<Incident>) -> Option<&str> {
     let last = view.tasks.iter().filter_map(|task| list(task).last());
     last.max_by_key(|incident| incident.time)
         .map(|incident| &*incident.cause)
 }
 
-fn failures(view: &ComponentView, figures: &Figures, details: &[ComponentDetail]) -> Vec<Finding> {
-    let (rates, who) = (figures.rates, titled(view));
+fn failures(recent: Recent<'_>, at: usize, details: &[ComponentDetail]) -> Vec<Finding> {
+    let view = &recent.now().components[at];
+    let rejections = |seen: &Observation| {
+        seen.components[at]
+            .tasks
+            .iter()
+            .map(|task| task.rejections)
+            .sum::<u64>()
+    };
+    let (mut rates, who) = (details[at].component.figures.rates, titled(view));
+    rates.rejected = recent.rate((rejections(recent.now()) - rejections(recent.then())) as f64);
     let (error, letter) = (
         latest(view, |task| &task.errors),
         latest(view, |task| &task.dead_letters),
@@ -174,7 +195,11 @@ fn failures(view: &ComponentView, figures: &Figures, details: &[ComponentDetail]
             format!("{who} panics{}", because(cause)),
         ));
     }
-    if let Some(cause) = figures.trouble.as_deref().filter(|_| found.is_empty()) {
+    let mut troubles = view.tasks.iter().filter_map(|task| task.trouble.as_ref());
+    let is_fresh = |trouble: &&Trouble| {
+        trouble.last >= recent.then().elapsed || stalls::goes_on(recent.now(), trouble)
+    };
+    if let Some(Trouble { cause, .. }) = troubles.find(is_fresh).filter(|_| found.is_empty()) {
         found.push(finding(
             Health::Failing,
             view,
@@ -184,29 +209,51 @@ fn failures(view: &ComponentView, figures: &Figures, details: &[ComponentDetail]
     found
 }
 
-/// When tuples time out: the bolt that has kept the most of them.
-fn unsettled(recent: Recent<'_>, details: &[ComponentDetail]) -> Option<Finding> {
-    let all = || {
-        recent
-            .now()
-            .components
+/// When a spout's tuples time out: the bolt after it that has kept the most.
+fn unsettled(now: &Observation, details: &[ComponentDetail]) -> Option<Finding> {
+    let times_out = |(view, detail): &(&ComponentView, &ComponentDetail)| {
+        let rates = detail.component.figures.rates;
+        !view.is_function && rates.timed_out > TOLERATED * (rates.acked + rates.failed)
+    };
+    let mut reached = Vec::from_iter(
+        now.components
             .iter()
-            .zip(details.iter().map(|it| &it.component.figures))
+            .zip(details)
+            .filter(times_out)
+            .map(|(view, _)| view),
+    );
+    for at in 0..now.components.len() {
+        for reader in reached
+            .get(at)
+            .copied()
+            .into_iter()
+            .flat_map(|view| readers(now, view))
+        {
+            if reached
+                .iter()
+                .all(|view| view.node.name != reader.node.name)
+            {
+                reached.push(reader);
+            }
+        }
+    }
+    let kept = |view: &ComponentView| -> u64 {
+        let counts = view.tasks.iter().map(|task| task.counts);
+        counts
+            .map(|it| {
+                it.executed
+                    .saturating_sub(it.acked + it.failed + it.rejected)
+            })
+            .sum()
     };
-    all().find(|(view, figures)| !view.is_function && figures.rates.timed_out > 0.0)?;
-    let kept = |figures: &Figures| {
-        let totals = figures.totals;
-        totals
-            .executed
-            .saturating_sub(totals.acked + totals.failed + totals.rejected)
-    };
-    let (view, figures) = all()
-        .max_by_key(|(_, figures)| kept(figures))
-        .filter(|(_, it)| kept(it) > 0)?;
+    let view = reached
+        .into_iter()
+        .max_by_key(|view| kept(view))
+        .filter(|view| kept(view) > 0)?;
     let message = format!(
         "{} has neither acked nor failed {} of its inputs",
         titled(view),
-        kept(figures)
+        kept(view)
     );
     Some(finding(Health::Failing, view, message))
 }

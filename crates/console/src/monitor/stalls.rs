@@ -8,17 +8,24 @@ use rainband_core::operate::{
 };
 
 use super::Recent;
-use super::diagnosis::finding;
+use super::diagnosis::{finding, readers};
 use super::words::{because, span, titled};
 use crate::model::{Finding, Health};
 
 /// A shorter wait is no stall.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// Failures that go on have lasted longer than the first, and are less far apart than the second.
+const ONE_OFF: Duration = Duration::from_secs(1);
+const FORGOTTEN: Duration = Duration::from_secs(40);
+const NO_END: &str = "the work that it has under way does not end";
 
 pub(super) fn find(recent: Recent<'_>) -> Vec<Finding> {
     let now = recent.now();
-    let transactions = now.transactions.as_ref();
-    let mut stalls = Vec::from_iter(transactions.and_then(|all| of_transactions(recent, all)));
+    let mut stalls = Vec::from_iter(
+        now.transactions
+            .as_ref()
+            .and_then(|all| of_transactions(now, all)),
+    );
     for (at, view) in now.components.iter().enumerate() {
         if stalls
             .iter()
@@ -30,59 +37,75 @@ pub(super) fn find(recent: Recent<'_>) -> Vec<Finding> {
     stalls
 }
 
+/// Trouble is cleared by a success, so it stays on a task or a run that has been idle since.
+pub(super) fn goes_on(now: &Observation, trouble: &Trouble) -> bool {
+    trouble.last - trouble.since >= ONE_OFF && now.elapsed.saturating_sub(trouble.last) < FORGOTTEN
+}
+
 /// Trouble with transactions that has not lasted long enough to be a stall, or comes and goes.
 pub(super) fn setbacks(recent: Recent<'_>) -> Option<Finding> {
     let (now, then) = (
         recent.now().transactions.as_ref()?,
         recent.then().transactions.as_ref()?,
     );
-    let (what, component, cause) = match (&now.storing, &now.applying) {
-        (Some(trouble), _) | (_, Some(trouble)) => (
-            "a commit is being tried again",
-            trouble.component.clone(),
-            trouble.to_string(),
-        ),
+    let (what, trouble) = match (&now.storing, &now.applying) {
+        (Some(trouble), _) | (_, Some(trouble)) => ("has to try a commit again", trouble),
         _ if now.summary.rollbacks > then.summary.rollbacks => {
-            let rolled_back = now
+            let last = now
                 .attempts
                 .iter()
                 .find(|attempt| attempt.step == AttemptStep::RolledBack)?;
-            let cause = rolled_back.cause.clone()?;
-            let mut names = recent.now().components.iter().map(|view| &view.node.name);
-            let component = names.find(|name| cause.starts_with(&format!("`{name}`: ")));
-            (
-                "transactions are being rolled back",
-                component.cloned(),
-                cause,
-            )
+            ("has transactions rolled back", last.trouble.as_ref()?)
         }
         _ => return None,
     };
-    Some(Finding {
-        health: Health::Failing,
-        component,
-        message: format!("{what}{}", because(Some(&cause))),
-    })
+    Some(
+        Obstacle::of(recent.now(), trouble).finding(Health::Failing, |who| format!("{who} {what}")),
+    )
 }
 
-/// Something that a transaction waits for.
+/// Something that a transaction waits for: a component, or else the disk.
 struct Obstacle<'a> {
     component: Option<&'a ComponentView>,
-    cause: Option<String>,
+    cause: &'a str,
 }
 
-fn of_transactions(recent: Recent<'_>, all: &TransactionsView) -> Option<Finding> {
-    let now = recent.now();
+impl<'a> Obstacle<'a> {
+    fn of(now: &'a Observation, trouble: &'a Trouble) -> Self {
+        Self {
+            component: (now.components.iter())
+                .find(|view| trouble.component.as_ref() == Some(&view.node.name)),
+            cause: &trouble.cause,
+        }
+    }
+
+    fn finding(self, health: Health, say: impl FnOnce(String) -> String) -> Finding {
+        Finding {
+            health,
+            component: self.component.map(|view| view.node.name.clone()),
+            message: say(self.component.map_or("the disk".into(), titled))
+                + &because(Some(self.cause)),
+        }
+    }
+}
+
+fn of_transactions(now: &Observation, all: &TransactionsView) -> Option<Finding> {
     let oldest = all.attempts.iter().rfind(|attempt| attempt.ended.is_none());
-    let (subject, since, obstacle) = match (oldest, &all.rolled_back) {
+    let (id, since, obstacle) = match (
+        oldest,
+        all.rolled_back.as_ref().filter(|it| goes_on(now, it)),
+    ) {
         (Some(oldest), _) if oldest.step == AttemptStep::Applying => {
-            (Some(oldest.id), oldest.closed, in_sinks(now, all)?)
+            (Some(oldest.id), oldest.step_began, in_sinks(now, all)?)
         }
         (Some(oldest), _) if oldest.step == AttemptStep::Storing => {
-            let cause = all.storing.as_ref().map(|trouble| trouble.cause.clone());
+            let cause = all
+                .storing
+                .as_ref()
+                .map_or("it does not answer", |trouble| &trouble.cause);
             (
                 Some(oldest.id),
-                oldest.closed,
+                oldest.step_began,
                 Obstacle {
                     component: None,
                     cause,
@@ -92,99 +115,125 @@ fn of_transactions(recent: Recent<'_>, all: &TransactionsView) -> Option<Finding
         (_, Some(trouble)) => (
             Some(all.summary.last + 1),
             trouble.since,
-            of_trouble(now, trouble),
+            Obstacle::of(now, trouble),
         ),
-        (Some(oldest), _) => (Some(oldest.id), oldest.closed, in_tasks(recent, oldest.id)?),
+        (Some(oldest), _) => (Some(oldest.id), oldest.closed, in_tasks(now, oldest.id)?),
         (None, None) if now.phase == Phase::Starting => (None, Duration::ZERO, in_sinks(now, all)?),
         (None, None) => return None,
     };
-    let waited = now.elapsed.saturating_sub(since);
-    (waited >= PATIENCE).then(|| Finding {
-        health: Health::Stalled,
-        component: obstacle.component.map(|view| view.node.name.clone()),
-        message: format!(
-            "{} has waited {} for {}{}",
-            subject.map_or("the start".into(), |id| format!("transaction {id}")),
-            span(waited),
-            obstacle.component.map_or("the disk".into(), titled),
-            because(obstacle.cause.as_deref())
-        ),
+    let (subject, waited) = (
+        id.map_or("the start".into(), |id| format!("transaction {id}")),
+        now.elapsed.saturating_sub(since),
+    );
+    (waited >= PATIENCE).then(|| {
+        obstacle.finding(Health::Stalled, |who| {
+            format!("{subject} has waited {} for {who}", span(waited))
+        })
     })
 }
 
-fn of_trouble<'a>(now: &'a Observation, trouble: &Trouble) -> Obstacle<'a> {
-    Obstacle {
-        component: now
-            .components
-            .iter()
-            .find(|view| trouble.component.as_ref() == Some(&view.node.name)),
-        cause: Some(trouble.cause.clone()),
-    }
-}
-
 /// Sinks that are only slow have a backlog too, but each of their commits ends.
-fn in_sinks<'a>(now: &'a Observation, all: &TransactionsView) -> Option<Obstacle<'a>> {
+fn in_sinks<'a>(now: &'a Observation, all: &'a TransactionsView) -> Option<Obstacle<'a>> {
     if let Some(trouble) = &all.applying {
-        return Some(of_trouble(now, trouble));
+        return Some(Obstacle::of(now, trouble));
     }
     let is_hung = |view: &&ComponentView| view.tasks.iter().any(|task| task.in_commit >= PATIENCE);
     Some(Obstacle {
         component: Some(now.components.iter().find(is_hung)?),
-        cause: Some("it does not answer".into()),
+        cause: "it does not answer",
     })
 }
 
 /// Of the tasks that are still in a transaction, one that is stuck, and not just behind another.
-fn in_tasks(recent: Recent<'_>, id: u64) -> Option<Obstacle<'_>> {
-    let stuck = |(at, view)| {
-        let behind = tasks(recent, at).filter(|(now, _)| (1..=id).contains(&now.transaction));
-        let causes = behind.filter_map(|(now, then)| stuck_for(recent.now(), now, then));
-        Some(Obstacle {
-            component: Some(view),
-            cause: Some(causes.min()?.1),
+fn in_tasks(now: &Observation, id: u64) -> Option<Obstacle<'_>> {
+    let is_in = |task: &&TaskView| (1..=id).contains(&task.transaction);
+    let all = || {
+        now.components.iter().flat_map(|view| {
+            view.tasks
+                .iter()
+                .filter(is_in)
+                .map(move |task| (view, task))
         })
     };
-    recent.now().components.iter().enumerate().find_map(stuck)
+    let stuck = all().find_map(|(view, task)| Some((view, stuck_for(now, task)?.1)));
+    let (view, cause) = stuck.or_else(|| {
+        // With nothing moving, it is the first whose own input is not held up by another's.
+        let is_first = |view: &ComponentView| {
+            all().all(|(before, _)| {
+                readers(now, before).all(|reader| reader.node.name != view.node.name)
+            })
+        };
+        let waits = |view: &ComponentView| {
+            readers(now, view).any(|reader| reader.tasks.iter().any(is_full))
+        };
+        let is_still = all().all(|(_, task)| task.still_for >= PATIENCE && task.in_call.is_zero());
+        let blocked = all().rfind(|(view, task)| is_full(task) && !waits(view));
+        let (view, _) = blocked
+            .or_else(|| all().find(|(view, _)| is_first(view)))
+            .filter(|_| is_still)?;
+        (view.node.role == Role::Bolt).then_some((view, NO_END))
+    })?;
+    Some(Obstacle {
+        component: Some(view),
+        cause,
+    })
 }
 
-/// Each task of a component, as it is now and as it was.
-fn tasks(recent: Recent<'_>, at: usize) -> impl Iterator<Item = (&TaskView, &TaskView)> {
-    recent.now().components[at]
-        .tasks
-        .iter()
-        .zip(&recent.then().components[at].tasks)
+fn is_full(task: &TaskView) -> bool {
+    task.queue_fill >= 1.0
 }
 
-/// Since when a task has got nowhere, and why, if it is failing or hung.
-fn stuck_for(seen: &Observation, now: &TaskView, then: &TaskView) -> Option<(Duration, String)> {
-    let done = |task: &TaskView| {
-        task.counts.acked + task.counts.emitted.saturating_sub(task.counts.replayed)
-    };
-    let stuck = match &now.trouble {
-        Some(trouble) if done(now) <= done(then) => (trouble.since, trouble.cause.clone()),
-        _ => (
-            seen.elapsed.saturating_sub(now.in_call),
-            "one call has not returned".into(),
+/// For how long a task has got nowhere, and why, if it is failing or hung.
+fn stuck_for<'a>(now: &Observation, task: &'a TaskView) -> Option<(Duration, &'a str)> {
+    let stuck = match &task.trouble {
+        Some(trouble) if task.queued > 0 || goes_on(now, trouble) => (
+            now.elapsed
+                .saturating_sub(trouble.since)
+                .min(task.still_for),
+            &*trouble.cause,
         ),
+        _ => (task.in_call, "one call has not returned"),
     };
-    (stuck.0 + PATIENCE <= seen.elapsed).then_some(stuck)
+    (stuck.0 >= PATIENCE).then_some(stuck)
 }
 
 fn of_component(recent: Recent<'_>, at: usize) -> Option<Finding> {
-    let (seen, view) = (recent.now(), &recent.now().components[at]);
+    let (now, view) = (recent.now(), &recent.now().components[at]);
     // A spout may block for as long as it has nothing.
-    let has_work = |(now, _): &(&TaskView, &TaskView)| {
-        view.node.role == Role::Bolt || now.trouble.is_some() && seen.phase != Phase::Inactive
+    let has_work = |task: &&TaskView| {
+        view.node.role == Role::Bolt || task.trouble.is_some() && now.phase != Phase::Inactive
     };
-    let stuck = tasks(recent, at)
+    let stuck = view
+        .tasks
+        .iter()
         .filter(has_work)
-        .filter_map(|(now, then)| stuck_for(seen, now, then));
-    let (since, cause) = stuck.min()?;
+        .filter_map(|task| stuck_for(now, task));
+    // In a transaction a task may wait with input, for a marker or a commit.
+    let is_free = now.transactions.is_none()
+        && readers(now, view).all(|reader| !reader.tasks.iter().any(is_full));
+    let deaf = view
+        .tasks
+        .iter()
+        .zip(&recent.then().components[at].tasks)
+        .filter(|(task, then)| {
+            is_free
+                && then.queued > 0
+                && task.queued > 0
+                && task.counts == then.counts
+                && task.busy - then.busy.min(task.busy) < ONE_OFF
+        });
+    let deaf = deaf
+        .map(|(task, _)| (task.still_for, NO_END))
+        .filter(|&(time, _)| time >= PATIENCE);
+    let (time, cause) = stuck.max().or_else(|| {
+        deaf.max()
+            .filter(|_| now.elapsed - recent.then().elapsed >= PATIENCE)
+    })?;
     let message = format!(
         "{} has got nowhere for {}{}",
         titled(view),
-        span(seen.elapsed - since),
-        because(Some(&cause))
+        span(time),
+        because(Some(cause))
     );
     Some(finding(Health::Stalled, view, message))
 }

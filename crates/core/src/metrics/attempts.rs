@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::Trouble;
 use crate::clock::Nanos;
 
 /// Of those that are over: so many that went smoothly, and as many that did not.
@@ -20,6 +21,8 @@ pub struct Attempt {
     pub step: AttemptStep,
     /// When its input was closed, since the start of the run.
     pub closed: Duration,
+    /// When it came to its step.
+    pub step_began: Duration,
     /// When it was committed or rolled back.
     pub ended: Option<Duration>,
     /// What its sources read, once it is processed.
@@ -27,7 +30,7 @@ pub struct Attempt {
     /// How often its storing or its commit was tried again.
     pub retries: u32,
     /// Why it was rolled back, or last tried again.
-    pub cause: Option<String>,
+    pub trouble: Option<Trouble>,
 }
 
 /// See [`Attempt::step`].
@@ -59,15 +62,27 @@ impl Attempts {
             attempt,
             step: AttemptStep::Processing,
             closed: Duration::from_nanos(now),
+            step_began: Duration::from_nanos(now),
             ended: None,
             records: 0,
             retries: 0,
-            cause: None,
+            trouble: None,
         });
     }
 
     pub(crate) fn in_flight(&mut self, id: u64) -> Option<&mut Attempt> {
         self.in_flight.iter_mut().find(|attempt| attempt.id == id)
+    }
+
+    pub(crate) fn advance(
+        &mut self,
+        id: u64,
+        step: AttemptStep,
+        now: Nanos,
+    ) -> Option<&mut Attempt> {
+        let attempt = self.in_flight(id).filter(|attempt| attempt.step != step)?;
+        (attempt.step, attempt.step_began) = (step, Duration::from_nanos(now));
+        Some(attempt)
     }
 
     pub(crate) fn commit(&mut self, id: u64, now: Nanos) {
@@ -77,10 +92,10 @@ impl Attempts {
     }
 
     /// Ends the attempts from `first` on.
-    pub(crate) fn roll_back(&mut self, first: u64, cause: Option<String>, now: Nanos) {
+    pub(crate) fn roll_back(&mut self, first: u64, trouble: Option<Trouble>, now: Nanos) {
         let kept = self.in_flight.partition_point(|attempt| attempt.id < first);
         for mut attempt in self.in_flight.split_off(kept) {
-            attempt.cause.clone_from(&cause);
+            attempt.trouble.clone_from(&trouble);
             self.end(attempt, AttemptStep::RolledBack, now);
         }
     }
@@ -95,7 +110,7 @@ impl Attempts {
 
     fn end(&mut self, mut attempt: Attempt, step: AttemptStep, now: Nanos) {
         (attempt.step, attempt.ended) = (step, Some(Duration::from_nanos(now)));
-        let list = match attempt.cause.is_some() || attempt.attempt > 0 {
+        let list = match attempt.trouble.is_some() || attempt.attempt > 0 {
             true => &mut self.troubled,
             false => &mut self.smooth,
         };

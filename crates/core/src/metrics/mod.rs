@@ -102,6 +102,8 @@ pub(crate) struct Stats {
     pub counts: Counts,
     /// What a spout has emitted or rejected, counted once and before any of it is a dead letter.
     pub records: u64,
+    /// Counted at once, while a dead letter waits for its transaction.
+    pub rejections: u64,
     pub busy: Duration,
     pub latencies: Latencies,
     /// The cause of the latest retry, until something succeeds.

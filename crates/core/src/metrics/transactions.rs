@@ -42,6 +42,8 @@ pub struct Trouble {
     pub cause: String,
     /// When the first of these failures came, since the start of the run.
     pub since: Duration,
+    /// When the latest did.
+    pub last: Duration,
 }
 
 impl Trouble {
@@ -51,6 +53,7 @@ impl Trouble {
             component: component.map(Into::into),
             cause: cause.into(),
             since: (slot.as_ref()).map_or(Duration::from_nanos(now), |earlier| earlier.since),
+            last: Duration::from_nanos(now),
         });
     }
 }

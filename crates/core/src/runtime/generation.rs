@@ -158,9 +158,9 @@ impl Generation {
         self.member(task).transaction.load(SeqCst)
     }
 
-    /// Whether a task is in a turn, and does not wait there for room.
-    pub(crate) fn is_at_work(&self, task: TaskId) -> bool {
-        self.scheduler.current_turn(self.run.unit(task)).is_some()
+    /// Names the turn that a task is in, unless it waits there for room. A sign of life renames it.
+    pub(crate) fn turn_of(&self, task: TaskId) -> Option<u64> {
+        self.scheduler.current_turn(self.run.unit(task))
     }
 
     pub(crate) fn wake_all(&self) {
@@ -182,7 +182,7 @@ impl Generation {
         let now = self.run.clock.now();
         let is_stuck = |&task: &TaskId| {
             let member = self.member(task);
-            let Some(turn) = self.scheduler.current_turn(self.run.unit(task)) else {
+            let Some(turn) = self.turn_of(task) else {
                 return false;
             };
             let mut seen = member.seen.lock();

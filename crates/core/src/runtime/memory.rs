@@ -46,14 +46,16 @@ impl MemoryWatch {
     }
 
     /// For a bolt's task after its turn. The error gets its component when the tasks have ended.
-    pub(super) fn check(&self, real: Nanos) -> Result<(), Error> {
+    ///
+    /// `shed` frees what the run can do without, and returns whether there was any.
+    pub(super) fn check(&self, real: Nanos, shed: &dyn Fn() -> bool) -> Result<(), Error> {
         if self.budget == u64::MAX
             || real < self.next_look.load(Relaxed)
             || real < self.next_look.swap(real + LOOK_EVERY, Relaxed)
         {
             return Ok(());
         }
-        if self.has_room_for(0) || self.is_exceeded.swap(true, Relaxed) {
+        if self.has_room_for(0) || shed() || self.is_exceeded.swap(true, Relaxed) {
             return Ok(());
         }
         Err(Error::Memory {

@@ -12,7 +12,8 @@ use std::time::{Duration, SystemTime};
 use parking_lot::{Condvar, Mutex};
 
 use super::Run;
-use crate::clock::{Clock, Nanos, nanos};
+use super::txn::Decided;
+use crate::clock::{Clock, nanos};
 use crate::state::{AnyReplica, Kind, Problem, Stored, Upgrades};
 use crate::topology::{Error, Failure, Fault};
 use crate::txn::Complete;
@@ -22,6 +23,7 @@ use crate::txn::store::{PartHistory, Store};
 const LEASE: Duration = Duration::from_secs(600);
 /// How long a first reader waits for the tasks to fill it.
 const FILLING_TIME: Duration = Duration::from_secs(5);
+const TRIES: u32 = 5;
 
 pub(crate) struct Replicated {
     pub replica: Arc<dyn AnyReplica>,
@@ -29,14 +31,25 @@ pub(crate) struct Replicated {
     pub is_pinned: AtomicBool,
     /// Zero while there is none, and new each time that it is made.
     epoch: AtomicU64,
+    /// The same, but zero until it is whole.
+    whole_epoch: AtomicU64,
     /// Under exactly once: the last transaction that it has all of.
     transaction: AtomicU64,
-    /// Held to make it, feed it or drop it: how many tasks are still to fill it.
-    unfilled: Mutex<usize>,
+    last_wanted: AtomicU64,
+    /// Held by the reader that makes it.
+    making: Mutex<()>,
+    /// Held to feed it or to drop it.
+    feed: Mutex<Feed>,
     filled: Condvar,
-    /// When it was last read, if it is whole.
-    lease: Mutex<Option<Nanos>>,
     clock: OnceLock<Arc<Clock>>,
+}
+
+#[derive(Default)]
+struct Feed {
+    /// How many tasks are still to give it all their keys.
+    unfilled: usize,
+    /// While it is loaded from the store: the savings that have been decided since.
+    backlog: Option<Vec<Vec<u8>>>,
 }
 
 impl Replicated {
@@ -45,10 +58,12 @@ impl Replicated {
             replica,
             is_pinned: AtomicBool::new(false),
             epoch: AtomicU64::new(0),
+            whole_epoch: AtomicU64::new(0),
             transaction: AtomicU64::new(0),
-            unfilled: Mutex::new(0),
+            last_wanted: AtomicU64::new(0),
+            making: Mutex::default(),
+            feed: Mutex::default(),
             filled: Condvar::new(),
-            lease: Mutex::new(None),
             clock: OnceLock::new(),
         })
     }
@@ -56,6 +71,11 @@ impl Replicated {
     #[inline]
     pub(super) fn epoch(&self) -> u64 {
         self.epoch.load(SeqCst)
+    }
+
+    /// What is read between two calls that give the same is right.
+    pub(crate) fn whole_epoch(&self) -> Option<u64> {
+        Some(self.whole_epoch.load(SeqCst)).filter(|&epoch| epoch > 0)
     }
 
     /// The date by which its keys expire.
@@ -69,14 +89,18 @@ impl Replicated {
         self.transaction.load(SeqCst)
     }
 
-    /// Returns whether it is whole. If so, it stays for a while.
-    pub(crate) fn renew(&self, now: Nanos) -> bool {
-        self.lease.lock().as_mut().map(|read| *read = now).is_some()
+    fn begin(&self, run: &Run, store: Option<&Store>) {
+        static EPOCHS: AtomicU64 = AtomicU64::new(1);
+        self.clock.get_or_init(|| run.clock.clone());
+        self.transaction
+            .store(store.map_or(0, |store| store.manifest.decided), SeqCst);
+        self.epoch.store(EPOCHS.fetch_add(1, SeqCst), SeqCst);
     }
 
-    fn discard(&self) {
-        *self.lease.lock() = None;
+    fn discard(&self, feed: &mut Feed) {
+        self.whole_epoch.store(0, SeqCst);
         self.epoch.store(0, SeqCst);
+        *feed = Feed::default();
         let _ = self.replica.reset(None, None);
     }
 }
@@ -85,48 +109,87 @@ impl Replicated {
 pub(crate) type Replicable = Option<(Arc<Replicated>, Arc<Upgrades>)>;
 
 impl Run {
+    fn replicated(&self, component: usize) -> &Replicated {
+        &self.replicas[component].as_ref().expect("it is keyed").0
+    }
+
+    fn all_replicated(&self) -> impl Iterator<Item = (usize, &Replicated)> {
+        let all = self.replicas.iter().enumerate();
+        all.filter_map(|(component, entry)| Some((component, &*entry.as_ref()?.0)))
+    }
+
     /// Makes the replicas that the topology itself queries, before any task runs.
     pub(super) fn pin_replicas(&self, store: Option<&Store>) -> Result<(), Error> {
-        for (component, entry) in self.replicas.iter().enumerate() {
-            if let Some((replicated, _)) = entry.as_ref().filter(|it| it.0.is_pinned.load(SeqCst)) {
-                self.make_replica(component, store)
-                    .map_err(|problem| self.cannot_replicate(component, &problem))?;
-                *replicated.lease.lock() = Some(0);
-            }
+        for (component, replicated) in self
+            .all_replicated()
+            .filter(|it| it.1.is_pinned.load(SeqCst))
+        {
+            (self.load_replica(component, store))
+                .map_err(|problem| self.cannot_replicate(component, &problem))?;
+            replicated.begin(self, store);
+            replicated.whole_epoch.store(replicated.epoch(), SeqCst);
         }
         Ok(())
     }
 
-    /// Makes a component's replica whole, if it is not. This may take as long as a restart.
-    pub(crate) fn replicate(&self, component: usize) -> Result<(), Problem> {
-        let (replicated, _) = self.replicas[component].as_ref().expect("it is keyed");
-        let decided = self.decided.lock().upgrade();
-        let store = decided.as_ref().map(|decided| decided.store.lock());
-        let mut unfilled = replicated.unfilled.lock();
+    /// Makes a component's replica whole, if it is not, and returns its epoch. This may take as long
+    /// as a restart, but holds up no commit.
+    pub(crate) fn replicate(&self, component: usize) -> Result<u64, Problem> {
+        let replicated = self.replicated(component);
+        replicated.last_wanted.store(self.clock.now(), SeqCst);
+        if let Some(epoch) = replicated.whole_epoch() {
+            return Ok(epoch);
+        }
+        let (_making, tasks) = (replicated.making.lock(), || self.graph.tasks_of(component));
         if replicated.epoch() == 0 {
-            let tasks = || self.graph.tasks_of(component);
             let bytes = tasks().filter_map(|task| self.metrics(task).lock().survey.state_bytes);
+            let decided = self.decided.lock().upgrade();
             if self.has_ended() {
                 return Err("the run's input has ended, and its tasks have closed".into());
             } else if !self.memory.has_room_for(2 * bytes.sum::<u64>()) {
                 return Err("the memory budget has no room for a copy of its state".into());
+            } else if let Some(decided) = decided {
+                let load = || self.load_beside_commits(component, &decided);
+                (1..TRIES).fold(load(), |loaded, _| loaded.or_else(|_| load()))?;
+            } else {
+                self.load_replica(component, None)?;
+                replicated.feed.lock().unfilled = tasks().count();
+                replicated.begin(self, None);
+                self.generation().inspect(|tasks| tasks.wake_all());
             }
-            let store = decided.as_ref().zip(store.as_ref());
-            let store = store.map(|(decided, store)| decided.loadable(store));
-            self.make_replica(component, store.as_ref())?;
-            *unfilled = if store.is_some() { 0 } else { tasks().count() };
-            self.generation().inspect(|tasks| tasks.wake_all());
         }
-        (replicated.filled).wait_while_for(&mut unfilled, |tasks| *tasks > 0, FILLING_TIME);
-        if *unfilled > 0 || replicated.epoch() == 0 {
+        let mut feed = replicated.feed.lock();
+        (replicated.filled).wait_while_for(&mut feed, |feed| feed.unfilled > 0, FILLING_TIME);
+        if feed.unfilled > 0 {
             return Err("one of its tasks does not answer".into());
         }
-        *replicated.lease.lock() = Some(self.clock.now());
-        Ok(())
+        replicated.whole_epoch.store(replicated.epoch(), SeqCst);
+        replicated
+            .whole_epoch()
+            .ok_or("its copy had to be dropped".into())
     }
 
-    fn make_replica(&self, component: usize, store: Option<&Store>) -> Result<(), Problem> {
-        static EPOCHS: AtomicU64 = AtomicU64::new(1);
+    /// It fails if a file that it has yet to read is compacted away.
+    fn load_beside_commits(&self, component: usize, decided: &Decided) -> Result<(), Problem> {
+        let (replicated, locked) = (self.replicated(component), decided.store.lock());
+        let store = decided.loadable(&locked);
+        replicated.feed.lock().backlog = Some(Vec::new());
+        replicated.begin(self, Some(&store));
+        drop(locked);
+        let loaded = self.load_replica(component, Some(&store));
+        let mut feed = replicated.feed.lock();
+        let caught_up = loaded.and_then(|()| {
+            let backlog = feed.backlog.take().ok_or("its copy had to be dropped")?;
+            guarded(|| {
+                backlog
+                    .iter()
+                    .try_for_each(|saving| replicated.replica.apply(saving))
+            })
+        });
+        caught_up.inspect_err(|_| replicated.discard(&mut feed))
+    }
+
+    fn load_replica(&self, component: usize, store: Option<&Store>) -> Result<(), Problem> {
         let (replicated, upgrades) = self.replicas[component].as_ref().expect("it is keyed");
         let (component, part) = (&self.graph.components[component], Kind::Keyed.name());
         let from = store.and_then(|store| {
@@ -149,24 +212,16 @@ impl Run {
         let from = from
             .as_ref()
             .map(|(stored, history)| (stored, history as _));
-        replicated.clock.get_or_init(|| self.clock.clone());
-        guarded(|| replicated.replica.reset(component.expiry, from))?;
-        let decided = store.map_or(0, |store| store.manifest.decided);
-        replicated.transaction.store(decided, SeqCst);
-        replicated.epoch.store(EPOCHS.fetch_add(1, SeqCst), SeqCst);
-        Ok(())
+        guarded(|| replicated.replica.reset(component.expiry, from))
     }
 
     /// For when a transaction has been decided, and its store is still locked.
     pub(super) fn feed_replicas(&self, complete: &Complete) {
-        for (component, entry) in self.replicas.iter().enumerate() {
-            let Some((replicated, _)) = entry.as_ref().filter(|it| it.0.epoch() > 0) else {
-                continue;
-            };
+        for (component, replicated) in self.all_replicated().filter(|it| it.1.epoch() > 0) {
             let own = (self.graph.name(component), Kind::Keyed.name());
             for section in complete.sections() {
                 if (&*section.label.component, &*section.label.part) == own {
-                    self.feed_replica(component, replicated.epoch(), &section.bytes, false);
+                    self.feed_replica(component, replicated.epoch(), Ok(&section.bytes), false);
                 }
             }
             replicated.transaction.store(complete.id, SeqCst);
@@ -174,33 +229,62 @@ impl Run {
     }
 
     /// With `fills`, the saving has all of one task's keys.
-    pub(super) fn feed_replica(&self, component: usize, epoch: u64, saving: &[u8], fills: bool) {
-        let (replicated, _) = self.replicas[component].as_ref().expect("it is keyed");
-        let mut unfilled = replicated.unfilled.lock();
+    pub(super) fn feed_replica(
+        &self,
+        component: usize,
+        epoch: u64,
+        saving: Result<&[u8], Problem>,
+        fills: bool,
+    ) {
+        let replicated = self.replicated(component);
+        let (mut feed, is_pinned) = (replicated.feed.lock(), replicated.is_pinned.load(SeqCst));
+        let unwanted_for = self
+            .clock
+            .now()
+            .saturating_sub(replicated.last_wanted.load(SeqCst));
         if epoch == 0 || replicated.epoch() != epoch {
             return;
+        } else if !is_pinned && unwanted_for > nanos(LEASE) {
+            return replicated.discard(&mut feed);
         }
-        let is_pinned = replicated.is_pinned.load(SeqCst);
-        let is_stale = |read: &mut Nanos| self.clock.now().saturating_sub(*read) > nanos(LEASE);
-        if !is_pinned && replicated.lease.lock().take_if(is_stale).is_some() {
-            return replicated.discard();
+        let fed = saving.and_then(|saving| match &mut feed.backlog {
+            Some(backlog) => {
+                backlog.push(saving.into());
+                Ok(())
+            }
+            None => guarded(|| replicated.replica.apply(saving)),
+        });
+        feed.unfilled = feed.unfilled.saturating_sub(fills.into());
+        // A replica that has missed a change would give wrong answers.
+        match fed.map_err(|problem| self.cannot_replicate(component, &problem)) {
+            Ok(()) => {}
+            Err(error) if is_pinned => self.fail(error),
+            Err(error) => {
+                log::warn!("{error}");
+                replicated.discard(&mut feed);
+            }
         }
-        if let Err(problem) = guarded(|| replicated.replica.apply(saving)) {
-            return self.give_up_replica(component, &problem);
-        }
-        *unfilled = unfilled.saturating_sub(fills.into());
         replicated.filled.notify_all();
     }
 
-    /// A replica that has missed a change would give wrong answers.
-    pub(super) fn give_up_replica(&self, component: usize, problem: &str) {
-        let (replicated, _) = self.replicas[component].as_ref().expect("it is keyed");
-        let error = self.cannot_replicate(component, problem);
-        if replicated.is_pinned.load(SeqCst) {
-            return self.fail(error);
+    /// To be looked at must not end a run. Returns whether any replica was, or is being, given up.
+    pub(super) fn shed_replicas(&self) -> bool {
+        let mut any = false;
+        for (component, replicated) in self
+            .all_replicated()
+            .filter(|it| !it.1.is_pinned.load(SeqCst))
+        {
+            any |= replicated.making.is_locked();
+            if replicated.epoch() > 0 {
+                log::warn!(
+                    "memory is short, so the copy of `{}` for queries goes",
+                    self.graph.name(component)
+                );
+                replicated.discard(&mut replicated.feed.lock());
+                any = true;
+            }
         }
-        log::warn!("{error}");
-        replicated.discard();
+        any
     }
 
     fn cannot_replicate(&self, component: usize, problem: &str) -> Error {

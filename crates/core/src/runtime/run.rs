@@ -138,18 +138,17 @@ impl Run {
         build: Build,
         state: Option<Opened>,
     ) -> Result<(), Error> {
-        self.pin_replicas(state.as_ref().map(Opened::loadable).as_ref())?;
         let letters: Box<dyn Unit> = Box::new(DeadLetterWriter(self.clone()));
         match state {
             Some(state) => {
-                self.services.install(
-                    [letters]
-                        .into_iter()
-                        .chain(txn::services(self, build, state)),
-                );
+                let services = txn::services(self, build, state);
+                let decided = self.decided.lock().upgrade().expect("the services hold it");
+                self.pin_replicas(Some(&decided.loadable(&decided.store.lock())))?;
+                self.services.install([letters].into_iter().chain(services));
                 self.services.start();
             }
             None => {
+                self.pin_replicas(None)?;
                 self.services.install([letters].into_iter());
                 self.services.start();
                 Generation::start(self, None, &build);

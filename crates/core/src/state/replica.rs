@@ -1,6 +1,7 @@
 //! A copy of a component's keyed state that any thread can read. It is fed what the tasks save.
 
 use std::any::Any;
+use std::collections::HashSet;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::{Mutex, MutexGuard};
@@ -65,14 +66,20 @@ impl<K: Key, V: Value> AnyReplica for Replica<K, V> {
         Ok(())
     }
 
-    /// A block at a time, and decoded outside the lock, so that no reader waits long.
+    /// A block at a time, and decoded outside the lock, so that no reader waits long. Removals come
+    /// last, or a key that was removed and set again would be seen to be absent.
     fn apply(&self, mut saving: &[u8]) -> Result<(), Problem> {
-        let mut loading = Loading::default();
+        let (mut loading, mut removed) = (Loading::default(), HashSet::new());
         while !saving.is_empty() {
             loading.read_block(&mut saving, |_, _| true)?;
+            loading.defer_removals(&mut removed);
             let mut keyed = self.0.lock();
             keyed.load_block(&mut loading, false);
             MutexGuard::unlock_fair(keyed);
+        }
+        for key in removed {
+            let mut keyed = self.0.lock();
+            keyed.find(&key).map(|place| keyed.remove(place));
         }
         Ok(())
     }

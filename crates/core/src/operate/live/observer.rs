@@ -3,9 +3,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::{ComponentView, Observation, Phase, TaskView, TransactionsView};
-use crate::metrics::{Hitch, Latencies};
+use crate::clock::Nanos;
+use crate::metrics::{Hitch, Latencies, TransactionStats};
 use crate::operate::Node;
 use crate::runtime::{Generation, Run};
+use crate::topology::Fault;
 use crate::{Control, Guarantee, Lag, TaskId};
 
 /// Recent latencies are those of this period so far, and of the one before.
@@ -16,8 +18,25 @@ const PERIOD: Duration = Duration::from_secs(10);
 pub struct Observer {
     control: Control,
     next_period: Duration,
-    /// Of each task: its latencies when the period before began, and when this one did.
-    marks: Vec<[Latencies; 2]>,
+    marks: Vec<Marks>,
+}
+
+/// What earlier looks have seen of one task.
+#[derive(Default)]
+struct Marks {
+    /// When the period before began, and when this one did.
+    latencies: [Latencies; 2],
+    /// Each with the moment at which it was first seen.
+    turn: (Option<u64>, Nanos),
+    finished: (u64, Nanos),
+}
+
+/// How long a value has been the same.
+fn age<T: PartialEq>(mark: &mut (T, Nanos), value: T, now: Nanos) -> Nanos {
+    if mark.0 != value {
+        *mark = (value, now);
+    }
+    now - mark.1
 }
 
 impl Control {
@@ -34,7 +53,7 @@ impl Control {
     /// Where the run is in its life.
     pub fn phase(&self) -> Phase {
         let (run, functions) = (&self.0, self.0.functions.get().unwrap_or(&self.0));
-        let is_recovering = |stats: &crate::metrics::TransactionStats| {
+        let is_recovering = |stats: &TransactionStats| {
             let summary = stats.summary();
             summary.decided + summary.rollbacks == 0 && run.generation().is_none()
         };
@@ -107,12 +126,13 @@ struct Look<'a> {
 }
 
 impl Look<'_> {
-    fn component(&self, at: usize, node: Node, marks: &mut [[Latencies; 2]]) -> ComponentView {
+    fn component(&self, at: usize, node: Node, marks: &mut [Marks]) -> ComponentView {
         let (run, mut tasks) = (self.run, Vec::new());
         let (mut all, mut recent) = (Latencies::default(), Latencies::default());
         let (mut counters, mut gauges) = (BTreeMap::new(), BTreeMap::new());
         for (task, marks) in run.graph.tasks_of(at).zip(marks) {
-            let mut view = self.task(task);
+            let mut view = self.task(task, marks);
+            let marks = &mut marks.latencies;
             let stats = run.metrics(task).lock();
             stats.add_own_to(&mut counters, &mut gauges);
             let latencies = stats.latencies.clone();
@@ -126,7 +146,7 @@ impl Look<'_> {
             all.add(&latencies);
             tasks.push(view);
         }
-        let headway = run.gauges.lock()[at]();
+        let headway = Fault::catch(|| Ok(run.gauges.lock()[at]())).unwrap_or(None);
         let unread = headway.and_then(|it| Some(Lag::Bytes(it.total?.saturating_sub(it.read))));
         ComponentView {
             is_function: run.desks.iter().any(|desk| desk.name == node.name),
@@ -144,21 +164,26 @@ impl Look<'_> {
         }
     }
 
-    fn task(&self, task: TaskId) -> TaskView {
+    fn task(&self, task: TaskId, marks: &mut Marks) -> TaskView {
         let (probe, now) = (self.run.probe(task), self.run.clock.read().real);
         let (turns, commits) = (probe.turns.read(now), probe.commits.read(now));
-        let is_at_work = self.generation.is_some_and(|tasks| tasks.is_at_work(task));
+        let turn = self.generation.and_then(|tasks| tasks.turn_of(task));
+        let in_call = age(&mut marks.turn, turn, now).min(turn.map_or(0, |_| turns.1));
         let (queued, queue_fill) = self
             .generation
             .map_or((0, 0.0), |tasks| tasks.backlog(task));
         let keys = probe.keys.take();
         probe.survey_wanted.store(true, Relaxed);
         let stats = self.run.metrics(task).lock();
+        let new_emits = stats.counts.emitted.saturating_sub(stats.counts.replayed);
+        let finished = stats.counts.acked + stats.rejections + new_emits;
         TaskView {
             counts: stats.counts,
             received: stats.received.clone(),
             busy: Duration::from_nanos(turns.0 + commits.0),
-            in_call: Duration::from_nanos(if is_at_work { turns.1 } else { 0 }),
+            in_call: Duration::from_nanos(in_call),
+            still_for: Duration::from_nanos(age(&mut marks.finished, finished, now)),
+            rejections: stats.rejections.max(stats.counts.rejected),
             in_commit: Duration::from_nanos(commits.1),
             queued: queued as u64,
             queue_fill,

@@ -34,17 +34,14 @@ impl Control {
     /// committed, and otherwise what its task had a moment ago.
     ///
     /// The first read makes a copy of that state, which takes about as long as a restart. The copy
-    /// goes when it has not been read for ten minutes.
+    /// goes when it has not been read for ten minutes, or when memory is short.
     pub fn read_state(&self, component: &str, key: &Value) -> Result<StateRead, ReadError> {
         let (at, replicated) = self.replicated(component)?;
-        if !self.has_state_at_hand(component) {
-            self.0
-                .replicate(at)
-                .map_err(|cause| ReadError::Unavailable {
-                    component: component.into(),
-                    cause,
-                })?;
-        }
+        let unavailable = |cause| ReadError::Unavailable {
+            component: component.into(),
+            cause,
+        };
+        let epoch = self.0.replicate(at).map_err(unavailable)?;
         let transaction = self
             .0
             .transactions
@@ -61,13 +58,15 @@ impl Control {
             component: component.into(),
             cause,
         })?;
-        Ok(StateRead { value, transaction })
+        match replicated.whole_epoch() == Some(epoch) {
+            true => Ok(StateRead { value, transaction }),
+            false => Err(unavailable("its copy had to be dropped".into())),
+        }
     }
 
     /// Whether [`read_state`](Self::read_state) would answer at once.
     pub fn has_state_at_hand(&self, component: &str) -> bool {
-        (self.replicated(component))
-            .is_ok_and(|(_, replicated)| replicated.renew(self.0.clock.now()))
+        (self.replicated(component)).is_ok_and(|(_, replicated)| replicated.whole_epoch().is_some())
     }
 
     fn replicated(&self, component: &str) -> Result<(usize, &Replicated), ReadError> {

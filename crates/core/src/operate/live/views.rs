@@ -75,11 +75,15 @@ pub struct ComponentView {
 pub struct TaskView {
     /// Since the start.
     pub counts: Counts,
+    /// Records that it has rejected, with those that are not, or never were, committed.
+    pub rejections: u64,
+    /// For how long it has finished nothing, as far as the looks can tell.
+    pub still_for: Duration,
     /// What it has executed of each input. Those that have given nothing yet may be missing.
     pub received: Vec<u64>,
     /// Its time at work, with a sink's commits.
     pub busy: Duration,
-    /// How long the call has lasted that it is in, if it is in one.
+    /// How long it has been in one call with no sign of life, if it is in one.
     pub in_call: Duration,
     /// The same, for a sink's commit.
     pub in_commit: Duration,

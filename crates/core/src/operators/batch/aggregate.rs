@@ -68,6 +68,10 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
     }
 
     /// Each sending task's partial result for each key, if the aggregator can make use of those.
+    #[expect(
+        clippy::result_large_err,
+        reason = "it runs once, and gives its input back"
+    )]
     pub(super) fn combined<A: Aggregator<T>>(
         self,
         name: &str,

@@ -153,6 +153,7 @@ impl Rejector {
 
     fn post(&self, letter: DeadLetter, edge: Edge) {
         let run = &self.generation.run;
+        run.metrics(self.task).lock().rejections += 1;
         if self.generation.is_transactional() {
             return self
                 .generation

@@ -11,7 +11,7 @@ use super::applier::Applier;
 use super::lane::{Job, Lane, Setback};
 use super::{Gate, Opened};
 use crate::clock::{MILLISECOND, NEVER, Nanos, after, nanos};
-use crate::metrics::{AttemptStep, Hitch, TransactionStats, Trouble};
+use crate::metrics::{AttemptStep, Hitch, TransactionStats};
 use crate::runtime::run::Service;
 use crate::runtime::scheduler::{Resume, Turn, Unit};
 use crate::runtime::{Build, Generation, Run};
@@ -238,22 +238,21 @@ impl Coordinator {
                 work: Work::Decide(complete, _),
                 ..
             } => {
-                if let Some(attempt) = stats.attempts.in_flight(complete.id) {
-                    attempt.step = AttemptStep::Storing;
+                if let Some(attempt) =
+                    stats
+                        .attempts
+                        .advance(complete.id, AttemptStep::Storing, now)
+                {
                     attempt.records = complete.parts.iter().map(|part| part.records as u64).sum();
                 }
             }
-            &Action::Decided(id) => {
-                if let Some(attempt) = stats.attempts.in_flight(id) {
-                    attempt.step = AttemptStep::Applying;
-                }
-            }
+            &Action::Decided(id) => _ = stats.attempts.advance(id, AttemptStep::Applying, now),
             Action::Discard => {
                 let (first, cause) = (
                     self.protocol.first_unprepared(),
                     stats.trouble(Hitch::Processing),
                 );
-                let cause = cause.as_ref().map(Trouble::to_string);
+                let cause = cause.clone();
                 let failed = self.protocol.attempt_at(first).checked_sub(1);
                 // It may have failed before its input was closed.
                 if let Some(attempt) = failed.filter(|_| stats.attempts.in_flight(first).is_none())

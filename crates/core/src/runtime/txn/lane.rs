@@ -100,27 +100,28 @@ impl<F> Lane<F> {
     }
 
     fn note_retry(&mut self, work: &Work, component: Option<&str>, cause: &str, now: Nanos) {
-        let (run, mut named) = (&self.run, String::new());
+        let (run, mut noted) = (&self.run, None);
         if let Some(component) = component.and_then(|name| run.graph.find(name)) {
-            run.metrics(TaskId {
+            let metrics = run.metrics(TaskId {
                 component,
                 index: 0,
-            })
-            .report_error(cause);
+            });
+            metrics.lock().counts.retried += 1;
+            metrics.report_error(cause);
         }
         run.note(|stats| {
             let trouble = stats.trouble(self.hitch());
             Trouble::note(trouble, component, cause, now);
-            named.extend(trouble.as_ref().map(Trouble::to_string));
+            noted.clone_from(trouble);
             if let Work::Decide(complete, _) | Work::Apply(complete) = work
                 && let Some(attempt) = stats.attempts.in_flight(complete.id)
             {
                 attempt.retries = attempt.retries.saturating_add(1);
-                attempt.cause = Some(named.clone());
+                attempt.trouble.clone_from(&noted);
             }
         });
-        if now >= self.quiet_until {
-            log::warn!("a commit will be tried again: {named}");
+        if let Some(trouble) = noted.filter(|_| now >= self.quiet_until) {
+            log::warn!("a commit will be tried again: {trouble}");
             self.quiet_until = after(now, WARN_EVERY);
         }
     }

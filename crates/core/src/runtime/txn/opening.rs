@@ -67,13 +67,6 @@ pub(crate) struct Opened {
 }
 
 impl Opened {
-    /// The store, without the parts that are not to be loaded.
-    pub(in crate::runtime) fn loadable(&self) -> Store {
-        let mut store = self.store.clone();
-        store.manifest.layout.clone_from(&self.kept);
-        store
-    }
-
     /// `disk` takes the place of the one that the settings choose.
     pub(crate) fn open(
         graph: &Graph,

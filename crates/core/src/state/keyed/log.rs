@@ -1,6 +1,7 @@
 //! A keyed table as a log of records. `docs/formats.md` specifies them.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Keyed;
@@ -49,6 +50,24 @@ impl<K, V: Value> Default for Loading<K, V> {
 }
 
 impl<K: Key, V: Value> Loading<K, V> {
+    /// Takes the block's removals out, and withdraws earlier ones of keys that it writes again.
+    pub(in crate::state) fn defer_removals(&mut self, removed: &mut HashSet<K>) {
+        let is_removal = |record: &Record<K, V>| matches!(record.change, Change::Removed);
+        // A saving has its removals first.
+        let count = self
+            .records
+            .iter()
+            .take_while(|record| is_removal(record))
+            .count();
+        removed.extend(self.records.drain(..count).map(|record| record.key));
+        self.hashes.drain(..count);
+        if !removed.is_empty() {
+            self.records
+                .iter()
+                .for_each(|record| _ = removed.remove(&record.key));
+        }
+    }
+
     /// Returns how many records it has read, `wanted` or not.
     pub(in crate::state) fn read_block(
         &mut self,

@@ -62,6 +62,11 @@ impl<K: Key, V: Value> Keyed<K, V> {
     }
 
     pub(crate) fn set_mode(&mut self, mode: Mode) {
+        // With no further save, values would gather their patches for ever.
+        if V::HAS_PATCHES && self.mode.durable && !mode.durable {
+            self.serials.fill(u64::MAX);
+            (self.table.entries.iter_mut()).for_each(|entry| entry.value.rebase(0));
+        }
         self.mode = mode;
         self.watchful = mode.careful || mode.expiry.is_some();
     }

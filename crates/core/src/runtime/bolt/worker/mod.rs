@@ -302,8 +302,9 @@ impl<B: Bolt> BoltWorker<B> {
 impl<B: Bolt> Worker for BoltWorker<B> {
     fn work(&mut self, moment: &mut Moment) -> Resume {
         let mut resume = take_turn(moment, |moment| self.step(moment));
-        if let Err(error) = self.task.run.memory.check(moment.real) {
-            self.task.run.fail(error);
+        let run = &self.task.run;
+        if let Err(error) = run.memory.check(moment.real, &|| run.shed_replicas()) {
+            run.fail(error);
         }
         if let Some(participant) = self.task.out.participant() {
             participant.review_letters();

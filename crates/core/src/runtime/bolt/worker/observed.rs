@@ -73,11 +73,9 @@ impl<B: Bolt> BoltWorker<B> {
         } else {
             Sweep::NOTHING
         };
-        match guarded(|| keyed.save(sweep, &mut saving)) {
-            Ok(_) => run.feed_replica(component, epoch, &saving, is_new),
-            Err(problem) => run.give_up_replica(component, &problem),
-        }
-        let took = self.lap(moment);
+        let saved = guarded(|| keyed.save(sweep, &mut saving));
+        run.feed_replica(component, epoch, saved.map(|_| &saving[..]), is_new);
+        let took = self.lap(moment) * u64::from(!is_new);
         // A test should not have to move its clock to see a change.
         if !run.clock.is_fake() {
             self.observed.next_feed = moment.now + FEED_EVERY.max(FEEDING_SHARE * took);
