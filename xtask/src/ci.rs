@@ -9,6 +9,8 @@ use crate::{bench, services};
 /// Real logs and traces, which are kept outside the repository.
 const DATA_DIRECTORY: &str = "../shared/data";
 
+const BROWSER_TESTS: &str = "crates/console/tests/browser";
+
 pub fn run(shell: &Shell) -> Result<()> {
     let _shared = shell.push_env("CARGO_TARGET_DIR", shell.current_dir().join("target"));
     for workspace in [".", "bench"] {
@@ -31,6 +33,7 @@ pub fn run(shell: &Shell) -> Result<()> {
         "cargo test --workspace --tests building_ -- --ignored"
     )
     .run()?;
+    test_pages(shell)?;
     test_on_real_data(shell)?;
     test_on_servers(shell)?;
     cmd!(
@@ -57,10 +60,24 @@ fn lint_scripts(shell: &Shell) -> Result<()> {
         )
         .run()?;
     }
-    for file in files("*.js")?.lines() {
+    for file in files("*.js")?
+        .lines()
+        .filter(|file| !file.starts_with("crates/console/"))
+    {
         cmd!(shell, "node --check {file}").run()?;
     }
-    Ok(())
+    let _inside = shell.push_dir(BROWSER_TESTS);
+    cmd!(shell, "npm ci --no-audit --no-fund").run()?;
+    Ok(cmd!(shell, "npm run lint").run()?)
+}
+
+/// `cargo test` has built the program that they are served by.
+fn test_pages(shell: &Shell) -> Result<()> {
+    let scenes = shell.current_dir().join("target/debug/examples/scenes");
+    let screenshots = shell.create_dir("target/screenshots")?;
+    let _inside = shell.push_dir(BROWSER_TESTS);
+    let tests = cmd!(shell, "npm test").env("CONSOLE_SCENES", scenes);
+    Ok(tests.env("CONSOLE_SCREENSHOTS", screenshots).run()?)
 }
 
 /// One at a time, as some of them kill their server.

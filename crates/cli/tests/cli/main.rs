@@ -1,6 +1,7 @@
 //! The command as a user runs it, outside the checkout.
 
 mod commands;
+mod console;
 mod examples;
 mod formats;
 mod letters;

@@ -12,6 +12,7 @@ mod kit;
 mod connecting;
 mod failures;
 mod fixtures;
+mod observing;
 mod operate;
 mod outside;
 mod sinks;
