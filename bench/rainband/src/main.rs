@@ -1,7 +1,10 @@
 //! The workloads on Rainband, through its public API and with default settings.
 
 mod commits;
+mod console;
+mod drpc;
 mod ends;
+mod http;
 mod resources;
 mod restart;
 mod topologies;
@@ -22,6 +25,9 @@ struct Arguments {
     case: Option<Case>,
     #[command(flatten)]
     options: Option<Options>,
+    /// Serve a console, to this visitor
+    #[arg(long)]
+    console: Option<console::Visitor>,
 }
 
 #[derive(Subcommand)]
@@ -56,6 +62,17 @@ enum Case {
     Fill(Filled),
     /// The time until a new process has the counts that `fill` left
     Restart(Filled),
+    /// Serve a function until standard input ends
+    Serve { function: drpc::Function },
+    /// The time of a call to a function, of any engine
+    Call {
+        function: drpc::Function,
+        address: String,
+        #[arg(long, default_value_t = 1)]
+        warm_up: u64,
+        #[arg(long, default_value_t = 3)]
+        seconds: u64,
+    },
 }
 
 #[derive(Args)]
@@ -68,9 +85,16 @@ struct Filled {
 
 fn main() -> Result<()> {
     let started = Instant::now();
-    let Arguments { case, options } = Arguments::parse();
+    let Arguments {
+        case,
+        options,
+        console,
+    } = Arguments::parse();
     let Some(case) = case else {
-        return workload(&Run::new(options.expect("clap requires a workload"))?);
+        return workload(
+            &Run::new(options.expect("clap requires a workload"))?,
+            console,
+        );
     };
     let length = Duration::from_secs;
     let report = match case {
@@ -86,12 +110,20 @@ fn main() -> Result<()> {
         }
         Case::Fill(Filled { keys, state }) => restart::fill(keys, &state),
         Case::Restart(Filled { keys, state }) => restart::restart(keys, &state, started),
+        Case::Serve { function } => return drpc::serve(function),
+        Case::Call {
+            function,
+            address,
+            warm_up,
+            seconds,
+        } => drpc::call(function, &address, length(warm_up), length(seconds)),
     };
     println!("{}", report?);
     Ok(())
 }
 
-fn workload(run: &Run) -> Result<()> {
+fn workload(run: &Run, visitor: Option<console::Visitor>) -> Result<()> {
+    let mut queries = None;
     let report = run.measure(|| {
         let (t, scratch) = (Topology::new(), tempfile::tempdir()?);
         if run.options().guarantee == Guarantee::ExactlyOnce {
@@ -103,9 +135,18 @@ fn workload(run: &Run) -> Result<()> {
             Workload::W2 => topologies::page_visits(&t, run),
             Workload::W3 => topologies::pass_through(&t, run),
         }
-        eprintln!("{}", t.run()?);
+        let (summary, latencies) = match visitor {
+            Some(visitor) => console::run_with(visitor, t, run)?,
+            None => (t.run()?, hdrhistogram::Histogram::new(3)?),
+        };
+        queries = (!latencies.is_empty()).then_some(latencies);
+        eprintln!("{summary}");
         Ok(())
     })?;
-    println!("{report}");
+    let mut report: serde_json::Map<_, _> = serde_json::from_str(&report.to_string())?;
+    if let Some(serde_json::Value::Object(latencies)) = queries.as_ref().map(drpc::percentiles) {
+        report.extend(latencies);
+    }
+    println!("{}", serde_json::Value::Object(report));
     Ok(())
 }

@@ -20,6 +20,8 @@ const W1_1_TASK: &str = "w1 --guarantee at-most-once --tasks 1";
 const W1_64_TASKS: &str = "w1 --guarantee at-most-once --tasks 64";
 const W1_ONCE: &str = "w1 --guarantee exactly-once";
 const W2_ONCE: &str = "w2 --guarantee exactly-once";
+const W1_WATCHED: &str = "w1 --guarantee exactly-once --console page";
+const W1_QUERIED: &str = "w1 --guarantee exactly-once --console queries";
 const COMMIT_LATENCY: &str = "commit-latency --rate 100000";
 const COMMIT_1M: &str = "commit-cost --keys 1000000";
 const COMMIT_10M: &str = "commit-cost --keys 10000000";
@@ -114,6 +116,13 @@ pub const ROWS: &[Row] = &[
     row("command",      "The same for one line",         WallTime,    STATUSES_OF_ONE,                             None,                                           Under(20.0)),
     row("pystorm",      "pystorm word count",            Rate,        pystorm(Rainband),                           Some(pystorm(Storm)),                           AtLeast(2.0)),
     row("pystorm",      "pystorm word count",            EngineShare, pystorm(Rainband),                           Some(pystorm(Storm)),                           Under(10.0)),
+    row("console",      "W1, console open against none", Throughput,  Rainband.runs(W1_WATCHED).with(Empty),       Some(Rainband.runs(W1_ONCE).with(Empty)),       AtLeast(0.97)),
+    row("console",      "State query beside W1, 5,000/s", P99,        Rainband.runs(W1_QUERIED).with(Empty),       None,                                           Under(2000.0)),
+    row("console",      "W1, queried against not",       Throughput,  Rainband.runs(W1_QUERIED).with(Empty),       Some(Rainband.runs(W1_ONCE).with(Empty)),       Unset),
+    row("drpc",         "DRPC call through one bolt",    P50,         calls(Rainband, "serve exclaim"),            Some(calls(Storm, "exclaim")),                  AtMost(0.2)),
+    row("drpc",         "DRPC call through one bolt",    P99,         calls(Rainband, "serve exclaim"),            Some(calls(Storm, "exclaim")),                  AtMost(0.2)),
+    row("drpc",         "DRPC query of word counts",     P50,         calls(Rainband, "serve words"),              Some(calls(Storm, "words")),                    AtMost(0.2)),
+    row("drpc",         "DRPC query of word counts",     P99,         calls(Rainband, "serve words"),              Some(calls(Storm, "words")),                    AtMost(0.2)),
     row("sliding",      "Sliding window, 60 s by 1 s",   Throughput,  SLIDING.on(Rainband),                        Some(SLIDING.on(Flink)),                        AtLeast(5.0)),
     row("sessions",     "Session windows",               Throughput,  SESSIONS.on(Rainband),                       Some(SESSIONS.on(Flink)),                       AtLeast(5.0)),
     row("join",         "Windowed join",                 Throughput,  JOIN.on(Rainband),                           Some(JOIN.on(Flink)),                           AtLeast(5.0)),
@@ -146,6 +155,10 @@ const fn pystorm(engine: Engine) -> Job {
     engine
         .runs("bench/pystorm/word-count.yaml")
         .under(Load::Pystorm)
+}
+
+const fn calls(engine: Engine, arguments: &'static str) -> Job {
+    engine.runs(arguments).under(Load::Calls)
 }
 
 const fn restart(engine: Engine) -> Job {

@@ -34,6 +34,8 @@ pub enum Load {
     File(Input),
     /// A Flux file of pystorm components, as fast as they go.
     Pystorm,
+    /// A function that is called over HTTP, one call after another. It is the last argument.
+    Calls,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -17,7 +17,7 @@ use super::program::Program;
 use super::samples::{Metric, Sample, Samples};
 use super::state::StateDirectory;
 use super::weblog::Weblog;
-use super::{WORK_DIRECTORY, calm, pystorm};
+use super::{WORK_DIRECTORY, calm, drpc, pystorm};
 
 pub struct Bench<'a> {
     shell: &'a Shell,
@@ -61,6 +61,8 @@ impl<'a> Bench<'a> {
             return self.run_on_file(job, input);
         } else if job.load == Load::Pystorm {
             return pystorm::measure(self.shell, job, Duration::from_secs(self.seconds.into()));
+        } else if job.load == Load::Calls {
+            return drpc::measure(self.shell, job, self.seconds);
         }
         let scratch = self.shell.create_temp_dir()?;
         let command =
@@ -159,7 +161,9 @@ impl<'a> Bench<'a> {
         let seconds = |windows: u32| format!("--seconds={}", windows * self.seconds);
         Ok(match job.load {
             Load::Connector(_) if job.engine == Engine::ByHand => vec!["--bare".into()],
-            Load::Finite | Load::Connector(_) | Load::File(_) | Load::Pystorm => vec![],
+            Load::Finite | Load::Connector(_) | Load::File(_) | Load::Pystorm | Load::Calls => {
+                vec![]
+            }
             Load::Events(query) => vec![query.events_argument()],
             Load::TopRate => vec![seconds(1)],
             Load::OnceFor { windows } => vec![seconds(windows)],

@@ -4,6 +4,7 @@ mod calm;
 mod cases;
 mod command;
 mod connectors;
+mod drpc;
 mod job;
 mod measure;
 mod model;

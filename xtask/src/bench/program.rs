@@ -9,8 +9,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
-use super::WORK_DIRECTORY;
 use super::job::{Engine, Input, Job, Load};
+use super::{WORK_DIRECTORY, drpc};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Program {
@@ -24,8 +24,7 @@ pub enum Program {
     WebAnalytics,
     /// The `rainband` command.
     Command,
-    /// Runs a Flux file.
-    RunFlux,
+
     /// The Python of an environment that has Bytewax.
     Bytewax,
     /// Says what the outputs of a query must add up to, and prints W1's sentences.
@@ -48,7 +47,10 @@ impl Program {
             }
             Engine::Rainband if matches!(job.load, Load::File(_)) => Self::Command,
             // Storm comes ready made.
-            _ if job.load == Load::Pystorm => Self::RunFlux,
+            _ if job.load == Load::Pystorm => Self::Command,
+            Engine::Storm if job.load == Load::Calls => Self::Jvm {
+                module: "storm-drpc",
+            },
             Engine::Bytewax => Self::Bytewax,
             Engine::Rainband if job.load == Load::Weblog => Self::WebAnalytics,
             Engine::Rainband | Engine::ByHand if matches!(job.load, Load::Events(_)) => {
@@ -119,7 +121,7 @@ impl Program {
             }
             Self::Connectors(feature) => format!("bench/target/release/{feature}"),
             Self::WebAnalytics => "target/release/web-analytics".to_owned(),
-            Self::RunFlux => "target/release/examples/run-flux".to_owned(),
+
             Self::Command => "target/release/rainband".to_owned(),
             Self::Bytewax => format!("{WORK_DIRECTORY}/bytewax/bin/python"),
             Self::QueryModel => "bench/target/release/query-model".to_owned(),
@@ -166,13 +168,7 @@ impl Program {
                     .args(["--target-dir", "target", "--package", package])
                     .run()?;
             }
-            Self::RunFlux => {
-                let example = ["--package", "rainband-flux", "--example", "run-flux"];
-                cargo_build
-                    .args(["--target-dir", "target"])
-                    .args(example)
-                    .run()?;
-            }
+
             Self::Bytewax => {
                 let python = self.path(shell);
                 cmd!(shell, "python3 -m venv {WORK_DIRECTORY}/bytewax").run()?;
@@ -209,6 +205,9 @@ pub fn build_all(shell: &Shell, jobs: &[Job]) -> Result<()> {
         .any(|job| matches!(job.load, Load::Events(_) | Load::File(Input::Sentences)))
     {
         programs.insert(Program::QueryModel);
+    }
+    if jobs.iter().any(|job| job.load == Load::Calls) {
+        programs.insert(drpc::CLIENT);
     }
     let mut connectors = Vec::new();
     for job in jobs {

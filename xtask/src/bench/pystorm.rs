@@ -57,9 +57,9 @@ pub fn measure(shell: &Shell, job: Job, window: Duration) -> Result<Sample> {
         let cluster = storm::Cluster::start(directory, &["flux.yaml"], &[&options])?;
         (Running::Storm(cluster), STORM_WARM_UP)
     } else {
-        let mut command = Command::new(Program::RunFlux.path(shell));
+        let mut command = Command::new(Program::Command.path(shell));
         command
-            .arg("flux.yaml")
+            .args(["run", "flux.yaml"])
             .current_dir(directory)
             .envs(storm::environment());
         (
@@ -154,7 +154,7 @@ fn cpu_seconds(engine: u32) -> Result<[f64; 2]> {
     Ok(seconds)
 }
 
-fn peak_mib(engine: u32) -> Result<f64> {
+pub fn peak_mib(engine: u32) -> Result<f64> {
     let status = fs::read_to_string(format!("/proc/{engine}/status"))?;
     let peak = status
         .lines()
