@@ -96,10 +96,11 @@ where
         records: &mut Records<T>,
     ) -> Result<Next, Failure> {
         while !records.is_full() {
-            if pacer.poll() == Pace::Done {
-                return Ok(Next::Done);
-            }
-            records.push(data());
+            match pacer.poll() {
+ Pace::Emit(_) => records.push(data()),
+ Pace::Wait(_) => return Ok(Next::Idle),
+ Pace::Done => return Ok(Next::Done),
+}
         }
         Ok(Next::More)
     }

@@ -47,7 +47,7 @@ pub struct Options {
     /// Draw keys by Zipf's law
     #[arg(long)]
     pub skew: bool,
-    /// Run open loop at so many spout tuples a second in all, and report emit-to-ack latency
+    /// Run open loop at so many spout tuples a second in all; with trees, report emit-to-ack latency
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..))]
     pub rate: Option<u64>,
     /// An empty directory for the state under exactly once, in place of a temporary one

@@ -24,8 +24,8 @@ impl Run {
     /// Call this first in `main`: the time to the first result counts from here.
     pub fn new(options: Options) -> Result<Self> {
         ensure!(
-            options.rate.is_none() || options.acking(),
-            "--rate needs --guarantee at-least-once"
+            options.rate.is_none() || options.guarantee != crate::Guarantee::AtMostOnce,
+ "--rate needs a guarantee"
         );
         ensure!(
             !options.strings || options.workload == Workload::W1,

@@ -80,7 +80,7 @@ impl Flux {
         let values = filters.read()?;
         let home = path
             .parent()
-            .filter(|home| *home != "")
+            .filter(|home| !home.is_empty())
             .unwrap_or(".".as_ref());
         let resources = home.join("resources");
         let mut flux = Self {

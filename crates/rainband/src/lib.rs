@@ -58,6 +58,7 @@ pub use rainband_sql as sql;
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/topologies.md")]
 #[doc = include_str!("../../../docs/operators.md")]
+#[doc = include_str!("../../../docs/queries.md")]
 #[doc = include_str!("../../../docs/windows.md")]
 struct Manual;
 

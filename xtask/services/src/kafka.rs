@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::machine::{download_jars, has_program, install};
+use crate::machine::{download_jars, need};
 use crate::{Certificates, Service};
 
 /// With neither a log-in nor TLS.
@@ -40,9 +40,7 @@ fn programs() -> PathBuf {
 }
 
 fn start(shell: &Shell) -> Result<()> {
-    if !has_program(shell, "javac") {
-        install(shell, "openjdk-17-jdk-headless")?;
-    }
+    need(shell, "javac", "Java 25")?;
     if !programs().join("jars").exists() {
         download(shell)?;
     }

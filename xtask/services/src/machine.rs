@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 pub(crate) fn is_root(shell: &Shell) -> Result<bool> {
@@ -26,14 +26,21 @@ pub(crate) fn has_program(shell: &Shell, program: &str) -> bool {
     find.quiet().ignore_stdout().run().is_ok()
 }
 
+/// For a toolchain of which Debian has too old a release.
+pub(crate) fn need(shell: &Shell, program: &str, toolchain: &str) -> Result<()> {
+    ensure!(
+        has_program(shell, program),
+        "`{program}` is not on the PATH: install {toolchain}"
+    );
+    Ok(())
+}
+
 /// Puts what a Maven project depends on into `jars`, in this directory.
 pub(crate) fn download_jars(shell: &Shell, project: &str, directory: &Path) -> Result<()> {
-    if !has_program(shell, "mvn") {
-        install(shell, "maven")?;
-    }
+    need(shell, "mvn", "Maven 3.10")?;
     let _inside = shell.push_dir(shell.create_dir(directory)?);
     shell.write_file("pom.xml", project)?;
-    let copy = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies";
+    let copy = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies";
     cmd!(
         shell,
         "mvn --batch-mode --quiet {copy} -DoutputDirectory=unfinished"

@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::machine::{self, download_jars, has_program};
+use crate::machine::{download_jars, need};
 
 const VERSION: &str = "2.8.3";
 const PYTHON_PACKAGES: [&str; 5] = [
@@ -44,17 +44,12 @@ pub fn install() -> Result<()> {
     }
     let shell = &Shell::new()?;
     shell.change_dir(shell.create_dir(programs())?);
-    for (program, package) in [("javac", "openjdk-17-jdk-headless"), ("node", "nodejs")] {
-        if !has_program(shell, program) {
-            machine::install(shell, package)?;
-        }
-    }
-    if cmd!(shell, "python3 -c 'import ensurepip'")
-        .quiet()
-        .run()
-        .is_err()
-    {
-        machine::install(shell, "python3-venv")?;
+    for (program, toolchain) in [
+        ("javac", "Java 25"),
+        ("node", "Node.js 26"),
+        ("python3", "Python 3.15"),
+    ] {
+        need(shell, program, toolchain)?;
     }
     cmd!(shell, "python3 -m venv python").run()?;
     let pip = program("pip");

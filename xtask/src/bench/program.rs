@@ -171,7 +171,13 @@ impl Program {
 
             Self::Bytewax => {
                 let python = self.path(shell);
-                cmd!(shell, "python3 -m venv {WORK_DIRECTORY}/bytewax").run()?;
+                // Bytewax has no build for a later Python.
+                let home = shell.current_dir().join(WORK_DIRECTORY).join("bytewax");
+                cmd!(
+                    shell,
+                    "micromamba create -y -q -p {home} -c conda-forge python=3.12 pip"
+                )
+                .run()?;
                 cmd!(
                     shell,
                     "{python} -m pip install --quiet --requirement bench/bytewax/requirements.txt"

@@ -259,7 +259,7 @@ impl Session {
             while let Some(row) = rows.next().map_err(blame)? {
                 let at: u32 = row.get(0).map_err(Failure::retry)?;
                 let cells = (1..=target.values().len()).map(|at| cell(row.get_ref_unwrap(at)));
-                found(first + at as usize, &SmallVec::<[_; 8]>::from_iter(cells))?;
+                found(first + at as usize, &SmallVec::<_, 8>::from_iter(cells))?;
             }
         }
         Ok(())

@@ -84,9 +84,9 @@ impl Block {
     #[inline(always)]
     pub(super) fn bytes(self) -> [u8; 32] {
         let mut bytes = [0; 32];
-        for (chunk, word) in bytes.chunks_exact_mut(8).zip(self.0) {
-            chunk.copy_from_slice(&word.to_le_bytes());
-        }
+        for (chunk, word) in bytes.as_chunks_mut().0.iter_mut().zip(self.0) {
+ *chunk = word.to_le_bytes();
+}
         bytes
     }
 }

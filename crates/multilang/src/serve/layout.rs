@@ -49,7 +49,7 @@ pub(super) fn to_values(
             {
                 items.get(place)
             }
-            _ => Some(&tuple).filter(|_| own == 1),
+            _ => (own == 1).then_some(&tuple),
         };
         place += 1;
         found.cloned()

@@ -47,7 +47,7 @@ pub(super) fn set<'t>(
             .mistake("`set` needs a field and its expression, as in `total: price * quantity`"));
     }
     let stream = input.stream.process(name, move |record, out| {
-        let mut added = SmallVec::<[Field; 4]>::new();
+        let mut added = SmallVec::<Field, 4>::new();
         for (field, expression) in &each {
             let value = expression.compute(record, &added);
             added.push((

@@ -69,7 +69,7 @@ impl Serialize for Slot {
 
 /// A slot for each measure. It is stored as their list, or as the only one, so a count is a number.
 #[derive(Clone, Debug)]
-pub(crate) struct Slots(pub SmallVec<[Slot; 1]>);
+pub(crate) struct Slots(pub SmallVec<Slot, 1>);
 
 impl Serialize for Slots {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

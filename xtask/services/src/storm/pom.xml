@@ -29,7 +29,7 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka-clients</artifactId>
-      <version>4.1.0</version>
+      <version>4.4.0</version>
     </dependency>
   </dependencies>
 </project>

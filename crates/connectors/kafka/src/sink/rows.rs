@@ -21,7 +21,7 @@ pub(super) struct Row<'a> {
 impl Row<'_> {
     #[inline]
     pub(super) fn add_to(&self, rows: &mut Vec<u8>) {
-        postcard::to_io(self, rows).expect("a vector takes any row");
+        postcard::to_extend(self, rows).expect("a vector takes any row");
     }
 
     /// Without the lengths of its parts.

@@ -19,7 +19,7 @@ use std::fmt::{self, Display};
 pub(crate) use cell::{Cell, Kind, Row, time_text};
 use rainband_core::Failure;
 pub(crate) use read::read;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 pub(crate) use write::RowWriter;
 
 const TIME: &str = rainband_core::Time::SERDE_NAME;
@@ -96,7 +96,7 @@ impl serde::de::Error for Error {
 /// Which of some columns have been given to a part of one value.
 struct Cursor<'a> {
     columns: &'a [String],
-    taken: SmallVec<[bool; 32]>,
+    taken: SmallVec<bool, 32>,
     /// All before this are taken.
     next: usize,
 }
@@ -105,7 +105,7 @@ impl<'a> Cursor<'a> {
     fn new(columns: &'a [String]) -> Self {
         Self {
             columns,
-            taken: smallvec![false; columns.len()],
+            taken: std::iter::repeat_n(false, columns.len()).collect(),
             next: 0,
         }
     }

@@ -1,6 +1,6 @@
 //! Joins that gather a key's tuples over a batch or a window, and pair them at its end.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::sides::time_of_either;
 use super::{Join, JoinKind, Side};
@@ -8,7 +8,7 @@ use crate::aggregate::Aggregator;
 use crate::{Key, Output, Stream, Time, Tuple, Windowed, Windows, WithLate};
 
 /// Most keys have few tuples, which then lie in their pane and are prefetched with it.
-type Gathered<T> = SmallVec<[T; 3]>;
+type Gathered<T> = SmallVec<T, 3>;
 
 struct Gather;
 
@@ -20,7 +20,7 @@ impl<T: Tuple> Aggregator<T> for Gather {
 
     #[inline(always)]
     fn start(&self, tuple: &T) -> Gathered<T> {
-        smallvec![tuple.clone()]
+        SmallVec::from([tuple.clone()])
     }
 
     #[inline(always)]
