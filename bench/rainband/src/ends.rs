@@ -97,10 +97,10 @@ where
     ) -> Result<Next, Failure> {
         while !records.is_full() {
             match pacer.poll() {
- Pace::Emit(_) => records.push(data()),
- Pace::Wait(_) => return Ok(Next::Idle),
- Pace::Done => return Ok(Next::Done),
-}
+                Pace::Emit(_) => records.push(data()),
+                Pace::Wait(_) => return Ok(Next::Idle),
+                Pace::Done => return Ok(Next::Done),
+            }
         }
         Ok(Next::More)
     }

@@ -25,7 +25,7 @@ impl Run {
     pub fn new(options: Options) -> Result<Self> {
         ensure!(
             options.rate.is_none() || options.guarantee != crate::Guarantee::AtMostOnce,
- "--rate needs a guarantee"
+            "--rate needs a guarantee"
         );
         ensure!(
             !options.strings || options.workload == Workload::W1,

@@ -22,6 +22,7 @@ const W1_ONCE: &str = "w1 --guarantee exactly-once";
 const W2_ONCE: &str = "w2 --guarantee exactly-once";
 const W1_WATCHED: &str = "w1 --guarantee exactly-once --console page";
 const W1_QUERIED: &str = "w1 --guarantee exactly-once --console queries";
+const W1_PACED_QUERIED: &str = "w1 --guarantee exactly-once --console queries --rate 1000000";
 const COMMIT_LATENCY: &str = "commit-latency --rate 100000";
 const COMMIT_1M: &str = "commit-cost --keys 1000000";
 const COMMIT_10M: &str = "commit-cost --keys 10000000";
@@ -118,6 +119,7 @@ pub const ROWS: &[Row] = &[
     row("pystorm",      "pystorm word count",            EngineShare, pystorm(Rainband),                           Some(pystorm(Storm)),                           Under(10.0)),
     row("console",      "W1, console open against none", Throughput,  Rainband.runs(W1_WATCHED).with(Empty),       Some(Rainband.runs(W1_ONCE).with(Empty)),       AtLeast(0.97)),
     row("console",      "State query beside W1, 5,000/s", P99,        Rainband.runs(W1_QUERIED).with(Empty),       None,                                           Under(2000.0)),
+    row("console",      "The same at 10 M words a second", P99,       Rainband.runs(W1_PACED_QUERIED).with(Empty), None,                                           Under(2000.0)),
     row("console",      "W1, queried against not",       Throughput,  Rainband.runs(W1_QUERIED).with(Empty),       Some(Rainband.runs(W1_ONCE).with(Empty)),       Unset),
     row("drpc",         "DRPC call through one bolt",    P50,         calls(Rainband, "serve exclaim"),            Some(calls(Storm, "exclaim")),                  AtMost(0.2)),
     row("drpc",         "DRPC call through one bolt",    P99,         calls(Rainband, "serve exclaim"),            Some(calls(Storm, "exclaim")),                  AtMost(0.2)),

@@ -118,7 +118,7 @@ impl Monitor {
             }
         };
         let thread = thread::Builder::new()
-            .name("rainband-monitor".into())
+            .name("rainband-console".into())
             .spawn(watch);
         let thread =
             thread.inspect_err(|error| log::warn!("the console's figures stand still: {error}"));

@@ -68,6 +68,7 @@ impl Generation {
         // Tasks of the same index share a seat.
         let homes = run.graph.tasks().map(|task| task.index);
         let scheduler = Scheduler::new(run.clock.clone(), run.settings.threads, homes);
+        scheduler.lingers.store(!run.desks.is_empty(), SeqCst);
         let wakers = (0..tasks.len()).map(|unit| scheduler.handle(unit).waker());
         let generation = Arc::new(Self {
             run: run.clone(),

@@ -5,6 +5,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use super::run::Ending;
+use super::scheduler::note_query;
 use super::signals::Signals;
 use super::source::Headway;
 use super::txn::Opened;
@@ -106,6 +107,7 @@ impl Control {
         timeout: Duration,
         answer: impl FnOnce(Result<String, CallError>) + Send + 'static,
     ) -> Result<PendingCall, CallError> {
+        note_query();
         let run = self.0.functions.get().unwrap_or(&self.0);
         match run.desks.iter().find(|desk| desk.name == function) {
             None => Err(CallError::Unknown(function.into())),

@@ -85,8 +85,8 @@ impl Block {
     pub(super) fn bytes(self) -> [u8; 32] {
         let mut bytes = [0; 32];
         for (chunk, word) in bytes.as_chunks_mut().0.iter_mut().zip(self.0) {
- *chunk = word.to_le_bytes();
-}
+            *chunk = word.to_le_bytes();
+        }
         bytes
     }
 }

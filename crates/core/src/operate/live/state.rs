@@ -3,6 +3,7 @@ use serde_json::Value;
 use crate::Control;
 use crate::operate::stored::json;
 use crate::runtime::replicas::{Replicated, guarded};
+use crate::runtime::scheduler::note_query;
 
 /// What a key has in a component's state.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +37,7 @@ impl Control {
     /// The first read makes a copy of that state, which takes about as long as a restart. The copy
     /// goes when it has not been read for ten minutes, or when memory is short.
     pub fn read_state(&self, component: &str, key: &Value) -> Result<StateRead, ReadError> {
+        note_query();
         let (at, replicated) = self.replicated(component)?;
         let unavailable = |cause| ReadError::Unavailable {
             component: component.into(),

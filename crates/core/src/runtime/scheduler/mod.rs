@@ -5,6 +5,7 @@
 //! thread is stuck in one unit, the [`monitor`] gives the seat to a spare thread. A unit that is
 //! known to be slow runs on a spare thread from the start.
 
+mod courtesy;
 mod idle;
 mod monitor;
 mod pace;
@@ -19,6 +20,7 @@ use std::task::{Wake, Waker};
 use crossbeam_utils::CachePadded;
 use parking_lot::{Condvar, Mutex};
 
+pub(crate) use courtesy::note_query;
 pub(crate) use idle::{Idleness, Nudge};
 use monitor::Monitor;
 pub(crate) use pace::{Pace, Step, take_turn};
@@ -92,6 +94,8 @@ pub(crate) struct Scheduler {
     spares: Spares,
     monitor: Monitor,
     closed: AtomicBool,
+    /// Set where the next piece of work is likely to follow the answer to the last.
+    pub lingers: AtomicBool,
 }
 
 impl Scheduler {
@@ -113,6 +117,7 @@ impl Scheduler {
             spares: Spares::default(),
             monitor: Monitor::default(),
             closed: AtomicBool::new(false),
+            lingers: AtomicBool::new(false),
         })
     }
 

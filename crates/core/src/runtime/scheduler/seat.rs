@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use parking_lot::{Condvar, Mutex};
 
+use super::courtesy::Courtesy;
 use super::{Job, Scheduler};
 use crate::clock::{MICROSECOND, Nanos};
 
@@ -15,6 +16,8 @@ use crate::clock::{MICROSECOND, Nanos};
 const STEAL_AFTER: Nanos = 5 * MICROSECOND;
 /// It parks after this long, which is about what parking and waking cost.
 const PARK_AFTER: Nanos = 30 * MICROSECOND;
+/// If it lingers, after this long: the time in which a client nearby makes its next call.
+const LINGER_FOR: Nanos = 150 * MICROSECOND;
 /// After a sleep this long and a single turn, no more work is likely, and it parks at once.
 const QUIET_AFTER: Nanos = 10_000 * MICROSECOND;
 /// A seat that has had a queue for this long wakes a parked one to help.
@@ -87,8 +90,8 @@ impl Scheduler {
         let seat = &self.seats[index];
         let mut backlog: Nanos = 0;
         let mut serial = fastrand::u32(..);
-        let mut slept = 0;
-        while let Some(id) = self.next_unit(index, &mut slept) {
+        let (mut slept, mut courtesy) = (0, Courtesy::default());
+        while let Some(id) = self.next_unit(index, &mut slept, &mut courtesy) {
             serial = serial.wrapping_add(1);
             let occupant = u64::from(serial) << 32 | (id as u64 + 1);
             seat.occupant.store(occupant, SeqCst);
@@ -112,11 +115,17 @@ impl Scheduler {
     }
 
     /// `slept` is how long it was parked before the unit that it returns.
-    fn next_unit(&self, index: usize, slept: &mut Nanos) -> Option<usize> {
+    fn next_unit(&self, index: usize, slept: &mut Nanos, courtesy: &mut Courtesy) -> Option<usize> {
         let is_quiet = std::mem::take(slept) > QUIET_AFTER;
         let seat = &self.seats[index];
         let mut idle_since = None;
+        let patience = if self.lingers.load(Relaxed) {
+            LINGER_FOR
+        } else {
+            PARK_AFTER
+        };
         while !self.is_closed() {
+            courtesy.give_way();
             if let Some(id) = seat.pop() {
                 return Some(id);
             }
@@ -129,7 +138,7 @@ impl Scheduler {
                     return Some(id);
                 }
             }
-            if idle > PARK_AFTER || is_quiet && *slept == 0 {
+            if idle > patience || is_quiet && *slept == 0 {
                 let mut queue = seat.queue.lock();
                 if queue.is_empty() && !self.is_closed() {
                     seat.parked.store(true, SeqCst);
