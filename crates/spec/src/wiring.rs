@@ -148,7 +148,7 @@ fn readers(file: &Content) -> Checked<Vec<Reader<'_>>> {
             .mistake("there are several sources, so it needs `from`")),
         (given, _) => Ok(given.to_vec()),
     };
-    let mut above = Some(&file.sources[0].0).filter(|_| file.sources.len() == 1);
+    let mut above = (file.sources.len() == 1).then_some(&file.sources[0].0);
     let mut readers = Vec::new();
     for (name, step) in file.steps.iter() {
         let kind = step.kind(name.place)?;

@@ -13,12 +13,12 @@ use crate::rig::{Answer, Rig, numbers};
 #[test]
 fn a_function_answers_on_storms_routes_with_storms_codes() {
     let rig = Rig::of(|t| {
-        let checked = t
-            .function("echo")
-            .try_flat_map("check", |text, out| match &**text {
-                "bad" => Err(Failure::reject("no good")),
-                _ => Ok(out.emit(format!("<{text}>"))),
-            });
+        let checked = t.function("echo").try_flat_map("check", |text, out| {
+            out.emit(format!("<{text}>"));
+            (text != "bad")
+                .then_some(())
+                .ok_or(Failure::reject("no good"))
+        });
         checked.reply_with(|all| all.concat());
     });
     let answer = rig.post("/drpc/echo", "a b");

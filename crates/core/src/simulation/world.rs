@@ -18,7 +18,7 @@ pub(super) fn chance(times: u32) -> bool {
 
 fn take_one(count: &AtomicU32) -> bool {
     count
-        .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
+        .try_update(Relaxed, Relaxed, |left| left.checked_sub(1))
         .is_ok()
 }
 

@@ -156,7 +156,7 @@ fn a_copy_that_is_made_beside_commits_misses_none_of_their_patches_and_removals(
     let names = Vec::from_iter((0..10).map(|number| format!("lists {number}")));
     for name in &names {
         let renew = |n: u32, list: &mut PerKey<u32, rainband::List<u32>>| {
-            if n % 101 == 0 {
+            if n.is_multiple_of(101) {
                 list.remove();
             }
             list.value().push(n);
