@@ -165,6 +165,12 @@ fn metrics_have_each_family_once_and_names_as_text() {
 fn storms_routes_have_storms_fields_and_types() {
     let rig = finished(Guarantee::AtLeastOnce);
     rig.wait_for(|status| status.components[0].figures.totals.acked == 200);
+    rig.wait_for(|status| {
+        status.components[0]
+            .lag
+            .as_ref()
+            .is_some_and(|lag| lag.amount == 0)
+    });
     let get = |route: &str| rig.get(&format!("/api/v1/{route}")).json();
     let only = |value: &Value, names: &str| {
         Value::from_iter(names.split(' ').map(|name| value[name].clone()))

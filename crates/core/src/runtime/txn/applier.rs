@@ -336,7 +336,9 @@ fn timed<R>(
     writer: TaskId,
     call: impl FnOnce() -> Result<R, Failure>,
 ) -> Result<R, Fault> {
-    let stopwatch = &run.probe(writer).commits;
+    // Stored output may be that of a writer which an earlier run had, and this one lacks.
+    let index = writer.index % run.graph.components[writer.component].parallelism;
+    let stopwatch = &run.probe(TaskId { index, ..writer }).commits;
     stopwatch.start(run.clock.read().real);
     let result = Fault::catch(call);
     stopwatch.stop(run.clock.read().real);
