@@ -90,6 +90,12 @@ fn split_takes_words_parts_and_items() {
         "{tag: a b}, {tag: c}",
         &[],
     );
+    assert_gives(
+        "w: {split: s}",
+        [r#"{s: "a\vb"}"#, ""],
+        "{s: a}, {s: b}",
+        &[],
+    );
 }
 
 #[test]

@@ -223,7 +223,7 @@ impl Split {
             .process(name, move |record, out: &mut Output<Record>| {
                 match (field.require(record)?, &by) {
                     // The words of a line alone are made in their places.
-                    (Datum::Text(text), None) if is_alone(record, &field) && text.is_ascii() => {
+                    (Datum::Text(text), None) if is_alone(record, &field) && is_plain(text) => {
                         // What may panic comes first, or the name would be kept on the stack to be dropped.
                         for word in text.split_ascii_whitespace().map(Text::from) {
                             out.emit(Record::of_one((into.clone(), Datum::Text(word))));
@@ -256,4 +256,12 @@ fn parts(value: &Datum, by: Option<&str>, mut each: impl FnMut(Datum)) -> Option
         _ => return None,
     }
     Some(())
+}
+
+/// Whether ASCII's white space splits it as Unicode's does, which has the vertical tab too.
+#[inline]
+fn is_plain(text: &str) -> bool {
+    // With no early exit, it is vectorised.
+    text.bytes()
+        .fold(true, |plain, byte| plain & byte.is_ascii() & (byte != 0x0b))
 }
