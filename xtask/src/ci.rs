@@ -13,6 +13,8 @@ const BROWSER_TESTS: &str = "crates/console/tests/browser";
 
 pub fn run(shell: &Shell) -> Result<()> {
     let _shared = shell.push_env("CARGO_TARGET_DIR", shell.current_dir().join("target"));
+    // Nothing is built twice here, so to keep what a second build could use only costs time.
+    let _whole = shell.push_env("CARGO_INCREMENTAL", "0");
     for workspace in [".", "bench"] {
         let _inside = shell.push_dir(workspace);
         cmd!(shell, "cargo fmt --all --check").run()?;

@@ -60,10 +60,12 @@ fn building_a_rust_project_gives_a_program_with_the_same_commands() {
             .args(["--offline", "--quiet"])
             .args(line.split(' '))
             .current_dir(project.path("my-shop"));
-        Ran::of(cargo.env(
+        // With these it finds many of its dependencies built already.
+        cargo.env(
             "CARGO_TARGET_DIR",
-            concat!(env!("CARGO_TARGET_TMPDIR"), "/new"),
-        ))
+            concat!(env!("CARGO_TARGET_TMPDIR"), "/.."),
+        );
+        Ran::of(cargo.env("CARGO_PROFILE_DEV_DEBUG", "false"))
     };
     let run = |line: &str| cargo(format!("run -- {line}").trim()).ends_with(0);
     cargo("clippy --all-targets -- -D warnings").ends_with(0);
