@@ -221,7 +221,7 @@ impl Ended {
     fn added_to(&self, reported: Sample) -> Sample {
         Sample {
             peak_mib: self.peak_mib,
-            cores_used: self.cpu_seconds / self.wall_seconds,
+            cores_used: Some(self.cpu_seconds / self.wall_seconds),
             ..reported
         }
     }

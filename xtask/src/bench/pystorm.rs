@@ -111,7 +111,7 @@ pub fn measure(shell: &Shell, job: Job, window: Duration) -> Result<Sample> {
     Ok(Sample {
         per_second: Some((acked - before.0.1) / (after.0.0 - before.0.0)),
         engine_percent: Some(100.0 * own / (own + children)),
-        cores_used: (own + children) / (after.2 - before.2).as_secs_f64(),
+        cores_used: Some((own + children) / (after.2 - before.2).as_secs_f64()),
         peak_mib,
         ..Sample::default()
     })

@@ -23,7 +23,7 @@ pub struct Sample {
     pub engine_percent: Option<f64>,
     pub peak_mib: f64,
     /// CPU time over wall time for the whole process, start-up included.
-    pub cores_used: f64,
+    pub cores_used: Option<f64>,
 }
 
 #[derive(Clone, Copy)]
@@ -92,7 +92,7 @@ impl Metric {
             Self::CpuPercent => sample.cpu_percent,
             Self::EngineShare => sample.engine_percent,
             Self::PeakMemory => Some(sample.peak_mib),
-            Self::CoresUsed => Some(sample.cores_used),
+            Self::CoresUsed => sample.cores_used,
         }
     }
 }
