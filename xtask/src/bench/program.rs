@@ -24,7 +24,6 @@ pub enum Program {
     WebAnalytics,
     /// The `rainband` command.
     Command,
-
     /// The Python of an environment that has Bytewax.
     Bytewax,
     /// Says what the outputs of a query must add up to, and prints W1's sentences.
@@ -121,7 +120,6 @@ impl Program {
             }
             Self::Connectors(feature) => format!("bench/target/release/{feature}"),
             Self::WebAnalytics => "target/release/web-analytics".to_owned(),
-
             Self::Command => "target/release/rainband".to_owned(),
             Self::Bytewax => format!("{WORK_DIRECTORY}/bytewax/bin/python"),
             Self::QueryModel => "bench/target/release/query-model".to_owned(),
@@ -168,7 +166,6 @@ impl Program {
                     .args(["--target-dir", "target", "--package", package])
                     .run()?;
             }
-
             Self::Bytewax => {
                 let python = self.path(shell);
                 // Bytewax has no build for a later Python.

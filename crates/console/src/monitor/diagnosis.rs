@@ -222,13 +222,9 @@ fn unsettled(now: &Observation, details: &[ComponentDetail]) -> Option<Finding> 
             .filter(times_out)
             .map(|(view, _)| view),
     );
-    for at in 0..now.components.len() {
-        for reader in reached
-            .get(at)
-            .copied()
-            .into_iter()
-            .flat_map(|view| readers(now, view))
-        {
+    let mut next = 0;
+    while let Some(&from) = reached.get(next) {
+        for reader in readers(now, from) {
             if reached
                 .iter()
                 .all(|view| view.node.name != reader.node.name)
@@ -236,6 +232,7 @@ fn unsettled(now: &Observation, details: &[ComponentDetail]) -> Option<Finding> 
                 reached.push(reader);
             }
         }
+        next += 1;
     }
     let kept = |view: &ComponentView| -> u64 {
         let counts = view.tasks.iter().map(|task| task.counts);
