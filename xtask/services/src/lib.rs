@@ -1,19 +1,24 @@
-//! The real servers that tests and benchmarks use, on loopback, with their data under the
-//! temporary directory.
+//! The real servers that tests and benchmarks use. A [`Service`] is shared, on loopback, with its
+//! data under the temporary directory. What a cluster needs belongs to the test that starts it.
 
 mod certificates;
 pub mod kafka;
 mod machine;
 pub mod mongodb;
+pub mod network;
 pub mod postgres;
+mod process;
 pub mod redis;
+pub mod seaweedfs;
 pub mod storm;
+pub mod zookeeper;
 
 use std::net::{Ipv4Addr, TcpStream};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 pub use certificates::Certificates;
+pub use process::Process;
 use xshell::Shell;
 
 pub const ALL: &[Service] = &[
