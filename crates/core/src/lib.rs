@@ -46,11 +46,14 @@ pub use runtime::bolt::{Anchors, Bolt, Origin, Output, Task, Workload};
 pub use runtime::sink::{Commit, Head, Sink};
 pub use runtime::source::{BatchSource, Batches, Headway, Mapped, Records, Source};
 pub use runtime::spout::{Next, Replay, ReplayPolicy, Spout, SpoutOutput};
-pub use runtime::{CallError, Context, Control, DeadLetter, Held, PendingCall, Running, Setup};
+pub use runtime::{
+    CallError, Context, Control, DeadLetter, Held, Memo, PendingCall, Running, Setup,
+};
 pub use state::{GroupedBy, List, Map, NoKey, PerKey, PerTask, State, Timeline, Transient, Value};
 pub use time::{Time, WatermarkPolicy};
 pub use topology::{
-    Backoff, Error, Failure, Guarantee, Role, StreamId, TaskId, TopologyError, catch_panics,
+    Backoff, Error, Failure, Guarantee, Locality, Role, StreamId, TaskId, TopologyError,
+    catch_panics,
 };
 pub use tuple::{Key, Local, Text, Tuple, key_hash};
 pub use txn::Transaction;

@@ -3,11 +3,12 @@
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use rainband_core::{Failure, Headway, Next, Records, Source, Text};
+use rainband_core::{Failure, Headway, Locality, Next, Records, Source, Text};
 use serde_json::Value;
 
 use crate::format::{self, choice_of_formats};
 use crate::listing::{self, cannot_read};
+use crate::piece::STANDARD_INPUT;
 use crate::piece::{PIECE_BYTES, Piece, Position};
 use crate::progress::Progress;
 use crate::reader::Reader;
@@ -93,6 +94,13 @@ impl<P: Parse> Source for Lines<P> {
 
     fn reread(&self, items: &[Value], records: &mut Records<P::Out>) -> Result<(), Failure> {
         decoder::reread(&self.parse, items, records)
+    }
+
+    fn locality(&self) -> Locality {
+        match self.input.paths.iter().any(|path| path == STANDARD_INPUT) {
+            true => Locality::Nowhere("a worker has no standard input"),
+            false => Locality::OneMachine,
+        }
     }
 
     fn position(&self, reader: &Reader) -> Position {

@@ -19,7 +19,7 @@ use crate::splitter::{Place, Splitter};
 use crate::stamp::Stamp;
 
 pub(crate) const PIECE_BYTES: u64 = 8 << 20;
-const STANDARD_INPUT: &str = "-";
+pub(crate) const STANDARD_INPUT: &str = "-";
 
 /// A part of a file that one task reads. Its serde form is what a later run knows it by.
 #[derive(Clone, Serialize, Deserialize)]

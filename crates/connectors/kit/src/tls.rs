@@ -10,7 +10,8 @@ use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
+use rustls::server::danger::ClientCertVerifier;
+use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme};
 
 /// How a client checks its server, and who it says that it is.
@@ -63,10 +64,17 @@ fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Failure> {
 impl Identity {
     /// For a server that shows this identity, and asks for none.
     pub fn server_config(&self) -> Result<ServerConfig, Failure> {
+        self.server_config_for(WebPkiClientVerifier::no_client_auth())
+    }
+
+    fn server_config_for(
+        &self,
+        clients: Arc<dyn ClientCertVerifier>,
+    ) -> Result<ServerConfig, Failure> {
         ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .map_err(Failure::stop)?
-            .with_no_client_auth()
+            .with_client_cert_verifier(clients)
             .with_single_cert(certificates(&self.certificate)?, self.private_key()?)
             .map_err(|error| unusable(&self.key, error))
     }
@@ -86,6 +94,17 @@ impl Tls {
             ca: Some(path.into()),
             ..Self::default()
         }
+    }
+
+    /// For a server that shows this identity, and takes only clients that its authorities have
+    /// signed for.
+    pub fn mutual_server_config(&self) -> Result<ServerConfig, Failure> {
+        let identity = self
+            .identity
+            .as_ref()
+            .ok_or(Failure::stop("a server needs a certificate"))?;
+        let clients = WebPkiClientVerifier::builder_with_provider(self.roots()?.into(), provider());
+        identity.server_config_for(clients.build().map_err(Failure::stop)?)
     }
 
     /// Reads the files.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use rainband_core::{Failure, Key, Tuple};
+use rainband_core::{Failure, Key, Locality, Tuple};
 use rainband_kit::Secret;
 
 use crate::driver::{Access, Driver};
@@ -81,6 +81,15 @@ impl Database {
             connections: DEFAULT_CONNECTIONS,
             set_up: Vec::new(),
         })
+    }
+
+    pub(crate) fn locality(&self) -> Locality {
+        match self.settings.address {
+            #[cfg(feature = "sqlite")]
+            Address::Sqlite(_) => Locality::OneMachine,
+            #[cfg(feature = "postgres")]
+            Address::Postgres(_) => Locality::OneProcess,
+        }
     }
 
     fn with(settings: Settings) -> Self {

@@ -2,7 +2,7 @@ use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
 use rainband_core::{
-    AggregateStore, Commit, Failure, Head, Key, Lookup, Setup, Sink, Transaction, Tuple,
+    AggregateStore, Commit, Failure, Head, Key, Locality, Lookup, Setup, Sink, Transaction, Tuple,
 };
 use rainband_kit::Bytes;
 use serde::{Deserialize, Serialize};
@@ -143,6 +143,10 @@ impl<T: Tuple, Use: 'static> Sink for TableSink<T, Use> {
         })?;
         stored.iter().for_each(|&head| heads.note(head));
         Ok(stored)
+    }
+
+    fn locality(&self) -> Locality {
+        self.database.locality()
     }
 
     fn replaces(&self) -> bool {

@@ -39,12 +39,11 @@ impl Joins {
 
     /// The trees that a tuple of this join is in; none if the join has failed.
     pub(super) fn parents(&self, root: Root) -> &[Edge] {
-        let join = &self.slots[root.slot()];
-        if join.edge.root == root {
-            &join.parents
-        } else {
-            &[]
-        }
+        let join = self
+            .slots
+            .get(root.slot())
+            .filter(|join| join.edge.root == root);
+        join.map_or(&[], |join| &join.parents)
     }
 
     /// Returns what the parents are to hear: an event, or else an ack.
@@ -53,7 +52,9 @@ impl Joins {
         let events = notices.events.into_iter().map(|(e, edge)| (Some(e), edge));
         for (event, edge) in events.chain(notices.acks.into_iter().map(|edge| (None, edge))) {
             let slot = edge.root.slot();
-            let join = &mut self.slots[slot];
+            let Some(join) = self.slots.get_mut(slot) else {
+                continue;
+            };
             if !join.edge.absorb(edge) {
                 continue;
             }

@@ -12,21 +12,23 @@ mod tracker;
 mod window;
 
 pub(crate) use custody::{Custodian, Custody};
-pub(crate) use post::{Outbox, Post};
+pub(crate) use post::{Abroad, Outbox, Post};
+use serde::{Deserialize, Serialize};
 pub use token::Token;
 pub(crate) use token::{Holder, TransactionHooks};
 pub(crate) use tracker::{Outcome, Tracker};
 
 /// Names one tree: its owner (16 bits), a generation (24 bits), and the owner's slot (24 bits).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Root(u64);
 
 impl Root {
     pub(crate) const NONE: Self = Self(u64::MAX);
     const FIELD: u64 = (1 << 24) - 1;
 
+    /// The generation starts anywhere, as notices for an owner that has died can reach its successor.
     fn new(owner: usize, slot: usize) -> Self {
-        Self((owner as u64) << 48 | slot as u64)
+        Self((owner as u64) << 48 | fastrand::u64(..=Self::FIELD) << 24 | slot as u64)
     }
 
     #[inline(always)]
@@ -48,7 +50,7 @@ impl Root {
 }
 
 /// A tuple's place in a tree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Edge {
     root: Root,
     share: u64,
@@ -89,6 +91,21 @@ impl Edge {
         same
     }
 
+    pub(crate) const BYTES: usize = 16;
+
+    pub(crate) fn write_all(edges: &[Self], bytes: &mut Vec<u8>) {
+        let whole = |edge: &Self| u128::from(edge.root.0) << 64 | u128::from(edge.share);
+        bytes.extend(edges.iter().flat_map(|edge| whole(edge).to_le_bytes()));
+    }
+
+    pub(crate) fn read_all(bytes: &[u8]) -> impl Iterator<Item = Self> {
+        let wholes = bytes.as_chunks().0.iter().copied().map(u128::from_le_bytes);
+        wholes.map(|whole| Self {
+            root: Root((whole >> 64) as u64),
+            share: whole as u64,
+        })
+    }
+
     /// The same tree with no share of it, for news that settles nothing.
     pub(crate) fn bare(self) -> Self {
         Self { share: 0, ..self }
@@ -96,7 +113,7 @@ impl Edge {
 }
 
 /// News of a tree, other than a plain ack. Each also settles the share in its edge.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Event {
     Fail,
     Renew,
@@ -115,6 +132,18 @@ pub(crate) struct Notices {
 }
 
 impl Notices {
+    pub(crate) fn from_wire(events: Vec<(Event, Edge)>, acks: &[u8]) -> Self {
+        Self {
+            acks: Edge::read_all(acks).collect(),
+            events,
+        }
+    }
+
+    pub(crate) fn into_wire(self) -> (Vec<(Event, Edge)>, Vec<u8>) {
+        let mut acks = Vec::new();
+        Edge::write_all(&self.acks, &mut acks);
+        (self.events, acks)
+    }
     pub(crate) fn is_empty(&self) -> bool {
         self.acks.is_empty() && self.events.is_empty()
     }

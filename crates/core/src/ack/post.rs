@@ -9,17 +9,32 @@ use parking_lot::Mutex;
 use super::joins::Joins;
 use super::{Edge, Event, Notices, Root};
 
-/// A mailbox for each task, and after them the table of joins, as one more owner.
+/// The way to owners in other workers.
+pub(crate) trait Abroad: Send + Sync {
+    /// The index of this worker.
+    fn worker(&self) -> usize;
+
+    /// The worker that has this owner, unless it is this one.
+    fn home_of(&self, owner: usize) -> Option<usize>;
+
+    fn forward(&self, worker: usize, owner: usize, notices: Notices);
+}
+
+/// A mailbox for each task, and after them each worker's table of joins, as more owners.
 pub(crate) struct Post {
+    abroad: Option<Arc<dyn Abroad>>,
     mailboxes: Vec<(CachePadded<Mutex<Notices>>, Waker)>,
     joins: Mutex<Joins>,
 }
 
 impl Post {
-    pub(crate) fn new(tasks: impl Iterator<Item = Waker>) -> Self {
+    pub(crate) fn new(tasks: impl Iterator<Item = Waker>, abroad: Option<Arc<dyn Abroad>>) -> Self {
         let mailboxes: Vec<_> = tasks.map(|waker| (Default::default(), waker)).collect();
         Self {
-            joins: Mutex::new(Joins::new(mailboxes.len())),
+            joins: Mutex::new(Joins::new(
+                mailboxes.len() + abroad.as_ref().map_or(0, |it| it.worker()),
+            )),
+            abroad,
             mailboxes,
         }
     }
@@ -41,9 +56,11 @@ impl Post {
 
     /// Adds the roots of the trees that a tuple is in, through any joins.
     pub(crate) fn roots(&self, edge: Edge, roots: &mut Vec<Root>) {
-        if edge.root.owner() < self.mailboxes.len() {
+        let owner = edge.root.owner();
+        if !edge.is_tracked() {
+        } else if owner < self.mailboxes.len() || self.far_home(owner).is_some() {
             roots.push(edge.root);
-        } else if edge.is_tracked() {
+        } else {
             let parents = self.joins.lock().parents(edge.root).to_vec();
             parents
                 .into_iter()
@@ -51,7 +68,22 @@ impl Post {
         }
     }
 
+    /// For notices from another worker.
+    pub(crate) fn take_in(&self, owner: usize, mut notices: Notices) {
+        self.deliver(owner, |mail| mail.append(&mut notices));
+    }
+
+    fn far_home(&self, owner: usize) -> Option<(&dyn Abroad, usize)> {
+        let abroad = self.abroad.as_deref()?;
+        Some((abroad, abroad.home_of(owner)?))
+    }
+
     fn deliver(&self, owner: usize, write: impl FnOnce(&mut Notices)) {
+        if let Some((abroad, worker)) = self.far_home(owner) {
+            let mut notices = Notices::default();
+            write(&mut notices);
+            return abroad.forward(worker, owner, notices);
+        }
         if let Some((mailbox, waker)) = self.mailboxes.get(owner) {
             write(&mut mailbox.lock());
             waker.wake_by_ref();

@@ -168,7 +168,9 @@ impl<P> Tracker<P> {
         };
         for edge in notices.acks.drain(..) {
             let index = edge.root.slot();
-            let slot = &mut self.slots[index];
+            let Some(slot) = self.slots.get_mut(index) else {
+                continue;
+            };
             if !slot.edge.absorb(edge) || slot.edge.share != 0 {
                 continue;
             }
@@ -189,7 +191,7 @@ impl<P> Tracker<P> {
 
     /// Applies all of an event but its share. Returns the payload of a root that it fails.
     fn note(&mut self, event: Event, edge: Edge, now: Nanos) -> Option<P> {
-        let slot = &mut self.slots[edge.root.slot()];
+        let slot = self.slots.get_mut(edge.root.slot())?;
         if slot.edge.root != edge.root {
             return None;
         }
@@ -209,6 +211,19 @@ impl<P> Tracker<P> {
         }
         *self.census.of(slot) += 1;
         failed
+    }
+
+    /// Fails every pending root, and waits for the tuples of none, as any may have been lost.
+    pub(crate) fn forget_all(&mut self, mut settled: impl FnMut(P, Outcome)) {
+        for slot in &mut self.slots {
+            slot.edge.root = slot.edge.root.successor();
+            slot.payload
+                .take()
+                .into_iter()
+                .for_each(|p| settled(p, Outcome::Failed));
+        }
+        self.free = (0..self.slots.len() as u32).rev().collect();
+        self.census = Census::default();
     }
 
     /// Times out the roots whose deadline is at or before `now`; with `NEVER`, all of them.

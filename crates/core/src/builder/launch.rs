@@ -8,10 +8,11 @@ use super::Topology;
 use super::plan::{self, Plan, Reread};
 use crate::clock::Clock;
 use crate::runtime::desk::Desk;
+use crate::runtime::remote::{HEAD, Remote};
 use crate::runtime::txn::{Opened, Persistence};
 use crate::runtime::{Build, Fittings, Run, Running, Setup};
 use crate::topology::{Error, Fault, Graph, Role, Settings, StatePlace, StreamId};
-use crate::txn::store::Disk;
+use crate::txn::store::{Disk, VaultDisk};
 
 /// For each component, in a rehearsal: the rows that it finds if it is a look-up.
 pub(crate) type StandIns = [Vec<(Value, Value)>];
@@ -26,28 +27,32 @@ pub(crate) struct Launch {
     /// Each component is ahead of its readers.
     order: Vec<usize>,
     desks: Vec<Arc<Desk>>,
+    remote: Option<Arc<Remote>>,
 }
 
 impl Topology {
     /// `disk` takes the place of the one that the settings choose.
     pub(crate) fn launch(
-        mut self,
+        self,
         clock: Clock,
         disk: Option<Arc<dyn Disk>>,
         hears_signals: bool,
     ) -> Result<Running, Error> {
-        self.validate()?;
-        let mut functions = self.take_functions();
-        let is_empty = self.plans.borrow().is_empty();
-        let mut launch = Launch::new(functions.take_if(|_| is_empty).unwrap_or(self), disk)?;
+        let (main, functions) = self.part_from_functions()?;
+        let mut launch = Launch::new(main, disk)?;
         launch.state.iter().for_each(Opened::announce);
         launch.start_components(None)?;
         let running = launch.go(clock, hears_signals, |_| {})?;
-        if let Some(functions) = functions {
-            let (run, build, _) = Launch::new(functions, None)?.into_run(Clock::real());
-            running.add_functions(run, build)?;
-        }
+        start_functions(&running, functions)?;
         Ok(running)
+    }
+
+    /// Checks it, and returns it with its functions apart, unless those are all that it has.
+    pub(super) fn part_from_functions(mut self) -> Result<(Self, Option<Self>), Error> {
+        self.validate()?;
+        let mut functions = self.take_functions();
+        let is_empty = self.plans.borrow().is_empty();
+        Ok((functions.take_if(|_| is_empty).unwrap_or(self), functions))
     }
 
     /// With its settings, but for those of transactions.
@@ -67,13 +72,49 @@ impl Topology {
     }
 }
 
+pub(super) fn start_functions(running: &Running, functions: Option<Topology>) -> Result<(), Error> {
+    let Some(functions) = functions else {
+        return Ok(());
+    };
+    let (run, build, _) = Launch::new(functions, None)?.into_run(Clock::real());
+    running.add_functions(run, build)
+}
+
 impl Launch {
     pub(crate) fn new(topology: Topology, disk: Option<Arc<dyn Disk>>) -> Result<Self, Error> {
+        Self::opened_by(topology, |graph, settings, persistence| {
+            Opened::open(graph, settings, persistence, disk, None)
+        })
+    }
+
+    /// For one worker of a cluster. `identity` is for state that is new.
+    pub(super) fn shared(
+        topology: Topology,
+        remote: Arc<Remote>,
+        identity: u64,
+    ) -> Result<Self, Error> {
+        let disk = Arc::new(VaultDisk::new(remote.vault.clone()));
+        let mut launch = Self::opened_by(topology, |graph, settings, persistence| {
+            match remote.worker {
+                HEAD => Opened::open(graph, settings, persistence, Some(disk), Some(identity))
+                    .inspect(Opened::announce),
+                _ => Opened::follow(disk, identity),
+            }
+        })?;
+        launch.remote = Some(remote);
+        Ok(launch)
+    }
+
+    fn opened_by(
+        topology: Topology,
+        open: impl FnOnce(&Graph, &Settings, Vec<Persistence>) -> Result<Opened, Error>,
+    ) -> Result<Self, Error> {
         let (order, persistence) = (topology.order()?, topology.persistence());
         let (mut graph, settings) = (topology.graph.into_inner(), topology.settings.into_inner());
         graph.survey();
-        let open = || Opened::open(&graph, &settings, persistence, disk);
+        let open = || open(&graph, &settings, persistence);
         Ok(Self {
+            remote: None,
             state: settings.is_transactional(&graph)?.then(open).transpose()?,
             plans: topology.plans.into_inner(),
             desks: topology.desks.into_inner(),
@@ -90,13 +131,18 @@ impl Launch {
     pub(crate) fn start_components(&mut self, stand_ins: Option<&StandIns>) -> Result<(), Error> {
         let (plans, state) = (&mut self.plans, self.state.as_ref());
         let (graph, order) = (&self.graph, &self.order);
+        let remote = self.remote.as_deref();
+        let is_needed = move |&&at: &&usize| remote.is_none_or(|remote| remote.needs(graph, at));
         let start_all = move || {
-            order.iter().rev().try_for_each(|&at| {
+            order.iter().rev().filter(is_needed).try_for_each(|&at| {
                 let component = &graph.components[at];
                 let setup = Setup {
                     component,
                     state: state.map(Opened::identity),
                     state_directory: state.and_then(Opened::directory),
+                    vault: remote
+                        .filter(|_| state.is_some())
+                        .map(|remote| &remote.vault),
                     stand_in: stand_ins.map(|all| &all[at][..]),
                 };
                 Fault::catch(|| plans[at].start(&setup)).map_err(|fault| Error::Component {
@@ -147,6 +193,7 @@ impl Launch {
             gauges: plans.iter().map(|plan| plan.gauge()).collect(),
             replicas: plans.iter().map(|plan| plan.replica()).collect(),
             desks: self.desks,
+            remote: self.remote,
         };
         let run = Run::new(self.graph, self.settings, fittings, clock);
         let build = Box::new(move |generation: &_| plan::build(generation, &plans, &order));

@@ -5,6 +5,7 @@ mod handles;
 mod launch;
 mod plan;
 mod port;
+pub(crate) mod share;
 mod stream;
 mod wiring;
 
@@ -76,8 +77,9 @@ impl Topology {
 
     /// Adds a source, with a task for each thread.
     pub fn source<S: Source>(&self, name: &str, source: S) -> SpoutHandle<'_, S::Out> {
+        let locality = source.locality();
         let stream = self.add(name, Role::Spout, SourcePlan(SharedSource::new(source)));
-        stream.configure(|component| component.resumes = true);
+        stream.configure(|component| (component.resumes, component.locality) = (true, locality));
         SpoutHandle(stream).parallelism(self.thread_count())
     }
 
@@ -93,7 +95,7 @@ impl Topology {
 
     /// Adds a sink, with one writer. Give it at least one `input`.
     pub fn sink<S: Sink>(&self, name: &str, sink: S) -> SinkHandle<'_, S> {
-        let adds_up = sink.is_durable() && !sink.replaces();
+        let (adds_up, locality) = (sink.is_durable() && !sink.replaces(), sink.locality());
         let mut plan = BoltPlan::new(SinkBolt::new(sink));
         plan.sink = Some(AsSink {
             cast: |bolt| bolt,
@@ -102,7 +104,8 @@ impl Topology {
         });
         let stream = self.add(name, Role::Bolt, plan);
         stream.configure(|component| {
-            (component.is_sink, component.has_stored_state) = (true, adds_up)
+            (component.is_sink, component.has_stored_state) = (true, adds_up);
+            component.locality = locality;
         });
         SinkHandle(BoltHandle(stream))
     }
@@ -257,7 +260,8 @@ impl Topology {
         change(&mut self.graph.borrow_mut().components[component])
     }
 
-    pub(crate) fn thread_count(&self) -> usize {
+    /// How many threads it is set to have.
+    pub fn thread_count(&self) -> usize {
         self.settings.borrow().threads
     }
 

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::port::Port;
 use super::wiring::{Preloaded, Streams, connect};
 
+use crate::runtime::apart::Vacant;
 use crate::runtime::bolt::{Bolt, BoltInput, BoltWorker, Injection, Shared};
 use crate::runtime::exchange::{AnyStream, Grouping, ShowKey};
 use crate::runtime::replicas::{Replicable, Replicated};
@@ -126,7 +127,8 @@ pub(super) fn build(
     workers.into_values().flatten().collect()
 }
 
-/// Has `make` build each of a component's workers, in order, from its context and outgoing streams.
+/// Has `make` build each of a component's workers that is in this process, from its context and
+/// outgoing streams.
 fn workers<W: Worker + 'static>(
     generation: &Arc<Generation>,
     component: usize,
@@ -134,9 +136,11 @@ fn workers<W: Worker + 'static>(
     mut make: impl FnMut(Context, Vec<Box<dyn AnyStream>>) -> W,
 ) -> Vec<Box<dyn Worker>> {
     let tasks = generation.run.graph.tasks_of(component);
-    tasks
-        .map(|task| Box::new(make(Context::new(generation, task), streams.take(task))) as _)
-        .collect()
+    let worker = |task| match generation.run.is_here(task) {
+        true => Box::new(make(Context::new(generation, task), streams.take(task))) as _,
+        false => Box::new(Vacant) as _,
+    };
+    tasks.map(worker).collect()
 }
 
 pub(super) struct SpoutPlan<S>(pub SpoutFactory<S>);
@@ -305,9 +309,10 @@ impl<B: Bolt> Plan for BoltPlan<B> {
             injection: self.injection.clone(),
             upgrades: self.upgrades.clone(),
         });
-        let mut inboxes = inboxes.into_iter();
+        let tasks = generation.run.graph.tasks_of(component).zip(inboxes);
+        let mut inboxes = tasks.filter(|(task, _)| generation.run.is_here(*task));
         workers(generation, component, streams, |context, streams| {
-            let inbox = inboxes.next().expect("each task has one");
+            let (_, inbox) = inboxes.next().expect("each task has one");
             BoltWorker::new(shared.clone(), context, inbox, streams)
         })
     }

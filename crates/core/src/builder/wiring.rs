@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use crate::ack::Outbox;
-use crate::runtime::exchange::{AnyStream, Channel, Grouping, Inbox, OutStream, Route};
+use crate::runtime::exchange::{AnyStream, Channel, Far, Grouping, Inbox, OutStream, Route};
 use crate::runtime::{Generation, Rejector};
 use crate::topology::TaskId;
 use crate::tuple::Tuple;
@@ -79,11 +79,17 @@ pub(super) fn connect<T: Tuple>(
     let mut channel = |sender: TaskId, index: usize| {
         let channel = inboxes[index].entry(sender).or_insert_with(|| {
             let ends = (generation.handle(sender), generation.handle(reader(index)));
+            let far = Far::between(generation, sender, reader(index));
+            let units = far.as_ref().map(|far| far.units);
             let channel = Arc::new(Channel::new(
                 ends.0,
                 ends.1,
                 senders[index].max(1) * on_a_core,
+                far,
             ));
+            if let Some((remote, units)) = generation.run.remote.as_ref().zip(units) {
+                remote.switchboard.add(units, channel.clone());
+            }
             generation.register(channel.clone(), sender, reader(index));
             channel
         });

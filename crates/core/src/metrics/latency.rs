@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use hdrhistogram::Histogram;
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::clock::Nanos;
 
@@ -29,6 +29,25 @@ impl Default for Latencies {
     }
 }
 
+/// As each duration that it has, with its count.
+impl Serialize for Latencies {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let steps = self.0.iter_recorded();
+        Vec::from_iter(steps.map(|step| (step.value_iterated_to(), step.count_at_value())))
+            .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Latencies {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut latencies = Self::default();
+        for (took, times) in Vec::deserialize(deserializer)? {
+            latencies.record(took, times);
+        }
+        Ok(latencies)
+    }
+}
+
 impl Latencies {
     pub(crate) fn record(&mut self, took: Nanos, times: u64) {
         if self.0.record_n(took, times).is_err() {
@@ -39,11 +58,11 @@ impl Latencies {
     /// What has been recorded since this was a copy of `earlier`.
     pub(crate) fn since(&self, earlier: &Self) -> Self {
         let mut recent = self.clone();
-        recent
-            .0
-            .subtract(&earlier.0)
-            .expect("it has all that it had");
-        recent
+        match recent.0.subtract(&earlier.0) {
+            Ok(()) => recent,
+            // Its task is in another worker, which has started again.
+            Err(_) => self.clone(),
+        }
     }
 
     /// How many there are, and their sum.

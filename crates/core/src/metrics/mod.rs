@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::{Mutex, MutexGuard};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use attempts::{Attempt, AttemptStep};
 pub(crate) use latency::Latencies;
@@ -22,11 +22,11 @@ pub use summary::{ComponentSummary, Summary};
 pub(crate) use transactions::{Hitch, TransactionStats};
 pub use transactions::{TransactionSummary, Trouble};
 
-use crate::clock::nanos;
+use crate::clock::{Nanos, nanos};
 use crate::time::Time;
 
 /// What happened to the tuples of a task or a component.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Counts {
     /// Inputs that a bolt has dealt with, in any way.
@@ -64,7 +64,7 @@ impl std::ops::AddAssign for Counts {
 }
 
 /// How much of a source's input is there, and not read yet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Lag {
     /// So many records.
     Records(u64),
@@ -86,7 +86,7 @@ impl std::ops::Add for Lag {
 }
 
 /// What only a task can tell of itself, between its turns.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Survey {
     /// The keys of its keyed state.
@@ -97,8 +97,19 @@ pub struct Survey {
     pub lag: Option<Lag>,
 }
 
-#[derive(Default)]
+/// What a task is doing at one moment.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Standing {
+    /// The inputs that wait for it, and the share of its room that the fullest channel's take.
+    pub backlog: (usize, f64),
+    pub transaction: u64,
+    pub in_call: Nanos,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Stats {
+    /// For a task in another worker, as that has reported it.
+    pub standing: Option<Standing>,
     pub counts: Counts,
     /// What a spout has emitted or rejected, counted once and before any of it is a dead letter.
     pub records: u64,

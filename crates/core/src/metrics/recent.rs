@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::SystemTime;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::topology::{Failure, Fault};
 
@@ -13,7 +13,7 @@ const KEPT: usize = 10;
 const MOST_BYTES: usize = 4096;
 
 /// An error that a task has lived through, or a record that it has rejected.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Incident {
     /// When it last happened.
@@ -26,7 +26,7 @@ pub struct Incident {
     pub times: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Incidents(pub VecDeque<Incident>);
 
 impl Incidents {
@@ -53,7 +53,7 @@ impl Incidents {
 }
 
 /// A value as JSON text, or the first 4 KiB of that.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Excerpt {
     /// The text.

@@ -2,7 +2,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::attempts::Attempts;
 use super::{Latencies, Latency};
@@ -33,7 +33,7 @@ pub struct TransactionSummary {
 }
 
 /// Why something is being tried again.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Trouble {
     /// The component whose failure it is, where that is not plain.

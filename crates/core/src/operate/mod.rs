@@ -6,6 +6,7 @@ mod letters;
 mod live;
 mod outline;
 mod replay;
+pub mod share;
 mod stored;
 
 pub use crate::builder::apart::{Apart, Connection, Piece, Placement};

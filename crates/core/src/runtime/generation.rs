@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use parking_lot::Mutex;
 
 use super::exchange::Valve;
+use super::remote::Order;
 use super::scheduler::{Handle, Scheduler};
 use super::task::{TaskUnit, Worker};
 use super::txn::Gate;
@@ -65,14 +66,27 @@ impl Generation {
             seen: Mutex::default(),
         };
         let tasks: Vec<_> = run.graph.tasks().map(member).collect();
-        // Tasks of the same index share a seat.
-        let homes = run.graph.tasks().map(|task| task.index);
+        // Tasks of the same index, among those in this process, share a seat.
+        let homes = (0..run.graph.components.len()).flat_map(|component| {
+            run.graph.tasks_of(component).scan(0, |here, task| {
+                Some(std::mem::replace(
+                    here,
+                    *here + usize::from(run.is_here(task)),
+                ))
+            })
+        });
         let scheduler = Scheduler::new(run.clock.clone(), run.settings.threads, homes);
         scheduler.lingers.store(!run.desks.is_empty(), SeqCst);
         let wakers = (0..tasks.len()).map(|unit| scheduler.handle(unit).waker());
         let generation = Arc::new(Self {
             run: run.clone(),
-            post: Arc::new(Post::new(wakers)),
+            post: Arc::new(Post::new(
+                wakers,
+                run.remote
+                    .clone()
+                    .filter(|_| gate.is_none())
+                    .map(|it| it as _),
+            )),
             unfinished: AtomicUsize::new(tasks.len()),
             discarded: AtomicBool::new(false),
             scheduler,
@@ -83,8 +97,42 @@ impl Generation {
         let units = workers.map(|(worker, task)| TaskUnit::boxed(generation.clone(), task, worker));
         generation.scheduler.install(units);
         *run.generation.lock() = Arc::downgrade(&generation);
+        if let Some(remote) = &run.remote {
+            remote.switchboard.open(generation.number());
+        }
         generation.scheduler.start();
         generation
+    }
+
+    /// Tells it from every other of the topology, in any worker.
+    pub(super) fn number(&self) -> u64 {
+        self.gate.as_ref().map_or(0, |gate| gate.restart.generation)
+    }
+
+    /// Does what the coordinator has told all tasks.
+    pub(super) fn obey(&self, order: &Order) {
+        let gate = self.gate.as_ref().expect("it has a coordinator");
+        match *order {
+            Order::Admit(id) => gate.admit(id),
+            Order::Decided(id) => {
+                gate.note_decided(id);
+                if self
+                    .run
+                    .graph
+                    .components
+                    .iter()
+                    .all(|c| c.mirrors.is_none())
+                {
+                    return;
+                }
+            }
+            Order::Close(marker) => {
+                gate.close(marker, self.run.settings.transactions_in_flight as u64)
+            }
+            Order::Discard => self.discarded.store(true, SeqCst),
+            _ => return,
+        }
+        self.wake_all();
     }
 
     pub(super) fn member(&self, task: TaskId) -> &Member {
@@ -109,21 +157,25 @@ impl Generation {
 
     pub(crate) fn register(&self, channel: Arc<dyn Valve>, sender: TaskId, reader: TaskId) {
         let valves = |task| self.member(task).valves.lock();
-        valves(sender)
-            .get_or_insert_default()
-            .outgoing
-            .push(channel.clone());
-        let bolt = &self.run.graph.components[reader.component];
-        if bolt.has_windows() || bolt.outlook.windows {
+        if self.run.is_here(sender) {
             valves(sender)
                 .get_or_insert_default()
-                .timed
+                .outgoing
                 .push(channel.clone());
+            let bolt = &self.run.graph.components[reader.component];
+            if bolt.has_windows() || bolt.outlook.windows {
+                valves(sender)
+                    .get_or_insert_default()
+                    .timed
+                    .push(channel.clone());
+            }
         }
-        valves(reader)
-            .get_or_insert_default()
-            .incoming
-            .push(channel);
+        if self.run.is_here(reader) {
+            valves(reader)
+                .get_or_insert_default()
+                .incoming
+                .push(channel);
+        }
     }
 
     pub(super) fn send_marker(&self, sender: TaskId, marker: Marker) {
@@ -172,6 +224,11 @@ impl Generation {
     pub(super) fn discard(&self) {
         self.discarded.store(true, SeqCst);
         self.wake_all();
+    }
+
+    /// Whether each of its tasks in this process has finished.
+    pub(super) fn is_over(&self) -> bool {
+        self.unfinished.load(SeqCst) == 0
     }
 
     pub(super) fn is_discarded(&self) -> bool {

@@ -146,6 +146,11 @@ impl Run {
             let decided = self.decided.lock().upgrade();
             if self.has_ended() {
                 return Err("the run's input has ended, and its tasks have closed".into());
+            } else if decided.is_none() && !tasks().all(|task| self.is_here(task)) {
+                return Err(
+                    "it has tasks in other workers, and only transactions bring their state here"
+                        .into(),
+                );
             } else if !self.memory.has_room_for(2 * bytes.sum::<u64>()) {
                 return Err("the memory budget has no room for a copy of its state".into());
             } else if let Some(decided) = decided {
@@ -197,6 +202,7 @@ impl Run {
             let stored = Stored {
                 description: stored.parts.get(part)?,
                 tasks_then: stored.tasks,
+                cuts: (&stored.cuts, &[]),
                 tasks: 1,
                 task: 0,
                 upgrades,

@@ -12,10 +12,11 @@ use super::dead_letters::{DeadLetterWriter, DeadLetters};
 use super::desk::Desk;
 use super::memory::MemoryWatch;
 use super::probe::{Probe, Taps};
+use super::remote::Remote;
 use super::replicas::Replicable;
 use super::scheduler::{Scheduler, Unit};
 use super::source::Headway;
-use super::txn::{self, Decided, Mailbox, Opened, Suspicion};
+use super::txn::{self, Decided, Follower, Mailbox, Opened, Suspicion};
 use super::{Build, Generation};
 use crate::clock::{Clock, NEVER, Nanos, after};
 use crate::metrics::{ComponentSummary, Metrics, Summary, TransactionStats};
@@ -39,9 +40,12 @@ pub(crate) struct Fittings {
     pub gauges: Vec<Gauge>,
     pub replicas: Vec<Replicable>,
     pub desks: Vec<Arc<Desk>>,
+    pub remote: Option<Arc<Remote>>,
 }
 
 pub(crate) struct Run {
+    /// Set for one worker's share of a run.
+    pub remote: Option<Arc<Remote>>,
     pub graph: Graph,
     pub settings: Settings,
     pub clock: Arc<Clock>,
@@ -106,6 +110,7 @@ impl Run {
             replicas: fittings.replicas,
             taps: graph.components.iter().map(|_| Taps::default()).collect(),
             desks: fittings.desks,
+            remote: fittings.remote,
             functions: OnceLock::new(),
             decided: Mutex::default(),
             probes: graph.tasks().map(|_| Default::default()).collect(),
@@ -140,6 +145,11 @@ impl Run {
     ) -> Result<(), Error> {
         let letters: Box<dyn Unit> = Box::new(DeadLetterWriter(self.clone()));
         match state {
+            Some(state) if self.is_follower() => {
+                let follower = Follower::boxed(self, build, state.store.disk);
+                self.services.install([letters, follower].into_iter());
+                self.services.start();
+            }
             Some(state) => {
                 let services = txn::services(self, build, state);
                 let decided = self.decided.lock().upgrade().expect("the services hold it");
@@ -191,7 +201,7 @@ impl Run {
         self.active.load(SeqCst) && !self.is_stopping()
     }
 
-    pub(super) fn set_active(&self, active: bool) {
+    pub(crate) fn set_active(&self, active: bool) {
         self.active.store(active, SeqCst);
         self.wake_all();
     }
@@ -222,6 +232,7 @@ impl Run {
             Some(_) => log::debug!("{error}"),
             first => *first = Some(error),
         }
+        self.remote.iter().for_each(|remote| remote.sever());
         self.stop(Duration::ZERO);
         self.functions
             .get()

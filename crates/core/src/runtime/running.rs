@@ -38,7 +38,7 @@ impl Control {
         self.stop_within(self.0.settings.timeout);
     }
 
-    fn stop_within(&self, grace: Duration) {
+    pub(super) fn stop_within(&self, grace: Duration) {
         self.runs()
             .filter(|run| !run.has_ended())
             .for_each(|run| run.stop(grace));

@@ -1,9 +1,11 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::Memo;
 use crate::topology::{Component, Failure};
-use crate::txn::store::create_directory;
+use crate::txn::store::{Vault, create_directory};
 
 /// The directory, in the state's, of the components' own files.
 pub(crate) const COMPONENTS: &str = "components";
@@ -14,6 +16,8 @@ pub struct Setup<'a> {
     pub(crate) component: &'a Component,
     pub(crate) state: Option<u64>,
     pub(crate) state_directory: Option<&'a Path>,
+    /// Takes the directory's place on a cluster.
+    pub(crate) vault: Option<&'a Arc<dyn Vault>>,
     /// Set in a rehearsal, where nothing outside is reached: the rows that a look-up finds.
     pub(crate) stand_in: Option<&'a [(Value, Value)]>,
 }
@@ -34,9 +38,21 @@ impl Setup<'_> {
         self.state
     }
 
-    /// Where the state is kept, if that is on disk. No other process runs on it.
+    /// Where the state is kept, if that is on disk, as on a cluster it is not. No other process runs on it.
     pub fn state_directory(&self) -> Option<&Path> {
         self.state_directory
+    }
+
+    /// A small file of the component's own that is kept with the state, on a cluster too. `None`
+    /// if the state is in memory.
+    pub fn memo(&self, name: &str) -> Result<Option<Memo>, Failure> {
+        if let Some(vault) = self.vault {
+            let object = format!("{COMPONENTS}/{}/{name}", file_name(self.name()));
+            return Ok(Some(Memo::in_vault(vault.clone(), object)));
+        }
+        Ok(self
+            .directory()?
+            .map(|directory| Memo::in_file(directory.join(name))))
     }
 
     /// Makes a directory of the component's own inside the state's, as for a journal.

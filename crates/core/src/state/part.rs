@@ -97,7 +97,7 @@ pub struct Mode {
 
 /// State is compacted a little with each commit: besides its changes, a part writes some entries
 /// that it has not written since the *cycle* began. When a cycle ends, all before it can go.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sweep {
     pub begins_cycle: bool,
     /// Of the entries that are left. With 1, the cycle ends.
@@ -116,7 +116,7 @@ impl Sweep {
 }
 
 /// Sizes in stored bytes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Saved {
     /// Of the changes, without the sweep.
     pub changed: u64,
@@ -130,6 +130,8 @@ pub struct Saved {
 pub struct Stored<'a> {
     pub description: &'a Description,
     pub tasks_then: usize,
+    /// Where the tasks' runs of key groups began then, and begin now, unless they are all as long.
+    pub cuts: (&'a [u16], &'a [u16]),
     pub tasks: usize,
     pub task: usize,
     pub upgrades: &'a Upgrades,

@@ -1,16 +1,18 @@
 use std::cmp::{self, Ordering};
 
+use serde::{Deserialize, Serialize};
+
 use super::Time;
 
 /// How far a partition, a task or a stream has got. It travels in order with the tuples.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Progress {
     /// No tuple before this is expected.
     pub watermark: Time,
     pub flow: Flow,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Flow {
     Active,
     /// It holds back no other.

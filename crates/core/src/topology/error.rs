@@ -71,6 +71,8 @@ pub enum Error {
         budget >> 20
     )]
     Memory { component: String, budget: u64 },
+    #[error("this worker's part of the run has ended, as {0}")]
+    Interrupted(String),
     #[error("cannot handle signals: {0}")]
     Signals(std::io::Error),
 }

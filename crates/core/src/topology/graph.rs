@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Outlook, StreamId, TaskId, Timing, TopologyError};
+use super::{Locality, Outlook, StreamId, TaskId, Timing, TopologyError};
 use crate::tuple::KEY_GROUPS;
 
 pub(super) const MOST_TASKS: usize = 16_384;
@@ -68,6 +68,9 @@ pub(crate) struct Component {
     /// Whether it emits only when its input ends.
     pub waits_for_end: bool,
     pub outlook: Outlook,
+    pub locality: Locality,
+    /// The first key group of each task after the first, unless all have as many.
+    pub cuts: Vec<u16>,
 }
 
 impl Component {
@@ -99,6 +102,8 @@ impl Component {
             objection: None,
             waits_for_end: false,
             outlook: Outlook::default(),
+            locality: Locality::Anywhere,
+            cuts: Vec::new(),
         }
     }
 

@@ -5,6 +5,7 @@ mod error;
 mod failure;
 mod graph;
 mod ids;
+mod locality;
 mod settings;
 mod timing;
 
@@ -15,6 +16,7 @@ pub(crate) use failure::{Fault, PANIC_LIMIT};
 pub use graph::Role;
 pub(crate) use graph::{Component, Graph, ImportCheck, MOST_PENDING, Subscription};
 pub use ids::{StreamId, TaskId};
+pub use locality::Locality;
 pub use settings::Guarantee;
 pub(crate) use settings::{Settings, StatePlace};
 pub(crate) use timing::{Outlook, Timing};

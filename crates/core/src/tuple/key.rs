@@ -12,7 +12,7 @@ use super::leaves::{Leaves, walk};
 use super::text::{Block, Text};
 
 /// Keys fall into this many groups, and each task of a component owns some of the groups.
-pub(crate) const KEY_GROUPS: usize = 1024;
+pub const KEY_GROUPS: usize = 1024;
 
 /// A value that tuples can be grouped by. Keys that are equal must serialise alike.
 pub trait Key: Tuple + Eq + Hash {}
@@ -48,9 +48,13 @@ pub(crate) fn key_group(hash: u64) -> usize {
     (hash >> (u64::BITS - KEY_GROUPS.ilog2())) as usize
 }
 
-/// Each task owns a run of groups.
-pub(crate) fn owner_of_group(group: usize, tasks: usize) -> usize {
-    group * tasks / KEY_GROUPS
+/// Each task owns a run of groups. `cuts` has the start of each run but the first, or is empty if
+/// all are as long.
+pub fn owner_of_group(group: usize, tasks: usize, cuts: &[u16]) -> usize {
+    match cuts {
+        [] => group * tasks / KEY_GROUPS,
+        _ => cuts.partition_point(|&start| usize::from(start) <= group),
+    }
 }
 
 /// Hashes each leaf with the hash so far as its seed.

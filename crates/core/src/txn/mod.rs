@@ -37,7 +37,7 @@ impl fmt::Display for Transaction {
 }
 
 /// Ends a transaction. It starts at the sources, and goes down every channel.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Marker {
     pub id: u64,
     pub sweep: Sweep,

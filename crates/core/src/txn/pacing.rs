@@ -104,6 +104,7 @@ mod tests {
             in_flight: 4,
             shortest: 10,
             longest: 1000,
+            hands_over: false,
             least_sweep_bytes: 0,
         })
     }

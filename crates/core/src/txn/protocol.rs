@@ -5,6 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::pacing::Pacing;
 use super::store::Manifest;
 use super::{Compaction, Complete, Marker, Prepared};
@@ -22,6 +24,8 @@ pub(crate) struct Limits {
     pub shortest: Nanos,
     pub longest: Nanos,
     pub least_sweep_bytes: u64,
+    /// Whether a run that is aborted records what it has applied, as other code may take over.
+    pub hands_over: bool,
 }
 
 #[derive(Clone)]
@@ -89,7 +93,7 @@ pub(crate) enum Work {
 }
 
 /// Where a generation of tasks starts.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Restart {
     pub generation: u64,
     pub first: u64,
@@ -156,7 +160,11 @@ impl Protocol {
     pub(crate) fn new(limits: Limits, manifest: &Manifest, must_rewrite: bool) -> Self {
         Self {
             phase: Phase::Recovering,
-            restart: Restart::default(),
+            // Numbers start from the epoch, so that no earlier head has used them.
+            restart: Restart {
+                generation: manifest.epoch << 32,
+                ..Restart::default()
+            },
             tasks_run: false,
             stopping: false,
             failures: 0,
@@ -240,6 +248,10 @@ impl Protocol {
         }
         if self.phase == Phase::Running {
             next = self.admit_and_close(now, actions);
+        }
+        let is_idle = self.storing.jobs.is_empty() && self.applying.jobs.is_empty();
+        if self.phase == Phase::Aborting && is_idle && std::mem::take(&mut self.limits.hands_over) {
+            self.storing.jobs.push_back(Work::Settle(self.applied));
         }
         let mut is_quiet = !self.tasks_run;
         for lane in [&mut self.storing, &mut self.applying] {

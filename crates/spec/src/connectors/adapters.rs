@@ -45,6 +45,7 @@ impl<S: Sink, F: Fn(&Record) -> Result<S::In, Failure> + Send + Sync + 'static> 
     delegate! {
         begin(transaction: Transaction, writer: usize) -> Result<S::Batch, Failure>;
         prepare(batch: S::Batch) -> Result<S::Prepared, Failure>;
+        locality() -> rainband_core::Locality;
         commit(prepared: S::Prepared, commit: &Commit<'_>) -> Result<(), Failure>;
         heads() -> Result<Vec<Head>, Failure>;
         recovered() -> Result<(), Failure>;

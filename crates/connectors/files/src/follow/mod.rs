@@ -15,7 +15,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rainband_core::{Failure, Lag, Next, Records, Source, Text};
+use rainband_core::{Failure, Lag, Locality, Next, Records, Source, Text};
 use serde_json::Value;
 
 use crate::Parse;
@@ -130,5 +130,9 @@ impl<P: Parse> Source for Follow<P> {
 
     fn replays_exactly(&self) -> bool {
         false
+    }
+
+    fn locality(&self) -> Locality {
+        Locality::OneMachine
     }
 }

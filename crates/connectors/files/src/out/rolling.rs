@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rainband_core::{Commit, Failure, Head, Setup, Sink, Transaction, Tuple};
+use rainband_core::{Commit, Failure, Head, Locality, Setup, Sink, Transaction, Tuple};
 use serde::{Deserialize, Serialize};
 
 use super::batch::{Batch, Encoded};
@@ -212,5 +212,9 @@ impl<T: Tuple, F: Encode<T>> Sink for RollingFiles<T, F> {
     fn close(&self) -> Result<(), Failure> {
         self.timer.lock().take();
         self.publish_all()
+    }
+
+    fn locality(&self) -> Locality {
+        Locality::OneMachine
     }
 }

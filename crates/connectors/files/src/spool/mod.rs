@@ -14,7 +14,7 @@ mod writers;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rainband_core::{Failure, Next, Records, Setup, Source, Text};
+use rainband_core::{Failure, Locality, Next, Records, Setup, Source, Text};
 use serde_json::Value;
 
 use crate::format::choice_of_formats;
@@ -169,5 +169,9 @@ impl<P: Parse> Source for Spool<P> {
 
     fn replays_exactly(&self) -> bool {
         false
+    }
+
+    fn locality(&self) -> Locality {
+        Locality::OneMachine
     }
 }

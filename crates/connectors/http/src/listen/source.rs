@@ -8,7 +8,7 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 use std::vec::IntoIter;
 
-use rainband_core::{Failure, Lag, Next, Records, Setup, Source};
+use rainband_core::{Failure, Lag, Locality, Next, Records, Setup, Source};
 use rainband_kit::server::{self, Rules, Server};
 
 use super::decode::{self, Decode};
@@ -261,5 +261,15 @@ impl<D: Decode> Source for Listener<D> {
 
     fn committed(&self, _: &String, position: Position) {
         *self.started().inbox.committed.lock() = position;
+    }
+
+    fn locality(&self) -> Locality {
+        match self.settings.journal {
+            Some(_) => Locality::OneMachine,
+            None => Locality::Nowhere(
+                "a request that it has answered would be on one node's disk alone. Give it a \
+                 `journal` on storage that outlasts the node, or have clients write to Kafka",
+            ),
+        }
     }
 }

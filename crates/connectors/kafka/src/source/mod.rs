@@ -11,7 +11,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rainband_core::{Failure, Lag, Next, Records, Setup, Source, Text, Time, catch_panics};
+use rainband_core::{
+    Failure, Lag, Locality, Next, Records, Setup, Source, Text, Time, catch_panics,
+};
 use rdkafka::message::{BorrowedMessage, Headers, Message as _};
 use serde::{Deserialize, Serialize};
 
@@ -287,5 +289,9 @@ impl<K: Decode, V: Decode> Source for KafkaSource<K, V> {
 
     fn is_finite(&self) -> bool {
         self.settings.is_finite
+    }
+
+    fn locality(&self) -> Locality {
+        Locality::Anywhere
     }
 }

@@ -3,12 +3,8 @@
 //! The first run's offsets go into a file before anything is read. Positions would come too late:
 //! after a crash before each partition had one, `Latest` would be looked up again, and skip records.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
-
 use parking_lot::Mutex;
-use rainband_core::{Failure, Setup, Time, sync_directory};
+use rainband_core::{Failure, Memo, Setup, Time};
 use rdkafka::Offset;
 use rdkafka::consumer::Consumer;
 use serde::{Deserialize, Serialize};
@@ -46,7 +42,7 @@ struct Plan {
 }
 
 pub(super) struct Starts {
-    directory: Option<PathBuf>,
+    memo: Option<Memo>,
     has_positions: bool,
     inner: Mutex<Inner>,
 }
@@ -68,11 +64,11 @@ impl Starts {
     ) -> Result<Self, Failure> {
         let has_positions = setup.state().is_some();
         let starts = Self {
-            directory: setup.directory()?.filter(|_| has_positions),
+            memo: setup.memo(FILE)?.filter(|_| has_positions),
             has_positions,
             inner: Mutex::default(),
         };
-        let stored = starts.directory.as_deref().map(Plan::load).transpose()?;
+        let stored = starts.memo.as_ref().map(Plan::load).transpose()?;
         let plan = match stored.flatten() {
             Some(plan) if plan.is_used || plan.start == settings.start => plan,
             _ => starts.plan(settings, listing)?,
@@ -146,10 +142,11 @@ impl Starts {
     }
 
     fn save(&self, plan: &Plan) -> Result<(), Failure> {
-        let Some(directory) = &self.directory else {
+        let Some(memo) = &self.memo else {
             return Ok(());
         };
-        (plan.write(directory)).map_err(|error| unusable(&directory.join(FILE), error))
+        let bytes = serde_json::to_vec(plan).map_err(|error| unusable(memo, error))?;
+        memo.save(&bytes).map_err(|error| unusable(memo, error))
     }
 }
 
@@ -164,31 +161,20 @@ impl From<Plan> for Inner {
 }
 
 impl Plan {
-    fn load(directory: &Path) -> Result<Option<Self>, Failure> {
-        let path = directory.join(FILE);
-        let plan: Self = match fs::read(&path) {
-            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| unusable(&path, error))?,
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            Err(error) => return Err(unusable(&path, error)),
+    fn load(memo: &Memo) -> Result<Option<Self>, Failure> {
+        let Some(bytes) = memo.load().map_err(|error| unusable(memo, error))? else {
+            return Ok(None);
         };
+        let plan: Self = serde_json::from_slice(&bytes).map_err(|error| unusable(memo, error))?;
         match plan.version {
             VERSION => Ok(Some(plan)),
-            other => Err(unusable(&path, format_args!("it has version {other}"))),
+            other => Err(unusable(memo, format_args!("it has version {other}"))),
         }
-    }
-
-    fn write(&self, directory: &Path) -> io::Result<()> {
-        let next = directory.join("start.next");
-        let mut file = File::create(&next)?;
-        file.write_all(&serde_json::to_vec(self)?)?;
-        file.sync_all()?;
-        fs::rename(next, directory.join(FILE))?;
-        sync_directory(directory)
     }
 }
 
-fn unusable(path: &Path, cause: impl std::fmt::Display) -> Failure {
-    Failure::stop(format_args!("cannot use {}: {cause}", path.display()))
+fn unusable(memo: &Memo, cause: impl std::fmt::Display) -> Failure {
+    Failure::stop(format_args!("cannot use {memo}: {cause}"))
 }
 
 fn choose(

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 pub use position::EntryId;
 use position::{Info, Position};
-use rainband_core::{Failure, Next, Records, Setup, Source, Text, Tuple, catch_panics};
+use rainband_core::{Failure, Locality, Next, Records, Setup, Source, Text, Tuple, catch_panics};
 use redis::{Value, from_redis_value, pipe};
 use serde::{Deserialize, Serialize};
 
@@ -300,5 +300,9 @@ impl<T: Tuple> Source for Streams<T> {
 
     fn position(&self, reader: &Reader) -> Position {
         reader.position
+    }
+
+    fn locality(&self) -> Locality {
+        Locality::Anywhere
     }
 }

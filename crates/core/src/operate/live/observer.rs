@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{ComponentView, Observation, Phase, TaskView, TransactionsView};
 use crate::clock::Nanos;
-use crate::metrics::{Hitch, Latencies, TransactionStats};
+use crate::metrics::{Hitch, Latencies, Standing, TransactionStats};
 use crate::operate::Node;
 use crate::runtime::{Generation, Run};
 use crate::topology::Fault;
@@ -168,13 +168,23 @@ impl Look<'_> {
         let (probe, now) = (self.run.probe(task), self.run.clock.read().real);
         let (turns, commits) = (probe.turns.read(now), probe.commits.read(now));
         let turn = self.generation.and_then(|tasks| tasks.turn_of(task));
-        let in_call = age(&mut marks.turn, turn, now).min(turn.map_or(0, |_| turns.1));
-        let (queued, queue_fill) = self
-            .generation
-            .map_or((0, 0.0), |tasks| tasks.backlog(task));
+        let here = Standing {
+            backlog: self
+                .generation
+                .map_or((0, 0.0), |tasks| tasks.backlog(task)),
+            transaction: self
+                .generation
+                .map_or(0, |tasks| tasks.transaction_of(task)),
+            in_call: age(&mut marks.turn, turn, now).min(turn.map_or(0, |_| turns.1)),
+        };
         let keys = probe.keys.take();
         probe.survey_wanted.store(true, Relaxed);
         let stats = self.run.metrics(task).lock();
+        let Standing {
+            backlog: (queued, queue_fill),
+            transaction,
+            in_call,
+        } = stats.standing.unwrap_or(here);
         let new_emits = stats.counts.emitted.saturating_sub(stats.counts.replayed);
         let finished = stats.counts.acked + stats.rejections + new_emits;
         TaskView {
@@ -190,9 +200,7 @@ impl Look<'_> {
             latency: Default::default(),
             survey: stats.survey,
             watermark: stats.watermark,
-            transaction: self
-                .generation
-                .map_or(0, |tasks| tasks.transaction_of(task)),
+            transaction,
             trouble: stats.trouble.clone(),
             errors: stats.errors.0.iter().cloned().collect(),
             dead_letters: stats.letters.0.iter().cloned().collect(),

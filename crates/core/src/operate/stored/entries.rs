@@ -108,6 +108,7 @@ impl<'a> Typed<'a> {
         let stored = Stored {
             description: self.description,
             tasks_then: 1,
+            cuts: Default::default(),
             tasks,
             task,
             upgrades: &self.persistence.upgrades,

@@ -118,6 +118,10 @@ impl Rejector {
         }
     }
 
+    pub(super) fn run(&self) -> &Run {
+        &self.generation.run
+    }
+
     pub(super) fn component(&self) -> usize {
         self.task.component
     }
@@ -271,7 +275,8 @@ impl DeadLetters {
     ) -> Result<(), Error> {
         let mut store = self.store.lock();
         match &run.settings.dead_letters {
-            _ if !in_doubt => {}
+            // A vault takes the same letters any number of times.
+            _ if !in_doubt || run.remote.is_some() => {}
             Some(path) => file::leave_out_written(path, &mut letters),
             None => letters.retain(|new| store.in_memory.iter().all(|old| old.id != new.id)),
         }
@@ -319,16 +324,22 @@ pub(super) fn json_lines(letters: &[DeadLetter]) -> String {
 
 impl Store {
     fn write(&mut self, run: &Run, letters: &[DeadLetter]) -> Result<(), Error> {
-        match &run.settings.dead_letters {
-            None => self.in_memory.extend_from_slice(letters),
-            Some(path) => {
-                file::append(&mut self.file, path, &json_lines(letters)).map_err(|cause| {
-                    Error::DeadLetters {
-                        path: path.clone(),
-                        cause,
-                    }
-                })?
+        match (&run.remote, &run.settings.dead_letters) {
+            (Some(remote), _) => {
+                let name = letters.first().and_then(|first| first.id.clone());
+                let name = name.unwrap_or_else(|| format!("{:x}", fastrand::u128(..)));
+                let kept = remote.vault.keep_letters(&name, &json_lines(letters));
+                kept.map_err(|cause| Error::DeadLetters {
+                    path: remote.vault.place().into(),
+                    cause,
+                })?;
             }
+            (None, None) => self.in_memory.extend_from_slice(letters),
+            (None, Some(path)) => file::append(&mut self.file, path, &json_lines(letters))
+                .map_err(|cause| Error::DeadLetters {
+                    path: path.clone(),
+                    cause,
+                })?,
         }
         for letters in letters.chunk_by(|a, b| (&a.component, a.task) == (&b.component, b.task)) {
             let (Some(component), Some(last)) =

@@ -8,10 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use super::Batch;
+use super::{Batch, Far};
 use crate::clock::{MILLISECOND, Nanos};
+use crate::runtime::remote::{FarEnd, Passage, Waybill};
 use crate::runtime::scheduler::Handle;
 use crate::time::Progress;
+use crate::tuple::Tuple;
 use crate::txn::Marker;
 
 /// The limits of a bolt on one core, which its channels share; and the least that a sender gets.
@@ -19,6 +21,9 @@ const READER_TUPLES: usize = 16_384;
 const READER_BYTES: usize = 2 << 20;
 const SENDER_TUPLES: usize = 256;
 const SENDER_BYTES: usize = 32 << 10;
+/// A channel between workers holds this many times as much, for its way there and back.
+const FAR_SLACK: usize = 8;
+
 /// The limit starts low, and doubles with each batch that gets through in good time.
 const FIRST_LIMIT: usize = 16;
 const GOOD_TIME: Nanos = 100 * MILLISECOND;
@@ -34,10 +39,12 @@ pub(crate) struct Channel<T> {
     most_bytes: usize,
     sender: Handle,
     reader: Handle,
+    /// Set if the sender or the reader is in another worker, which has a channel like this one.
+    far: Option<Far>,
 }
 
 struct Queue<T> {
-    items: VecDeque<Received<T>>,
+    items: VecDeque<Item<T>>,
     /// Batches on their way home, so that the thread that allocated a tuple frees it.
     spent: Vec<Batch<T>>,
     /// These count the batch that the reader is working on, too.
@@ -62,6 +69,12 @@ pub(super) struct Level {
     pub transit: Nanos,
 }
 
+enum Item<T> {
+    Ready(Received<T>),
+    /// A batch from another worker, for its reader to unpack.
+    Packed(Waybill, Vec<u8>),
+}
+
 pub(super) enum Received<T> {
     Batch(Batch<T>),
     Marker(Marker),
@@ -72,7 +85,8 @@ pub(super) enum Received<T> {
 
 impl<T> Channel<T> {
     /// `shares` is how many channels lead to this reader and to its like on the same core.
-    pub(crate) fn new(sender: Handle, reader: Handle, shares: usize) -> Self {
+    pub(crate) fn new(sender: Handle, reader: Handle, shares: usize, far: Option<Far>) -> Self {
+        let slack = if far.is_some() { FAR_SLACK } else { 1 };
         Self {
             queue: Mutex::new(Queue {
                 items: VecDeque::new(),
@@ -87,8 +101,9 @@ impl<T> Channel<T> {
                 reader_gone: false,
             }),
             has_news: AtomicBool::new(false),
-            most_tuples: (READER_TUPLES / shares).max(SENDER_TUPLES),
-            most_bytes: (READER_BYTES / shares).max(SENDER_BYTES),
+            most_tuples: slack * (READER_TUPLES / shares).max(SENDER_TUPLES),
+            most_bytes: slack * (READER_BYTES / shares).max(SENDER_BYTES),
+            far,
             sender,
             reader,
         }
@@ -120,6 +135,52 @@ impl<T> Channel<T> {
         }
     }
 
+    fn push(&self, item: Item<T>) {
+        let mut queue = self.queue.lock();
+        match &item {
+            Item::Packed(waybill, _) => queue.tuples += waybill.tuples,
+            Item::Ready(Received::Progress(_)) => {
+                _ = queue
+                    .items
+                    .pop_back_if(|last| matches!(last, Item::Ready(Received::Progress(_))))
+            }
+            Item::Ready(_) => {}
+        }
+        if !queue.reader_gone && !self.far.as_ref().is_some_and(Far::is_jammed) {
+            queue.items.push_back(item);
+        }
+        self.has_news.store(true, Ordering::Release);
+        drop(queue);
+        self.reader.wake_up();
+    }
+
+    /// Makes the room that a batch took. Returns whether the sender is to be woken.
+    fn make_room(&self, queue: &mut Queue<T>, batch: Waybill, now: Nanos) -> bool {
+        let transit = now.saturating_sub(batch.sent);
+        if transit > TOO_LONG {
+            let fitting = queue.limit.min(queue.tuples) as Nanos * GOOD_TIME / transit;
+            queue.limit = (fitting as usize).max(2);
+        } else if transit < GOOD_TIME && 2 * queue.tuples >= queue.limit {
+            queue.limit = (2 * queue.limit).min(self.most_tuples);
+        }
+        // A new link forgets what was under way, and some of that may still be finished.
+        queue.tuples = queue.tuples.saturating_sub(batch.tuples);
+        queue.bytes = queue.bytes.saturating_sub(batch.bytes);
+        (queue.moved, queue.transit) = (now, transit);
+        self.room(queue) > 0 && std::mem::take(&mut queue.sender_waits)
+    }
+
+    /// Where what the sender says has to go, if not into this queue.
+    fn onward(&self) -> Option<&Far> {
+        self.far.as_ref().filter(|far| far.sends)
+    }
+
+    fn backward(&self) -> Option<&Far> {
+        self.far.as_ref().filter(|far| !far.sends)
+    }
+}
+
+impl<T: Tuple> Channel<T> {
     /// Queues the batch, with or without room, and leaves a spent or an empty one in its place.
     pub(super) fn send(&self, batch: &mut Batch<T>, now: Nanos) -> Level {
         batch.seal();
@@ -132,8 +193,14 @@ impl<T> Channel<T> {
         if !queue.reader_gone && !queue.ended {
             queue.tuples += batch.len();
             queue.bytes += batch.bytes;
+            if let Some(far) = &self.far {
+                let level = self.level_of(&mut queue);
+                drop(queue);
+                far.ship(batch);
+                return level;
+            }
             match queue.items.back_mut() {
-                Some(Received::Batch(last))
+                Some(Item::Ready(Received::Batch(last)))
                     if last.input == input && last.len().max(batch.len()) <= SMALL_BATCH =>
                 {
                     last.append(batch);
@@ -143,7 +210,9 @@ impl<T> Channel<T> {
                     let spent = queue.spent.pop().unwrap_or_default();
                     queue
                         .items
-                        .push_back(Received::Batch(std::mem::replace(batch, spent)));
+                        .push_back(Item::Ready(Received::Batch(std::mem::replace(
+                            batch, spent,
+                        ))));
                 }
             }
             self.has_news.store(true, Ordering::Release);
@@ -164,7 +233,22 @@ impl<T> Channel<T> {
         let more = !queue.items.is_empty() || queue.ended && item.is_some();
         self.has_news.store(more, Ordering::Release);
         match item {
-            Some(item) => item,
+            Some(Item::Ready(item)) => item,
+            Some(Item::Packed(waybill, bytes)) => {
+                let mut batch = queue.spent.pop().unwrap_or_default();
+                drop(queue);
+                match self
+                    .backward()
+                    .is_some_and(|far| far.unpack(waybill, &bytes, &mut batch))
+                {
+                    true => Received::Batch(batch),
+                    // The run has failed, and nothing may come in this batch's place.
+                    false => {
+                        self.queue.lock().items.clear();
+                        Received::Nothing
+                    }
+                }
+            }
             None if queue.ended => Received::End,
             None => Received::Nothing,
         }
@@ -173,17 +257,14 @@ impl<T> Channel<T> {
     /// Takes back a batch that the reader has finished, which makes room.
     pub(super) fn finish(&self, batch: Batch<T>, now: Nanos) {
         let mut queue = self.queue.lock();
-        let transit = now.saturating_sub(batch.sent);
-        if transit > TOO_LONG {
-            let fitting = queue.limit.min(queue.tuples) as Nanos * GOOD_TIME / transit;
-            queue.limit = (fitting as usize).max(2);
-        } else if transit < GOOD_TIME && 2 * queue.tuples >= queue.limit {
-            queue.limit = (2 * queue.limit).min(self.most_tuples);
-        }
-        queue.tuples -= batch.len();
-        queue.bytes -= batch.bytes;
-        (queue.moved, queue.transit) = (now, transit);
-        let wake = self.room(&queue) > 0 && std::mem::take(&mut queue.sender_waits);
+        let wake = match &self.far {
+            None => self.make_room(&mut queue, batch.waybill(), now),
+            Some(far) => {
+                queue.tuples -= batch.len();
+                far.post(Passage::Finished(batch.waybill()), &[]);
+                false
+            }
+        };
         // Heavy tuples are not left waiting for a sender that may never send again.
         let kept = queue
             .spent
@@ -215,20 +296,17 @@ pub(crate) trait Valve: Send + Sync {
 
 impl<T: Send> Valve for Channel<T> {
     fn mark(&self, marker: Marker) {
-        self.queue.lock().items.push_back(Received::Marker(marker));
-        self.has_news.store(true, Ordering::Release);
-        self.reader.wake_up();
+        match self.onward() {
+            Some(far) => far.post(Passage::Marker(marker), &[]),
+            None => self.push(Item::Ready(Received::Marker(marker))),
+        }
     }
 
     fn report(&self, progress: Progress) {
-        let mut queue = self.queue.lock();
-        queue
-            .items
-            .pop_back_if(|last| matches!(last, Received::Progress(_)));
-        queue.items.push_back(Received::Progress(progress));
-        self.has_news.store(true, Ordering::Release);
-        drop(queue);
-        self.reader.wake_up();
+        match self.onward() {
+            Some(far) => far.post(Passage::Progress(progress), &[]),
+            None => self.push(Item::Ready(Received::Progress(progress))),
+        }
     }
 
     fn end(&self) {
@@ -236,6 +314,7 @@ impl<T: Send> Valve for Channel<T> {
         if !std::mem::replace(&mut queue.ended, true) {
             self.has_news.store(true, Ordering::Release);
             drop(queue);
+            self.onward().inspect(|far| far.post(Passage::End, &[]));
             self.reader.wake_up();
         }
     }
@@ -257,6 +336,56 @@ impl<T: Send> Valve for Channel<T> {
         );
         drop(queue);
         drop(unread);
+        self.backward()
+            .inspect(|far| far.post(Passage::Deserted, &[]));
         self.sender.wake_up();
+    }
+}
+
+impl<T: Send> FarEnd for Channel<T> {
+    fn peer(&self) -> usize {
+        self.far.as_ref().expect("it is far").peer
+    }
+
+    fn hear(&self, passage: Passage, tail: &[u8]) {
+        let Some(far) = self.far.as_ref().filter(|far| !far.is_jammed()) else {
+            return;
+        };
+        match passage {
+            Passage::Batch(_) if self.queue.lock().ended => {
+                far.interrupt("a worker that had ended its input has started again")
+            }
+            Passage::Batch(waybill) => self.push(Item::Packed(waybill, tail.into())),
+            Passage::Marker(marker) => self.mark(marker),
+            Passage::Progress(progress) => self.report(progress),
+            Passage::End => self.end(),
+            Passage::Deserted => self.desert(),
+            Passage::Finished(waybill) => {
+                if self.make_room(&mut self.queue.lock(), waybill, far.clock.now()) {
+                    self.sender.wake_up();
+                }
+            }
+        }
+    }
+
+    fn resume(&self) {
+        let mut queue = self.queue.lock();
+        if let Some(far) = self.onward() {
+            (queue.tuples, queue.bytes, queue.reader_gone) = (0, 0, false);
+            queue.ended.then(|| far.post(Passage::End, &[]));
+        }
+        drop(queue);
+        self.sender.wake_up();
+    }
+
+    fn sever(&self) {
+        let far = self.far.as_ref().expect("it is far");
+        far.jam();
+        if far.sends {
+            self.desert();
+        } else if !far.is_transactional {
+            // Under exactly once its reader would take the other channels' markers for all.
+            self.end();
+        }
     }
 }

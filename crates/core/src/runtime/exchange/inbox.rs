@@ -6,6 +6,7 @@ use super::{Batch, Channel};
 use crate::clock::Nanos;
 use crate::time::{Flow, Progress};
 use crate::topology::TaskId;
+use crate::tuple::Tuple;
 use crate::txn::Marker;
 
 /// A task's incoming channels, which it reads in turn.
@@ -32,7 +33,7 @@ pub(crate) enum Arrival<T> {
     End,
 }
 
-impl<T> Inbox<T> {
+impl<T: Tuple> Inbox<T> {
     pub(crate) fn new(channels: Vec<(TaskId, Arc<Channel<T>>)>) -> Self {
         Self {
             reports: channels

@@ -6,6 +6,7 @@
 
 mod batch;
 mod channel;
+mod far;
 mod grouping;
 mod inbox;
 mod link;
@@ -18,6 +19,7 @@ mod tally;
 
 pub(crate) use batch::{Batch, push};
 pub(crate) use channel::{Channel, Valve};
+pub(crate) use far::Far;
 pub(crate) use grouping::{Grouping, HashKeys, KeyFn, ShowKey};
 pub(crate) use inbox::{Arrival, Inbox};
 pub(crate) use outputs::{AnyStream, OutStream, Outputs, Room};

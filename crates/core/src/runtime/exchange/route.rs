@@ -10,6 +10,7 @@ use super::{Batch, Channel, Grouping, Room, Tally};
 use crate::ack::{Edge, Outbox};
 use crate::clock::{NEVER, Nanos};
 use crate::runtime::dead_letters::Rejector;
+use crate::runtime::remote::GroupSampler;
 use crate::topology::{Fault, Graph, TaskId};
 use crate::tuple::{KEY_GROUPS, Tuple, key_group, owner_of_group};
 
@@ -25,6 +26,8 @@ pub(crate) struct Route<T> {
     /// A tuple that the grouping cannot place is the reader's to reject.
     rejector: Rejector,
     scatter: Scatter,
+    /// On a cluster, for tuples that go by key.
+    sampler: Option<GroupSampler>,
 }
 
 enum Rule<T> {
@@ -69,12 +72,18 @@ impl<T: Tuple> Route<T> {
         sends_hashes: bool,
         rejector: Rejector,
     ) -> Self {
-        let tasks = channels.len();
+        let (tasks, run, reader) = (channels.len(), rejector.run(), rejector.component());
+        let cuts = &run.graph.components[reader].cuts;
+        let remote = run
+            .remote
+            .as_ref()
+            .filter(|_| matches!(grouping, Grouping::Fields(_)));
+        let sampler = remote.map(|remote| remote.loads.sampler(reader));
         let rule = match grouping {
             Grouping::Direct => Rule::Direct,
             Grouping::Custom(chooser) => Rule::Custom(chooser(tasks)),
             Grouping::Fields(hash) | Grouping::Pinned(_, Some(hash)) => {
-                let owner = |group: usize| owner_of_group(group, tasks) as u16;
+                let owner = |group: usize| owner_of_group(group, tasks, cuts) as u16;
                 Rule::Fields(hash.clone(), Box::new(std::array::from_fn(owner)))
             }
             _ if tasks == 1 => Rule::Only,
@@ -88,7 +97,8 @@ impl<T: Tuple> Route<T> {
         Self {
             rule,
             links: channels.into_iter().map(|c| Link::new(c, input)).collect(),
-            reader: rejector.component(),
+            reader,
+            sampler,
             follows: (matches!(grouping, Grouping::None) && tasks == 1).then_some(sender.index),
             sends_hashes,
             rejector,
@@ -135,6 +145,9 @@ impl<T: Tuple> Route<T> {
             }
             Rule::Fields(hash, _) if links.len() == 1 => {
                 hash_keys(hash, lot, rejector);
+                self.sampler
+                    .iter_mut()
+                    .for_each(|sampler| sampler.note(&lot.hashes));
                 if !self.sends_hashes {
                     lot.hashes.clear();
                 }
@@ -142,6 +155,9 @@ impl<T: Tuple> Route<T> {
             }
             Rule::Fields(hash, owners) => {
                 hash_keys(hash, lot, rejector);
+                self.sampler
+                    .iter_mut()
+                    .for_each(|sampler| sampler.note(&lot.hashes));
                 sort_by_owner(
                     &mut self.scatter,
                     lot,
@@ -174,6 +190,9 @@ impl<T: Tuple> Route<T> {
         if let Rule::Fields(hash, owners) = &self.rule
             && try_hash_keys(hash, lot).is_ok()
         {
+            self.sampler
+                .iter_mut()
+                .for_each(|sampler| sampler.note(&lot.hashes));
             let links = &mut self.links[..];
             sort_by_owner(
                 &mut self.scatter,

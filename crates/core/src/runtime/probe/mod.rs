@@ -55,6 +55,11 @@ impl Stopwatch {
         self.total.fetch_add(now.saturating_sub(since), Relaxed);
     }
 
+    /// For a task in another worker.
+    pub(crate) fn set(&self, total: Nanos) {
+        self.total.store(total, Relaxed);
+    }
+
     /// All the time so far, and how much of it belongs to work that is not over.
     pub(crate) fn read(&self, now: Nanos) -> (Nanos, Nanos) {
         let total = self.total.load(Relaxed);

@@ -13,7 +13,7 @@ pub(super) use commit::{Past, fallen_behind};
 
 use super::Setup;
 use crate::state::decode_all;
-use crate::topology::Failure;
+use crate::topology::{Failure, Locality};
 use crate::tuple::Tuple;
 use crate::txn::Transaction;
 
@@ -131,6 +131,11 @@ pub trait Sink: Send + Sync + 'static {
     /// Whether what it commits is still there for a later run. If so, state is kept on disk.
     fn is_durable(&self) -> bool {
         true
+    }
+
+    /// Where its writers can run on a cluster. By default they are in the worker that commits.
+    fn locality(&self) -> Locality {
+        Locality::default()
     }
 
     /// The tuple behind a row that it has given to [`Commit::reject`], so that the dead letter can

@@ -75,7 +75,7 @@ impl<S: Source> Spout for SourceSpout<S> {
 
     fn open(&mut self, out: &mut SpoutOutput<S::Out, ReadId>) -> Result<(), Failure> {
         // Without transactions no positions are stored.
-        let listed = self.shared.list(out.parallelism(), || Ok(Vec::new()))?;
+        let listed = self.shared.list(out, || Ok(Vec::new()))?;
         self.partitions = Partitions::of(&self.shared.source, &listed, out);
         self.ledgers.clear();
         self.watermarks = self.partitions.watermarks(&self.shared.source, out);

@@ -8,9 +8,11 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::Mutex;
 
 use super::Source;
+use super::dealing::{deal, listed_elsewhere, publish};
 use super::positions::{Placed, key_of};
 use super::replay::Recollection;
 use crate::clock::{Nanos, after};
+use crate::runtime::Context;
 use crate::topology::{Failure, Fault};
 use crate::tuple::Text;
 
@@ -54,9 +56,12 @@ impl<S: Source> SharedSource<S> {
     /// Only the first call to succeed asks the source, and needs what is `stored`.
     pub(super) fn list(
         &self,
-        tasks: usize,
+        context: &Context,
         stored: impl FnOnce() -> Result<Placed<S>, Failure>,
     ) -> Result<Listed<S>, Failure> {
+        if let Some(theirs) = listed_elsewhere::<S>(context) {
+            return theirs;
+        }
         let mut listing = self.listing.lock();
         if let Some(listing) = &*listing {
             return Ok(listing.all.clone());
@@ -68,17 +73,23 @@ impl<S: Source> SharedSource<S> {
             true => self.source.partitions()?,
             false => self.source.resume(stored)?,
         };
+        let keys = self.keys_of(all.iter())?;
+        let all = Arc::new(deal::<S>(all, context)?);
+        publish::<S>(&all, context)?;
         let listing = listing.insert(Listing {
-            keys: self.keys_of(all.iter())?,
+            keys,
             stored: stored_keys,
-            all: Arc::new(all.into_iter().zip((0..tasks).cycle()).collect()),
+            all,
             listed_at: 0,
         });
         Ok(listing.all.clone())
     }
 
     /// Asks the source again, unless another task has just done so.
-    pub(super) fn relist(&self, tasks: usize, now: Nanos) -> Result<Listed<S>, Failure> {
+    pub(super) fn relist(&self, context: &Context, now: Nanos) -> Result<Listed<S>, Failure> {
+        if let Some(theirs) = listed_elsewhere::<S>(context) {
+            return theirs;
+        }
         let with_listing = || {
             parking_lot::MutexGuard::map(self.listing.lock(), |listing| {
                 listing.as_mut().expect("`list` comes first")
@@ -94,6 +105,7 @@ impl<S: Source> SharedSource<S> {
         drop(listing);
         let found = Fault::catch(|| self.source.partitions()).map_err(Fault::retry_or_stop)?;
         let listing = &mut *with_listing();
+        let (known, tasks) = (listing.all.len(), context.parallelism());
         for partition in found {
             let key = key_of::<S>(&partition).map_err(Failure::stop)?;
             // The first task holds the stored positions of what was not listed at the start.
@@ -104,6 +116,9 @@ impl<S: Source> SharedSource<S> {
             if listing.keys.insert(key) {
                 Arc::make_mut(&mut listing.all).push((partition, task));
             }
+        }
+        if listing.all.len() > known {
+            publish::<S>(&listing.all, context)?;
         }
         Ok(listing.all.clone())
     }

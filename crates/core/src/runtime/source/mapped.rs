@@ -102,16 +102,17 @@ where
     }
 
     delegate! {
-        partitions() -> Result<Vec<S::Partition>, Failure>;
-        relist_every() -> Option<Duration>;
-        resume(stored: Vec<(S::Partition, S::Position)>) -> Result<Vec<S::Partition>, Failure>;
-        committed(partition: &S::Partition, position: S::Position) -> ();
-        is_ready(transaction: Transaction) -> bool;
-        replays_exactly() -> bool;
-        commit(transaction: u64) -> ();
-        success(transaction: u64) -> ();
-        is_finite() -> bool;
-        is_bounded(partition: &S::Partition) -> bool;
-        headway() -> Option<Headway>;
-    }
+            partitions() -> Result<Vec<S::Partition>, Failure>;
+            relist_every() -> Option<Duration>;
+            resume(stored: Vec<(S::Partition, S::Position)>) -> Result<Vec<S::Partition>, Failure>;
+            committed(partition: &S::Partition, position: S::Position) -> ();
+            is_ready(transaction: Transaction) -> bool;
+            replays_exactly() -> bool;
+            commit(transaction: u64) -> ();
+            success(transaction: u64) -> ();
+            is_finite() -> bool;
+    locality() -> crate::Locality;
+            is_bounded(partition: &S::Partition) -> bool;
+            headway() -> Option<Headway>;
+        }
 }

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod batches;
+mod dealing;
 mod listing;
 mod mapped;
 mod partitions;
@@ -26,7 +27,7 @@ use serde_json::Value;
 use super::Setup;
 use super::spout::Next;
 use crate::metrics::Lag;
-use crate::topology::Failure;
+use crate::topology::{Failure, Locality};
 use crate::tuple::Tuple;
 use crate::txn::Transaction;
 
@@ -156,6 +157,11 @@ pub trait Source: Send + Sync + 'static {
     /// event time then wait for its end, so none of its records is late.
     fn is_bounded(&self, _partition: &Self::Partition) -> bool {
         self.is_finite()
+    }
+
+    /// Where its tasks can run on a cluster. By default they share one worker.
+    fn locality(&self) -> Locality {
+        Locality::default()
     }
 
     /// How far it has read, if it can tell.

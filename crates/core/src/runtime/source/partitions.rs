@@ -1,9 +1,13 @@
 //! The partitions of one task, and the order in which it reads them.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::listing::Listed;
+use super::positions::key_of;
 use super::{Records, SharedSource, Source};
 use crate::clock::{NEVER, Nanos, after};
 use crate::metrics::Lag;
@@ -20,6 +24,8 @@ pub(super) struct Partition<S: Source> {
     pub position: Option<S::Position>,
     reader: Option<S::Reader>,
     panics: u32,
+    /// On a cluster: how many records it has given.
+    load: Option<Arc<AtomicU64>>,
 }
 
 impl<S: Source> Partition<S> {
@@ -40,6 +46,9 @@ impl<S: Source> Partition<S> {
             Ok((next, position)) => {
                 (self.position, self.panics) = (Some(position), 0);
                 self.reader.take_if(|_| next == Next::Done);
+                self.load
+                    .iter()
+                    .for_each(|load| _ = load.fetch_add(records.len() as u64, Relaxed));
                 return Ok(next);
             }
             Err(fault) => fault,
@@ -107,7 +116,7 @@ impl<S: Source> Partitions<S> {
         if now < self.next_listing {
             return Ok(known);
         }
-        let listed = shared.relist(context.parallelism(), now)?;
+        let listed = shared.relist(context, now)?;
         self.extend(&shared.source, &listed, context);
         if let Some(watermarks) = watermarks {
             for partition in &self.all[known..] {
@@ -127,6 +136,13 @@ impl<S: Source> Partitions<S> {
             position: None,
             reader: None,
             panics: 0,
+            load: context.run.remote.as_ref().and_then(|remote| {
+                Some(
+                    remote
+                        .loads
+                        .partition(context.task_id().component, &key_of::<S>(name).ok()?),
+                )
+            }),
         }));
         if !source.is_finite() {
             self.reading.extend(self.started..self.all.len());

@@ -126,9 +126,7 @@ impl<S: Source> SourceWorker<S> {
                 }
                 Failure::stop("its positions are lost")
             };
-            let listed = shared.list(context.parallelism(), || {
-                all_stored::<S>(participant).map_err(lost)
-            })?;
+            let listed = shared.list(context, || all_stored::<S>(participant).map_err(lost))?;
             self.partitions = Partitions::of(&shared.source, &listed, context);
             *watermarks = self.partitions.watermarks(&shared.source, context);
             if task == 0 {

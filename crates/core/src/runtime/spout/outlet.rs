@@ -62,6 +62,8 @@ pub(super) struct Outlet<T, Id> {
     outputs: Outputs<T>,
     tracker: Tracker<Pending<T, Id>>,
     notices: Notices,
+    /// The run's count of lost links, as of the last look.
+    losses: u64,
     pub ledger: Ledger<T, Id>,
     next_probe: Nanos,
     /// When the channels are worth another look, if they are full.
@@ -147,6 +149,7 @@ impl<T: Tuple, Id> Outlet<T, Id> {
             outputs: Outputs::new(streams, &context),
             tracker,
             notices: Notices::default(),
+            losses: 0,
             ledger: Ledger {
                 outcomes: VecDeque::new(),
                 policy: None,
@@ -283,6 +286,10 @@ impl<T: Tuple, Id> Outlet<T, Id> {
         if !notices.is_empty() {
             let latencies = &mut context.metrics().lock().latencies;
             tracker.apply(notices, now, parked, latencies, &mut settle);
+        }
+        let losses = context.run.losses();
+        if std::mem::replace(&mut self.losses, losses) != losses {
+            tracker.forget_all(&mut settle);
         }
         tracker.expire(now, settle);
     }

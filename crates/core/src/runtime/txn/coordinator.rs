@@ -3,20 +3,20 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::applier::Applier;
 use super::lane::{Job, Lane, Setback};
-use super::{Gate, Opened};
+use super::{Gate, Opened, Watchman};
 use crate::clock::{MILLISECOND, NEVER, Nanos, after, nanos};
 use crate::metrics::{AttemptStep, Hitch, TransactionStats};
+use crate::runtime::remote::{Message, Order};
 use crate::runtime::run::Service;
 use crate::runtime::scheduler::{Resume, Turn, Unit};
 use crate::runtime::{Build, Generation, Run};
 use crate::topology::{Error, Role, TaskId};
-use crate::txn::store::{Disk, Layout, Store};
+use crate::txn::store::{BETWEEN_DECISIONS, Disk, Layout, Store};
 use crate::txn::{Action, Event, Limits, Protocol, Restart, Signal, Work, adjust_quota};
 
 /// With little to do, transactions are this far apart, which leaves the disk to others.
@@ -50,8 +50,9 @@ struct Coordinator {
     reapplied: Arc<Mutex<BTreeSet<String>>>,
     storing: Job,
     applying: Job,
-    /// How long one call may take. It doubles each time that one is given up on.
-    patience: Duration,
+    watchman: Watchman,
+    /// How many workers have said that their tasks of the generation are gone.
+    gone: usize,
 }
 
 /// The units of `Service`, from the coordinator on.
@@ -76,8 +77,13 @@ pub(in crate::runtime) fn services(
             .map(|task| run.unit(task))
             .collect(),
         in_flight: run.settings.transactions_in_flight as u64,
-        // A test should not have to move its clock to see a commit.
-        shortest: if run.clock.is_fake() { 0 } else { SHORTEST },
+        shortest: match run.remote {
+            Some(_) => nanos(BETWEEN_DECISIONS),
+            // A test should not have to move its clock to see a commit.
+            None if run.clock.is_fake() => 0,
+            None => SHORTEST,
+        },
+        hands_over: run.remote.is_some(),
         longest: nanos(run.settings.transaction_length),
         least_sweep_bytes: run.settings.least_sweep_bytes,
     };
@@ -104,7 +110,8 @@ pub(in crate::runtime) fn services(
         }),
         storing: Job::default(),
         applying: Job::default(),
-        patience: run.settings.timeout,
+        watchman: Watchman::new(run),
+        gone: 0,
     };
     let (decided, for_store) = (coordinator.decided.clone(), run.clone());
     *run.decided.lock() = Arc::downgrade(&decided);
@@ -179,36 +186,17 @@ impl Run {
 impl Coordinator {
     fn act(&mut self, action: Action, now: Nanos) -> bool {
         self.record(&action, now);
-        let generation = self.generation.as_ref();
-        let gate = generation.and_then(|generation| generation.gate.as_ref());
         match action {
-            Action::Start(restart) => {
-                self.start(restart);
-                return false;
-            }
-            Action::Admit(id) => gate.into_iter().for_each(|gate| gate.admit(id)),
-            Action::Decided(id) => {
-                gate.into_iter().for_each(|gate| gate.note_decided(id));
-                if self
-                    .run
-                    .graph
-                    .components
-                    .iter()
-                    .all(|c| c.mirrors.is_none())
-                {
-                    return false;
-                }
-            }
-            Action::Close(marker) => {
-                let in_flight = self.run.settings.transactions_in_flight as u64;
-                gate.into_iter()
-                    .for_each(|gate| gate.close(marker, in_flight));
-            }
-            Action::Discard => generation.into_iter().for_each(|g| g.discard()),
+            Action::Start(restart) => self.start(restart),
+            Action::Admit(id) => self.order(Order::Admit(id)),
+            Action::Decided(id) => self.order(Order::Decided(id)),
+            Action::Close(marker) => self.order(Order::Close(marker)),
+            Action::Discard => self.order(Order::Discard),
             Action::Run { serial, work } => {
                 if let Work::Decide(complete, _) = &work {
                     let quota = &self.run.quota;
                     quota.store(adjust_quota(quota.load(Relaxed), complete), Relaxed);
+                    self.order(Order::Quota(quota.load(Relaxed)));
                 }
                 let (job, service) = match work {
                     Work::Decide(..) | Work::Settle(_) => (&self.storing, Service::Storing),
@@ -216,15 +204,35 @@ impl Coordinator {
                 };
                 *job.lock() = Some((serial, work));
                 self.run.services.wake(service as usize);
-                return false;
             }
             Action::End { is_committed } => {
                 self.end(is_committed);
                 return true;
             }
         }
-        generation.into_iter().for_each(|g| g.wake_all());
         false
+    }
+
+    /// For the tasks here, and those of any other workers.
+    fn order(&self, order: Order) {
+        self.generation.iter().for_each(|tasks| tasks.obey(&order));
+        if let Some(remote) = &self.run.remote {
+            remote.broadcast(&Message::Order(order), &[]);
+        }
+    }
+
+    /// Holds back the news that tasks are gone until those of every worker are. After a failure
+    /// only this one's count, as the others may be lost.
+    fn gather(&mut self, mut events: Vec<Event>) -> Vec<Event> {
+        let (Some(remote), Some(generation)) = (&self.run.remote, &self.generation) else {
+            return events;
+        };
+        let is_gone = |event: &mut Event| matches!(event, Event::Gone(_));
+        self.gone += events.extract_if(.., is_gone).count();
+        if self.gone == remote.workers || remote.is_severed() && generation.is_over() {
+            events.push(Event::Gone(generation.number()));
+        }
+        events
     }
 
     /// Follows each attempt, for an observer.
@@ -267,12 +275,17 @@ impl Coordinator {
 
     fn start(&mut self, restart: Restart) {
         let store = self.decided.loadable(&self.decided.store.lock());
-        let gate = Gate::new(
-            restart,
-            store,
-            self.reapplied.lock().clone(),
-            self.run.mailbox.clone(),
-        );
+        let reapplied = self.reapplied.lock().clone();
+        (self.generation, self.gone) = (None, 0);
+        if self.run.remote.is_some() {
+            self.order(Order::Quota(self.run.quota.load(Relaxed)));
+            self.order(Order::Start(
+                restart.clone(),
+                store.image().into(),
+                reapplied.clone(),
+            ));
+        }
+        let gate = Gate::new(restart, store, reapplied, self.run.mailbox.clone());
         self.generation = Some(Generation::start(
             &self.run,
             Some(Arc::new(gate)),
@@ -292,6 +305,9 @@ impl Coordinator {
                 cause: cause.unwrap_or_else(|| "it ran out of time".into()),
             });
         }
+        if !self.run.has_failed() {
+            self.order(Order::End);
+        }
         // What the user's components hold is let go of before the run is seen to end.
         self.build = Box::new(|_| Vec::new());
         self.disk.release();
@@ -307,20 +323,7 @@ impl Coordinator {
         else {
             return NEVER;
         };
-        let stuck = generation.stuck_tasks(self.patience);
-        for &task in &stuck {
-            roll_back(
-                generation,
-                task,
-                0,
-                &format!("one call has not returned in {:?}", self.patience),
-            );
-            generation.finish(task);
-        }
-        if !stuck.is_empty() {
-            self.patience = self.patience.saturating_mul(2);
-        }
-        after(now, self.patience / 8)
+        self.watchman.look(generation, now)
     }
 }
 
@@ -336,7 +339,7 @@ impl Unit for Coordinator {
             .filter_map(|(given, order)| given.then_some(order));
         let mut actions = Vec::new();
         // An abort comes first, so that a run that has failed starts and closes nothing more.
-        for event in orders.rev().chain(self.run.mailbox.take()) {
+        for event in orders.rev().chain(self.gather(self.run.mailbox.take())) {
             self.protocol.handle(event, now, &mut actions);
         }
         let due = self.protocol.advance(now, &mut actions);

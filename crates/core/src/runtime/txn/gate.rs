@@ -69,7 +69,7 @@ impl Gate {
         }
     }
 
-    pub(super) fn admit(&self, id: u64) {
+    pub(in crate::runtime) fn admit(&self, id: u64) {
         self.admitted.store(id, SeqCst);
     }
 
@@ -77,7 +77,7 @@ impl Gate {
         id <= self.admitted.load(SeqCst)
     }
 
-    pub(super) fn note_decided(&self, id: u64) {
+    pub(in crate::runtime) fn note_decided(&self, id: u64) {
         self.decided.fetch_max(id, SeqCst);
     }
 
@@ -85,7 +85,7 @@ impl Gate {
         id <= self.decided.load(SeqCst)
     }
 
-    pub(super) fn close(&self, marker: Marker, in_flight: u64) {
+    pub(in crate::runtime) fn close(&self, marker: Marker, in_flight: u64) {
         let mut markers = self.markers.lock();
         markers.retain(|old| old.id + in_flight > marker.id);
         markers.push_back(marker);

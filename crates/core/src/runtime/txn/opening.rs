@@ -67,12 +67,32 @@ pub(crate) struct Opened {
 }
 
 impl Opened {
-    /// `disk` takes the place of the one that the settings choose.
+    /// For a worker that reads the store as its head has opened it.
+    pub(crate) fn follow(disk: Arc<dyn Disk>, identity: u64) -> Result<Self, Error> {
+        let stored =
+            Store::identity_on(&*disk).map_err(|error| Error::state(disk.path(), error))?;
+        let mut store = Store {
+            disk,
+            manifest: Default::default(),
+            objects: Default::default(),
+        };
+        store.manifest.identity = stored.unwrap_or(identity);
+        Ok(Self {
+            store,
+            layout: Layout::new(),
+            kept: Layout::new(),
+            sinks: Vec::new(),
+        })
+    }
+
+    /// `disk` takes the place of the one that the settings choose, and `identity` that of a random
+    /// one for new state.
     pub(crate) fn open(
         graph: &Graph,
         settings: &Settings,
         mut components: Vec<Persistence>,
         disk: Option<Arc<dyn Disk>>,
+        identity: Option<u64>,
     ) -> Result<Self, Error> {
         for (component, persistence) in graph.components.iter().zip(&mut components) {
             persistence
@@ -84,7 +104,12 @@ impl Opened {
         }
         let layout = layout_of(graph, &components)?;
         let directory = directory_of(settings, &components);
-        let refuse = |cause: &dyn std::fmt::Display| Error::state(directory.as_deref(), cause);
+        let place = (disk.as_ref())
+            .and_then(|disk| disk.path().filter(|_| disk.is_remote()))
+            .map(PathBuf::from);
+        let refuse = |cause: &dyn std::fmt::Display| {
+            Error::state(place.as_deref().or(directory.as_deref()), cause)
+        };
         let disk: Arc<dyn Disk> = match (disk, &directory) {
             (Some(disk), _) => disk,
             (None, Some(path)) => Arc::new(Directory::open(path).map_err(|error| refuse(&error))?),
@@ -92,6 +117,9 @@ impl Opened {
         };
         let mut store = Store::open(disk).map_err(|error| refuse(&error))?;
 
+        if let Some(identity) = identity.filter(|_| store.manifest.epoch == 0) {
+            store.manifest.identity = identity;
+        }
         let mut kept = store.manifest.layout.clone();
         for (name, stored) in &mut kept {
             let now = graph
@@ -141,7 +169,7 @@ impl Opened {
     }
 
     pub(crate) fn announce(&self) {
-        let Some(path) = self.directory().map(Path::display) else {
+        let Some(path) = self.store.disk.path().map(Path::display) else {
             return;
         };
         match self.store.manifest.decided {
@@ -155,7 +183,10 @@ impl Opened {
     }
 
     pub(crate) fn directory(&self) -> Option<&Path> {
-        self.store.disk.path()
+        self.store
+            .disk
+            .path()
+            .filter(|_| !self.store.disk.is_remote())
     }
 }
 
@@ -174,6 +205,7 @@ fn layout_of(graph: &Graph, components: &[Persistence]) -> Result<Layout, Topolo
         }
         if !parts.is_empty() {
             let stored = StoredComponent {
+                cuts: component.cuts.clone(),
                 tasks: component.parallelism,
                 parts: parts.iter().cloned().collect(),
             };
@@ -219,6 +251,7 @@ fn check_part(
         description,
         tasks_then,
         tasks: component.parallelism,
+        cuts: Default::default(),
         task: 0,
         upgrades: &persistence.upgrades,
     };

@@ -159,13 +159,13 @@ impl Participant {
         let (graph, own) = (&self.generation.run.graph, self.component());
         let component = own.mirrors.map_or(own, |other| &graph.components[other]);
         let stored = self.gate.store.manifest.layout.get(&component.name);
-        let Some((then, description)) = stored.and_then(|c| Some((c.tasks, c.parts.get(name)?)))
-        else {
+        let Some((then, description)) = stored.and_then(|c| Some((c, c.parts.get(name)?))) else {
             return Ok(());
         };
         let stored = Stored {
             description,
-            tasks_then: then,
+            tasks_then: then.tasks,
+            cuts: (&then.cuts, &own.cuts),
             tasks: own.parallelism,
             task: self.task.index,
             upgrades,

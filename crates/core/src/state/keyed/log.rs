@@ -193,17 +193,17 @@ impl<K: Key, V: Value> Keyed<K, V> {
         history: &dyn History,
     ) -> Result<(), Problem> {
         let (then, now, task) = (stored.tasks_then, stored.tasks, stored.task);
-        let mine = |group: usize| owner_of_group(group, now) == task;
+        let mine = |group: usize| owner_of_group(group, now, stored.cuts.1) == task;
+        let owner_then = |group: usize| owner_of_group(group, then, stored.cuts.0);
         let mut overlaps = vec![false; then];
         for group in (0..KEY_GROUPS).filter(|&group| mine(group)) {
-            overlaps[owner_of_group(group, then)] = true;
+            overlaps[owner_then(group)] = true;
         }
         self.table.expect(history.keys() as usize / now);
         history.replay(&|task| overlaps[task], &mut |saving| {
             let is_misplaced = Cell::new(false);
             self.load_saving(&saving, |hash, _| {
-                is_misplaced
-                    .update(|is| is | (owner_of_group(key_group(hash), then) != saving.task));
+                is_misplaced.update(|is| is | (owner_then(key_group(hash)) != saving.task));
                 mine(key_group(hash))
             })?;
             match is_misplaced.get() {

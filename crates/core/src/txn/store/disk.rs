@@ -11,6 +11,11 @@ use parking_lot::Mutex;
 pub(crate) trait Disk: Send + Sync {
     /// Where it is, if it outlives the process.
     fn path(&self) -> Option<&Path>;
+
+    /// Whether it is reached over the network, and so its path is no directory.
+    fn is_remote(&self) -> bool {
+        false
+    }
     fn list(&self) -> io::Result<Vec<String>>;
     fn size(&self, name: &str) -> io::Result<u64>;
     fn read(&self, name: &str, offset: u64, len: usize) -> io::Result<Vec<u8>>;

@@ -44,6 +44,9 @@ pub(crate) type Layout = BTreeMap<String, StoredComponent>;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct StoredComponent {
     pub tasks: usize,
+    /// The first key group of each task after the first, unless all have as many.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cuts: Vec<u16>,
     pub parts: BTreeMap<String, Description>,
 }
 

@@ -5,6 +5,7 @@ mod frame;
 mod history;
 mod manifest;
 mod object;
+mod vault;
 
 use std::collections::{HashSet, VecDeque};
 use std::io::{self, ErrorKind};
@@ -16,8 +17,14 @@ pub(crate) use history::PartHistory;
 pub(crate) use manifest::{Confirmed, Layout, Manifest, StoredComponent};
 use object::Name;
 pub(crate) use object::Object;
+use serde::{Deserialize, Serialize};
+pub use vault::Vault;
+pub(crate) use vault::{BETWEEN_DECISIONS, VaultDisk};
 
 use super::{Complete, OUTPUT};
+
+/// How many files of a remote store are opened at once.
+const OPENERS: usize = 8;
 
 const MANIFEST: &str = "manifest";
 const NEXT_MANIFEST: &str = "manifest.next";
@@ -88,7 +95,31 @@ pub(crate) struct Store {
     pub objects: VecDeque<Arc<Object>>,
 }
 
+/// All that another worker needs to read a store.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Image(Manifest, VecDeque<Arc<Object>>);
+
 impl Store {
+    pub(crate) fn image(&self) -> Image {
+        Image(self.manifest.clone(), self.objects.clone())
+    }
+
+    pub(crate) fn from_image(disk: Arc<dyn Disk>, Image(manifest, objects): Image) -> Self {
+        Self {
+            disk,
+            manifest,
+            objects,
+        }
+    }
+
+    /// Of the state on a disk, if there is any.
+    pub(crate) fn identity_on(disk: &dyn Disk) -> Result<Option<u64>, StoreError> {
+        match disk.size(MANIFEST) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            _ => Ok(Some(read_manifest(disk)?.identity)),
+        }
+    }
+
     /// Reads and checks what is there, and changes nothing.
     pub(crate) fn open(disk: Arc<dyn Disk>) -> Result<Self, StoreError> {
         // A manifest is written before the first transaction, so none of those can be without one.
@@ -100,7 +131,20 @@ impl Store {
             },
         };
         let open = |name| Object::open(&*disk, manifest.identity, name).map(Arc::new);
-        let objects = manifest.names().map(open).collect::<Result<_, _>>()?;
+        let names = Vec::from_iter(manifest.names());
+        let open_all = |names: &[Name]| Vec::from_iter(names.iter().copied().map(open));
+        let opened = match disk.is_remote() {
+            false => open_all(&names),
+            true => std::thread::scope(|scope| {
+                let shares = names.chunks(names.len().div_ceil(OPENERS).max(1));
+                let openers = Vec::from_iter(shares.map(|names| scope.spawn(|| open_all(names))));
+                openers
+                    .into_iter()
+                    .flat_map(|it| it.join().expect("it only reads"))
+                    .collect()
+            }),
+        };
+        let objects = opened.into_iter().collect::<Result<_, _>>()?;
         Ok(Self {
             disk,
             manifest,
@@ -222,7 +266,10 @@ impl Store {
         let disk = &*self.disk;
         if self.manifest.epoch > 0 {
             let current = read_manifest(disk)?;
-            if (current.identity, current.epoch) != (self.manifest.identity, self.manifest.epoch) {
+            // Where no lock keeps an earlier process out, it may have decided since this one looked.
+            if (current.identity, current.epoch) != (self.manifest.identity, self.manifest.epoch)
+                || current.decided > next.decided
+            {
                 return Err(StoreError::TakenOver);
             }
         }

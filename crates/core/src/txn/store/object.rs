@@ -9,7 +9,7 @@ use crate::txn::{Label, Section};
 const KIND: &str = "transaction";
 
 /// The epoch keeps apart the files of two processes that both thought an id was theirs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Name {
     pub id: u64,
     pub epoch: u64,
@@ -44,6 +44,7 @@ struct Listed {
     checksum: u64,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Object {
     pub(super) name: Name,
     sections: Vec<Listed>,
