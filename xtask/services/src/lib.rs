@@ -3,6 +3,7 @@
 
 mod certificates;
 pub mod kafka;
+pub mod kubernetes;
 mod machine;
 pub mod mongodb;
 pub mod network;
