@@ -14,7 +14,7 @@ import rainband.bench.workloads.Sentences;
 
 /**
  * W1, W2, {@code weblog}, {@code fill}, {@code restart}, {@code query} and {@code count} on a
- * mini-cluster.
+ * mini-cluster; W1 and W2 also on a real one.
  */
 @SuppressWarnings("deprecation") // See Sources.
 public final class FlinkBench {
@@ -30,7 +30,7 @@ public final class FlinkBench {
     } else if (args.length == 5 && args[0].equals("count")) {
       Program.reportAndHalt(() -> KafkaCount.serve(args[1], args[2], args[3], Path.of(args[4])));
     } else {
-      Options options = Options.parse(args, Tuning.TASKS, any -> Tuning.WARM_UP_SECONDS);
+      Options options = Options.parse(args, Tuning.TASKS, Tuning::warmUpSeconds);
       Program.reportAndHalt(() -> measure(options));
     }
   }
@@ -42,17 +42,25 @@ public final class FlinkBench {
     if (options.exactlyOnce() && options.state == null) {
       throw new IllegalArgumentException("exactly-once needs --state DIR");
     }
-    StreamExecutionEnvironment environment =
-        Tuning.environment(
-            options.tasks, options.exactlyOnce() ? Tuning.checkpoints(options.state) : Map.of());
+    Map<String, String> checkpoints =
+        options.exactlyOnce() ? Tuning.checkpoints(options.state) : Map.of();
+    if (options.workers != null) {
+      RealCluster cluster = new RealCluster(options, checkpoints);
+      return cluster.measure(withWorkload(cluster.environment(), options));
+    }
+    Run run = Run.start(options);
+    withWorkload(Tuning.environment(options.tasks, checkpoints), options).executeAsync();
+    return run.measure();
+  }
+
+  private static StreamExecutionEnvironment withWorkload(
+      StreamExecutionEnvironment environment, Options options) {
     switch (options.workload) {
       case W1 -> wordCount(environment);
       case W2 -> pageVisits(environment);
       default -> throw new IllegalArgumentException("of the workloads, Flink runs w1 and w2");
     }
-    Run run = Run.start(options);
-    environment.executeAsync();
-    return run.measure();
+    return environment;
   }
 
   private static void wordCount(StreamExecutionEnvironment environment) {

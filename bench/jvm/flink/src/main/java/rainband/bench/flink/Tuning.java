@@ -4,13 +4,11 @@ import java.nio.file.Path;
 import java.util.Map;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import rainband.bench.workloads.Options;
 
 /** Flink's top-rate settings. Try others with {@code -Dflink.KEY=VALUE}. */
 public final class Tuning {
   public static final int TASKS = Runtime.getRuntime().availableProcessors();
-
-  /** The rate is no higher after 10 seconds. */
-  static final double WARM_UP_SECONDS = 4;
 
   private static final String OVERRIDE_PREFIX = "flink.";
 
@@ -29,6 +27,11 @@ public final class Tuning {
           "rest.bind-address", "localhost");
 
   private Tuning() {}
+
+  /** Until the rate stops climbing. On a real cluster each JVM compiles for itself. */
+  static double warmUpSeconds(Options options) {
+    return options.workers == null ? 4 : 40;
+  }
 
   /** A checkpoint every second. Neither unaligned barriers nor compression raise the rate. */
   public static Map<String, String> checkpoints(Path directory) {

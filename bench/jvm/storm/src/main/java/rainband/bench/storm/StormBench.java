@@ -8,7 +8,10 @@ import rainband.bench.workloads.Options;
 import rainband.bench.workloads.Program;
 import rainband.bench.workloads.Run;
 
-/** W1 and W3 on Storm, in one worker of a local cluster, where tuples are not serialized. */
+/**
+ * W1 and W3 on Storm: in one worker of a local cluster, where tuples are not serialized, or on a
+ * real one.
+ */
 public final class StormBench {
   private StormBench() {}
 
@@ -18,6 +21,9 @@ public final class StormBench {
         () -> {
           StormTopology topology =
               options.exactlyOnce() ? TridentWordCount.topology(options) : topology(options);
+          if (options.workers != null) {
+            return RealCluster.measure(options, topology);
+          }
           Run run = Run.start(options);
           new LocalCluster().submitTopology("bench", Tuning.of(options), topology);
           return run.measure();

@@ -17,15 +17,19 @@ final class Tuning {
 
   /**
    * On two cores the JIT compiler vies with the executors: 4 seconds give Storm half its rate.
-   * Trident is no faster after 12 seconds than after 8.
+   * Trident is no faster after 12 seconds than after 8. On a real cluster each worker compiles for
+   * itself, and the rate climbs for over a minute.
    */
   static double warmUpSeconds(Options options) {
+    if (options.workers != null) {
+      return 75;
+    }
     return options.exactlyOnce() ? 8 : 12;
   }
 
   static Config of(Options options) {
     Config config = new Config();
-    config.setNumWorkers(1);
+    config.setNumWorkers(options.workers == null ? 1 : options.workers);
     config.setNumAckers(options.acking() || options.exactlyOnce() ? options.tasks : 0);
     if (options.acking()) {
       // Enough to fill every stage's batches; more only lengthens the queues. A sentence's tree
@@ -42,6 +46,13 @@ final class Tuning {
     config.put(Config.TOPOLOGY_STATS_SAMPLE_RATE, 0.0005);
     config.put(Config.TOPOLOGY_SPOUT_RECVQ_SKIPS, 8);
 
+    if (options.workers != null) {
+      // What comes from another worker stays in a batch until that is full, so trees stall.
+      // Batches of 100 or 500 are no faster here. Those between workers are kept.
+      config.put(Config.TOPOLOGY_PRODUCER_BATCH_SIZE, 1);
+      config.put(Config.TOPOLOGY_TRANSFER_BATCH_SIZE, 500);
+      config.put(Config.TOPOLOGY_TRANSFER_BUFFER_SIZE, 50_000);
+    }
     if (options.exactlyOnce()) {
       config.setMaxSpoutPending(4);
       config.put(Config.TOPOLOGY_TRIDENT_BATCH_EMIT_INTERVAL_MILLIS, 1);

@@ -42,6 +42,12 @@ public final class Options {
   @Option(names = "--state", description = "Directory for checkpoints")
   public Path state;
 
+  @Option(names = "--workers", description = "Run on a real cluster, in so many processes")
+  public Integer workers;
+
+  @Option(names = "--kill", description = "Time the recovery from a killed worker")
+  public boolean kill;
+
   /** Parses the arguments, or prints the usage and exits. */
   public static Options parse(
       String[] args, int defaultTasks, ToDoubleFunction<Options> defaultWarmUp) {
@@ -53,10 +59,16 @@ public final class Options {
       if (options.rate != null && !options.acking()) {
         throw new ParameterException(line, "--rate needs --guarantee at-least-once");
       }
+      if (options.workers == null ? options.kill : options.rate != null) {
+        throw new ParameterException(line, "--kill is for a cluster, and --rate is not");
+      }
     } catch (ParameterException wrong) {
       System.err.println(wrong.getMessage());
       line.usage(System.err);
       System.exit(2);
+    }
+    if (options.workers != null && !line.getParseResult().hasMatchedOption("--tasks")) {
+      options.tasks = Math.ceilDiv(options.tasks, options.workers) * options.workers;
     }
     if (options.warmUp == null) {
       options.warmUp = defaultWarmUp.applyAsDouble(options);

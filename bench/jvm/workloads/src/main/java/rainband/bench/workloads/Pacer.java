@@ -1,6 +1,5 @@
 package rainband.bench.workloads;
 
-import java.util.concurrent.atomic.AtomicInteger;
 import org.HdrHistogram.Histogram;
 
 /** Tells one source task when to emit and when to stop, and times its acks. */
@@ -13,19 +12,20 @@ public final class Pacer {
 
   private static final int EMITTED = 0;
   private static final int ACKED = 1;
+  private static final int STOPPED = 2;
+  private static final int EXTRA_EMITS = 3;
   private static final long UNTIMED_ID = 0;
   private static final long WARM_UP_BACKLOG_NANOS = 2_000_000;
 
   final Histogram latencyNanos = new Histogram(3);
-  private final Counters counters = new Counters(2);
-  private final AtomicInteger extraEmits = new AtomicInteger();
+  private final Counters counters;
   private final Window window;
   private final double intervalNanos;
   private double due;
-  private volatile boolean done;
 
   /** An interval of zero means as fast as the engine takes tuples. */
-  Pacer(Window window, double intervalNanos) {
+  Pacer(Counters counters, Window window, double intervalNanos) {
+    this.counters = counters;
     this.window = window;
     this.intervalNanos = intervalNanos;
   }
@@ -34,8 +34,9 @@ public final class Pacer {
   public long poll() {
     long id = intervalNanos > 0 ? pollSchedule() : window.isClosed() ? DONE : counters.get(EMITTED);
     if (id == DONE) {
-      done = true;
-      if (extraEmits.getAndUpdate(left -> Math.max(left - 1, 0)) > 0) {
+      counters.set(STOPPED, 1);
+      if (counters.get(EXTRA_EMITS) > 0) {
+        counters.addAtomically(EXTRA_EMITS, -1);
         id = UNTIMED_ID;
       }
     }
@@ -48,12 +49,12 @@ public final class Pacer {
   /** In an open loop the id is the due time, so a late emit counts as latency. */
   private long pollSchedule() {
     long now = Window.now();
-    if (now < window.openedAt) {
+    if (now < window.openedAt()) {
       // What a cold engine could not take is not held against it in the window.
       due = Math.max(due, now - WARM_UP_BACKLOG_NANOS);
     }
     long id = (long) due;
-    if (id > window.closedAt) {
+    if (id > window.closedAt()) {
       return DONE;
     }
     if (id > now) {
@@ -64,7 +65,7 @@ public final class Pacer {
   }
 
   public void acked(long id) {
-    if (intervalNanos > 0 && id >= window.openedAt) {
+    if (intervalNanos > 0 && id >= window.openedAt()) {
       latencyNanos.recordValue(Window.now() - id);
     }
     counters.add(ACKED, 1);
@@ -72,11 +73,11 @@ public final class Pacer {
 
   /** Lets a source that still polls after {@link #DONE} emit a little more. */
   void emitAFewMore() {
-    extraEmits.set(64);
+    counters.set(EXTRA_EMITS, 64);
   }
 
   boolean isDone() {
-    return done;
+    return counters.get(STOPPED) != 0;
   }
 
   public long emitted() {

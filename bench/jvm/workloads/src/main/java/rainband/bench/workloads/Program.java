@@ -15,6 +15,7 @@ public final class Program {
     } catch (Exception | Error failure) {
       failure.printStackTrace();
     }
+    ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
     Runtime.getRuntime().halt(status);
   }
 }

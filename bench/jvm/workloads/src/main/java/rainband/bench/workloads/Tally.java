@@ -4,10 +4,23 @@ package rainband.bench.workloads;
 public final class Tally {
   private static final int OUTPUTS = 0;
   private static final int SUM = 1;
+  private static final int PROCESS = 2;
 
-  private final Counters counters = new Counters(2);
+  private final Counters counters;
 
-  Tally() {}
+  Tally(Counters counters) {
+    this.counters = counters;
+  }
+
+  /** Notes that it is this process that keeps it. */
+  Tally claimed() {
+    counters.set(PROCESS, ProcessHandle.current().pid());
+    return this;
+  }
+
+  long process() {
+    return counters.get(PROCESS);
+  }
 
   /** Notes one tuple and the number that it carries. */
   public void record(long value) {
