@@ -70,6 +70,10 @@ impl Builder<Argument> for FromFile {
         TopologyFile::parse(document)?.build(topology, secrets)
     }
 
+    fn usual_file(&self) -> Option<PathBuf> {
+        Some(USUAL.into())
+    }
+
     fn file(&self, argument: &Argument) -> Result<Option<PathBuf>, Mistake> {
         let document = Document::read(&argument.topology())?;
         match is_flux(document.text()) {

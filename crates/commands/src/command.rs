@@ -48,6 +48,10 @@ pub enum Command<A: Args> {
     /// Run one task for the Storm worker that has started this, over multilang
     #[cfg(feature = "multilang")]
     Serve(crate::storm::Serve<A>),
+    /// Those for a cluster.
+    #[cfg(feature = "cluster")]
+    #[command(flatten)]
+    Cluster(crate::cluster::Command<A>),
     /// Print a script that completes these commands in a shell
     Completions {
         /// The shell
@@ -76,6 +80,8 @@ impl<A: Args> Command<A> {
             Self::Export(engine) => engine.execute(builder, out),
             #[cfg(feature = "multilang")]
             Self::Serve(options) => options.execute(builder),
+            #[cfg(feature = "cluster")]
+            Self::Cluster(command) => command.execute(builder, out),
             Self::Completions { shell } => {
                 let (mut whole, mut script) = (whole(), Vec::new());
                 let name = whole.get_name().to_owned();

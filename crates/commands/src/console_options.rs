@@ -81,7 +81,7 @@ impl ConsoleOptions {
 impl From<OpenError> for Problem {
     fn from(error: OpenError) -> Self {
         match error {
-            OpenError::Setting(_) => {
+            OpenError::Setting(_) | OpenError::Exposed { .. } => {
                 Self::usage(format_args!("{error} (`--help` lists its options)"))
             }
             OpenError::Listen { .. } => Self::Failure(error.to_string()),
@@ -101,10 +101,25 @@ pub(crate) struct Remote {
     /// The authority that has signed its certificate, in PEM [default: the system's]
     #[arg(long, value_name = "FILE", help_heading = "Console")]
     console_ca: Option<PathBuf>,
+    /// A topology of a cluster, in place of a console
+    #[cfg(feature = "cluster")]
+    #[arg(long, value_name = "NAME", help_heading = "Cluster")]
+    topology: Option<String>,
+    #[cfg(feature = "cluster")]
+    #[command(flatten)]
+    cluster: crate::cluster::Address,
 }
 
 impl Remote {
     pub(crate) fn client(self) -> Result<Client, Problem> {
+        #[cfg(feature = "cluster")]
+        if let Some(name) = &self.topology {
+            return Ok(self.cluster.client()?.console(name)?);
+        } else if self.cluster.is_given() {
+            return Err(Problem::usage(
+                "name one of the cluster's topologies with --topology",
+            ));
+        }
         let token = self
             .token
             .secret()

@@ -3,6 +3,8 @@
 //! Results go to standard output, and all else to standard error.
 #![warn(missing_docs)]
 
+#[cfg(feature = "cluster")]
+mod cluster;
 mod command;
 mod console_options;
 mod dead_letters;
@@ -15,6 +17,7 @@ mod state;
 #[cfg(feature = "multilang")]
 mod storm;
 mod subject;
+mod table;
 mod tap;
 mod test;
 mod top;

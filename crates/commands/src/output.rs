@@ -139,6 +139,10 @@ pub(crate) fn harmless(message: impl Display) -> String {
     message.to_string().replace(steers, "\u{fffd}")
 }
 
+pub(crate) fn one_line(text: &str) -> String {
+    harmless(text).replace(|c: char| c.is_ascii_whitespace(), " ")
+}
+
 /// "1 test", "2 tests".
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

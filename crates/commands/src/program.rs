@@ -54,8 +54,9 @@ impl<A, F: Fn(&Topology, &A)> Builder<A> for Function<F> {
 
 /// A whole program, which runs the topology that `build` makes.
 ///
-/// It also has the commands `validate`, `test`, `graph`, `top`, `tap`, `state`, `dead-letters` and `completions`,
-/// as the `rainband` binary does; `--help` lists them. [`args`] has the arguments that are left.
+/// It also has the commands `validate`, `test`, `graph`, `top`, `tap`, `state`, `dead-letters` and
+/// `completions`, and with the feature `cluster` those for a cluster, as the `rainband` binary does;
+/// `--help` lists them. [`args`] has the arguments that are left.
 pub fn main(build: impl Fn(&Topology)) -> ExitCode {
     main_with(|topology, _: &Own| build(topology))
 }

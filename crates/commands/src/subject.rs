@@ -15,6 +15,11 @@ pub trait Builder<A> {
     /// The file of its tests, unless another is named.
     fn tests(&self, arguments: &A) -> PathBuf;
 
+    /// The topology file that is meant when none is named, if the topologies are files.
+    fn usual_file(&self) -> Option<PathBuf> {
+        None
+    }
+
     /// The file that an export must take with it, as the command line names it.
     fn file(&self, _arguments: &A) -> Result<Option<PathBuf>, Mistake> {
         Ok(None)

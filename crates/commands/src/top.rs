@@ -4,14 +4,14 @@ use std::io::Write;
 use std::time::Duration;
 
 use clap::Args;
-use console::{Alignment, Style, Term, measure_text_width, pad_str, truncate_str};
+use console::{Alignment, Style, Term, truncate_str};
 use indicatif::HumanBytes;
 use rainband_console::ClientError;
 use rainband_console::model::{Component, Health, Status};
 
 use crate::console_options::Remote;
-use crate::output::{harmless, say};
-use crate::{Output, Problem};
+use crate::output::{one_line, say};
+use crate::{Output, Problem, table};
 
 const REDRAW_EVERY: Duration = Duration::from_secs(1);
 const WIDEST_NAME: usize = 32;
@@ -148,25 +148,9 @@ fn table(status: &Status) -> Vec<String> {
     let columns = COLUMNS
         .iter()
         .filter_map(|(heading, cell)| column(heading, cell));
-    let mut lines = vec![String::new(); status.components.len() + 1];
-    for (at, cells) in column("component", &name)
-        .into_iter()
-        .chain(columns)
-        .enumerate()
-    {
-        let width = cells
-            .iter()
-            .map(|cell| measure_text_width(cell))
-            .max()
-            .unwrap_or(0);
-        for (line, cell) in lines.iter_mut().zip(&cells) {
-            *line += &match at {
-                0 => pad_str(cell, width, Alignment::Left, None),
-                _ => pad_str(cell, width + 2, Alignment::Right, None),
-            };
-        }
-    }
-    lines
+    let names = column("component", &name).map(|cells| (Alignment::Left, cells));
+    let figures = columns.map(|cells| (Alignment::Right, cells));
+    table::lines(names.into_iter().chain(figures))
 }
 
 fn style(health: Health) -> Style {
@@ -175,10 +159,6 @@ fn style(health: Health) -> Style {
         Health::Slow => Style::new().yellow(),
         Health::Failing | Health::Stalled => Style::new().red(),
     }
-}
-
-fn one_line(text: &str) -> String {
-    harmless(text).replace(|c: char| c.is_ascii_whitespace(), " ")
 }
 
 fn nonzero(count: u64) -> Option<String> {

@@ -9,6 +9,7 @@ use rainband::{
     Tuple,
 };
 
+const MARKUP: &str = r#"<img src=x onerror="window.hacked=1">"#;
 const SENTENCES: [&str; 7] = [
     "the rain falls on the hills and the plain",
     "the storm moves on to the coast",
@@ -16,7 +17,7 @@ const SENTENCES: [&str; 7] = [
     "the wind turns to the north at night",
     "clouds gather over the harbour",
     "the river rises after the storm",
-    r#"<img src=x onerror="window.hacked=1">"#,
+    MARKUP,
 ];
 
 #[derive(Args)]
@@ -30,12 +31,20 @@ enum Scene {
     BackPressured,
     Failing,
     Large,
+    /// Healthy, with markup in a name and in the log.
+    MarkedUp,
+    /// It is valid, and cannot start.
+    Unable,
 }
 
 fn main() -> std::process::ExitCode {
     rainband::main_with(|t, choice: &Choice| {
         t.name("weather-words").state_in_memory().threads(2);
-        let sentences = *t.source("sentences", Sentences(Instant::now()));
+        let sentences = Sentences {
+            since: Instant::now(),
+            can_start: !matches!(choice.scene, Scene::Unable),
+        };
+        let sentences = *t.source("sentences", sentences);
         match choice.scene {
             Scene::Healthy => healthy(t, sentences),
             Scene::BackPressured => {
@@ -47,6 +56,10 @@ fn main() -> std::process::ExitCode {
             }
             Scene::Failing => failing(t, sentences),
             Scene::Large => large(t, sentences),
+            Scene::MarkedUp | Scene::Unable => {
+                log::info!("{MARKUP}");
+                healthy(t, sentences.map("<b>split</b>", Text::clone));
+            }
         }
     })
 }
@@ -116,11 +129,14 @@ fn large(t: &Topology, sentences: Stream<'_, Text>) {
 }
 
 /// About a thousand a second in each partition, a little more or less as time goes by.
-struct Sentences(Instant);
+struct Sentences {
+    since: Instant,
+    can_start: bool,
+}
 
 impl Sentences {
     fn written(&self) -> u64 {
-        let time = self.0.elapsed().as_secs_f64();
+        let time = self.since.elapsed().as_secs_f64();
         (1000.0 * (time + 1.5 * (time / 9.0).sin() + 0.15 * (time / 1.7).sin())) as u64
     }
 }
@@ -132,7 +148,10 @@ impl Source for Sentences {
     type Reader = u64;
 
     fn partitions(&self) -> Result<Vec<u8>, Failure> {
-        Ok(vec![0, 1])
+        match self.can_start {
+            true => Ok(vec![0, 1]),
+            false => Err(Failure::stop(MARKUP)),
+        }
     }
 
     fn open(&self, _: &u8, from: Option<u64>) -> Result<u64, Failure> {

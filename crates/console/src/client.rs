@@ -1,31 +1,22 @@
 //! The other end of the API, for commands.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use axum::body::{Body, to_bytes};
-use hyper::client::conn::http1::{self, SendRequest};
-use hyper::header::{AUTHORIZATION, HOST};
-use hyper::{Request, Uri};
-use hyper_util::rt::TokioIo;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use hyper::{Method, Uri};
 use serde::de::DeserializeOwned;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
 use tokio::runtime::{self, Runtime};
 
-use crate::model::{Refusal, Sample, Status};
+use crate::link::{Cause, Dialer, Question, encoded, understand};
+use crate::model::{Sample, Status};
 use crate::settings::{CLIENT_TIMEOUT, with_host};
-
-const MOST_BYTES: usize = 256 << 20;
-
-type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Asks a console, and waits for each answer.
 pub struct Client {
+    /// What is expected at the address, for messages.
+    peer: &'static str,
     url: Uri,
-    token: Option<String>,
-    #[cfg_attr(not(feature = "tls"), expect(dead_code))]
-    ca: Option<PathBuf>,
+    dialer: Dialer,
     runtime: Runtime,
 }
 
@@ -33,10 +24,16 @@ pub struct Client {
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum ClientError {
-    #[error("no console answers at {address}: {cause}")]
-    Unreachable { address: String, cause: Cause },
-    #[error("{0}")]
-    Refused(String),
+    #[error("no {peer} answers at {address}: {cause}")]
+    Unreachable {
+        peer: &'static str,
+        address: String,
+        cause: Cause,
+    },
+    #[error("{message}")]
+    Refused { status: u16, message: String },
+    #[error("there is no token: {0}")]
+    Token(String),
 }
 
 impl Client {
@@ -44,120 +41,77 @@ impl Client {
     pub fn new(
         address: &str,
         token: Option<String>,
-        ca: Option<PathBuf>,
+        #[cfg_attr(not(feature = "tls"), expect(unused_variables))] ca: Option<PathBuf>,
     ) -> Result<Self, ClientError> {
-        let url = match address.contains("://") {
-            true => address.into(),
-            false => format!("http://{}", with_host(address)),
-        };
+        let dialer = Dialer::with_token(token);
+        #[cfg(feature = "tls")]
+        let dialer = dialer.trusting(rainband_kit::Tls {
+            ca,
+            ..Default::default()
+        });
+        Self::of("console", &url_of(address, "http"), dialer)
+    }
+
+    pub(crate) fn of(peer: &'static str, url: &str, dialer: Dialer) -> Result<Self, ClientError> {
         let unreachable = |cause: Cause| ClientError::Unreachable {
-            address: address.into(),
+            peer,
+            address: url.into(),
             cause,
         };
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
         Ok(Self {
+            peer,
             url: Uri::try_from(url).map_err(|error| unreachable(error.into()))?,
             runtime: runtime.map_err(|error| unreachable(error.into()))?,
-            token,
-            ca,
+            dialer,
         })
     }
 
     /// The whole topology.
     pub fn status(&self) -> Result<Status, ClientError> {
-        self.get("status")
+        self.get("/api/status")
     }
 
     /// A component's tuples. `query` has the names and values of the route's parameters.
     pub fn sample(&self, component: &str, query: &[(&str, String)]) -> Result<Sample, ClientError> {
-        let encoded = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
         let query = query
             .iter()
             .map(|(name, value)| format!("{name}={}", encoded(value)));
-        let query = Vec::from_iter(query).join("&");
-        self.get(&format!("components/{}/sample?{query}", encoded(component)))
+        let (component, query) = (encoded(component), Vec::from_iter(query).join("&"));
+        self.get(&format!("/api/components/{component}/sample?{query}"))
     }
 
-    fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, ClientError> {
-        let exchange = async { tokio::time::timeout(CLIENT_TIMEOUT, self.exchange(route)).await? };
-        let answer = self
-            .runtime
-            .block_on(exchange)
-            .map_err(|cause| ClientError::Unreachable {
-                address: self.url.to_string(),
-                cause,
-            })?;
-        answer.map_err(|refusal| ClientError::Refused(refusal.error_message))
+    pub(crate) fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, ClientError> {
+        self.ask(Question::new(Method::GET, route), CLIENT_TIMEOUT)
     }
 
-    async fn exchange<T: DeserializeOwned>(
+    pub(crate) fn ask<T: DeserializeOwned>(
         &self,
-        route: &str,
-    ) -> Result<Result<T, Refusal>, Cause> {
-        let authority = self.url.authority().ok_or("it names no host")?;
-        let mut request = Request::get(format!(
-            "{}/api/{route}",
-            self.url.path().trim_end_matches('/')
-        ))
-        .header(HOST, authority.as_str());
-        if let Some(token) = &self.token {
-            request = request.header(AUTHORIZATION, format!("Bearer {token}"));
-        }
-        let host = authority.host().trim_matches(['[', ']']);
-        let mut sender = self.connect(host, authority.port_u16()).await?;
-        let (head, body) = sender
-            .send_request(request.body(Body::empty())?)
-            .await?
-            .into_parts();
-        let body = to_bytes(Body::new(body), MOST_BYTES).await?;
-        let answer = match head.status.is_success() {
-            true => serde_json::from_slice(&body).map(Ok),
-            false => serde_json::from_slice(&body).map(Err),
+        question: Question,
+        patience: Duration,
+    ) -> Result<T, ClientError> {
+        let exchange = async {
+            let link = tokio::time::timeout(CLIENT_TIMEOUT, self.dialer.dial(&self.url));
+            let answer = tokio::time::timeout(patience, link.await??.ask(question)).await??;
+            Ok((answer.status().as_u16(), understand(&answer)?))
         };
-        answer.map_err(|_| {
-            format!(
-                "what is there says {}, and not in a console's words",
-                head.status
-            )
-            .into()
+        let unreachable = |cause| ClientError::Unreachable {
+            peer: self.peer,
+            address: self.url.to_string(),
+            cause,
+        };
+        let (status, answer) = self.runtime.block_on(exchange).map_err(unreachable)?;
+        answer.map_err(|refusal| ClientError::Refused {
+            status,
+            message: refusal.error_message,
         })
-    }
-
-    async fn connect(&self, host: &str, port: Option<u16>) -> Result<SendRequest<Body>, Cause> {
-        if self.url.scheme_str() != Some("https") {
-            let stream = TcpStream::connect((host, port.unwrap_or(80))).await?;
-            if self.token.is_some() && !stream.peer_addr()?.ip().is_loopback() {
-                return Err(
-                    "the token would travel in the clear; give its https:// address".into(),
-                );
-            }
-            return converse(stream).await;
-        }
-        #[cfg(feature = "tls")]
-        {
-            let tls = rainband_kit::Tls {
-                ca: self.ca.clone(),
-                ..Default::default()
-            };
-            let connector =
-                tokio_rustls::TlsConnector::from(std::sync::Arc::new(tls.client_config()?));
-            let stream = TcpStream::connect((host, port.unwrap_or(443))).await?;
-            converse(
-                connector
-                    .connect(host.to_owned().try_into()?, stream)
-                    .await?,
-            )
-            .await
-        }
-        #[cfg(not(feature = "tls"))]
-        Err(format!("the client {}", crate::settings::NO_TLS).into())
     }
 }
 
-async fn converse(
-    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-) -> Result<SendRequest<Body>, Cause> {
-    let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
-    tokio::spawn(connection);
-    Ok(sender)
+/// `scheme` is for an address that has none.
+pub(crate) fn url_of(address: &str, scheme: &str) -> String {
+    match address.contains("://") {
+        true => address.into(),
+        false => format!("{scheme}://{}", with_host(address)),
+    }
 }

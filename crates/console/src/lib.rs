@@ -6,6 +6,9 @@
 
 mod api;
 mod client;
+#[cfg(feature = "cluster")]
+pub mod cluster;
+mod link;
 pub mod model;
 mod monitor;
 mod settings;
@@ -62,7 +65,7 @@ impl Console {
                  rules,
                  token,
              }| {
-                let site = api::Site::new(run.clone(), monitor.board.clone(), token);
+                let site = api::site(run.clone(), monitor.board.clone(), token);
                 let server = Server::start(socket, rules, site);
                 let server = server
                     .inspect_err(|error| log::warn!("there is no console: {error}"))

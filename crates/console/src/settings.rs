@@ -33,6 +33,13 @@ pub struct Settings {
 pub enum OpenError {
     #[error("the console {0}")]
     Setting(String),
+    #[error(
+        "the console shows tuples and can stop the run, so it does not listen on {address} without {lacks}"
+    )]
+    Exposed {
+        address: String,
+        lacks: &'static str,
+    },
     #[error("the console cannot listen on {address}: {cause}")]
     Listen { address: String, cause: io::Error },
 }
@@ -98,9 +105,8 @@ impl Settings {
             (Some(_), Some(_)) => None,
         };
         if let Some(lacks) = lacks {
-            return Err(OpenError::Setting(format!(
-                "shows tuples and can stop the run, so it does not listen on {address} without {lacks}"
-            )));
+            let address = address.into();
+            return Err(OpenError::Exposed { address, lacks });
         }
         server::bind(&addresses).map_err(|cause| OpenError::Listen {
             address: address.into(),

@@ -21,7 +21,8 @@
 //!
 //! The cargo features `commands`, `tls`, `files` and `async`, all on by default, add [`main`] with its
 //! [`console`], HTTPS for that, the file connector and asynchronous bolts; `console` adds the console
-//! alone. Each other connector has a feature: `http`, `sqlite`, `postgres`,
+//! alone. `cluster`, also on by default, adds the commands that run a program on many machines, and
+//! the module [`cluster`]. Each other connector has a feature: `http`, `sqlite`, `postgres`,
 //! `kafka`, `mongodb` and `redis`. `conformance` adds the suite that they pass, for testing your own.
 //! `multilang` adds components in other languages, and the commands `export storm` and `serve`.
 #![warn(missing_docs)]
@@ -52,6 +53,13 @@ pub use rainband_record::{Datum, Field, Record};
 pub use rainband_redis as redis;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 pub use rainband_sql as sql;
+
+/// For applications: one runner for a job, and work shared out among live members. `model` has the
+/// types of what the commands print with `--json`.
+#[cfg(feature = "cluster")]
+pub mod cluster {
+    pub use rainband_cluster::{Coordination, Credentials, Error, Membership, model};
+}
 
 /// The manual's examples are tests.
 #[cfg(doctest)]

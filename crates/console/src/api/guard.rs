@@ -18,14 +18,17 @@ const MOST_OTHERS: u32 = 500;
 
 pub(super) struct Guard {
     token: Option<String>,
+    /// The part of a path that decides how it is treated.
+    route_of: fn(&str) -> &str,
     queries: Allowance,
     others: Allowance,
 }
 
 impl Guard {
-    pub(super) fn new(token: Option<String>) -> Self {
+    pub(super) fn new(token: Option<String>, route_of: fn(&str) -> &str) -> Self {
         Self {
             token,
+            route_of,
             queries: Allowance::new(MOST_QUERIES),
             others: Allowance::new(MOST_OTHERS),
         }
@@ -40,7 +43,7 @@ impl Guard {
 
     /// What is refused, or open to all, uses up no allowance.
     pub(super) fn admit<B>(&self, request: &Request<B>) -> Result<(), Refused> {
-        let (path, headers) = (request.uri().path(), request.headers());
+        let (path, headers) = ((self.route_of)(request.uri().path()), request.headers());
         let is_open = ["/", "/api/openapi.json", "/livez", "/readyz"].contains(&path)
             || path.starts_with("/pages/");
         match &self.token {

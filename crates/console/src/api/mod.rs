@@ -1,28 +1,25 @@
 //! The routes, and the document that describes them.
 
+#[cfg(feature = "cluster")]
+pub(crate) mod cluster;
 mod guard;
 mod pages;
 mod prometheus;
 mod queries;
 mod refusal;
+mod site;
 mod storm;
 mod topology;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use axum::body::Body;
 use axum::http::StatusCode;
-use axum::http::header::CONNECTION;
-use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use guard::Guard;
-use hyper::Request;
-use hyper::body::Incoming;
 use rainband_core::Control;
-use rainband_kit::server::Handle;
 use refusal::Refused;
-use tower_service::Service;
+pub(crate) use site::Site;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Info, OpenApi};
 use utoipa_axum::router::OpenApiRouter;
@@ -38,37 +35,26 @@ struct Run {
 
 type Routes = OpenApiRouter<Run>;
 
-pub(crate) struct Site {
-    run: Run,
-    guard: Guard,
-    /// Made for the first request, which a short run never gets.
-    router: OnceLock<Router>,
+pub(crate) fn site(control: Control, board: Arc<Board>, token: Option<String>) -> Site {
+    Site::new(Guard::new(token, |path| path), || {
+        router(Run { control, board })
+    })
 }
 
-impl Site {
-    pub(crate) fn new(control: Control, board: Arc<Board>, token: Option<String>) -> Self {
-        Self {
-            run: Run { control, board },
-            guard: Guard::new(token),
-            router: OnceLock::new(),
-        }
-    }
-
-    fn router(&self) -> Router {
-        let all = [
-            topology::routes(),
-            queries::routes(),
-            prometheus::routes(),
-            storm::routes(),
-        ];
-        let (router, document) = all
-            .into_iter()
-            .fold(Routes::new(), Routes::merge)
-            .split_for_parts();
-        let document = Json(Arc::new(describe(document)));
-        let router = router.route("/api/openapi.json", get(async move || document));
-        router.merge(pages::routes()).with_state(self.run.clone())
-    }
+fn router(run: Run) -> Router {
+    let all = [
+        topology::routes(),
+        queries::routes(),
+        prometheus::routes(),
+        storm::routes(),
+    ];
+    let (router, document) = all
+        .into_iter()
+        .fold(Routes::new(), Routes::merge)
+        .split_for_parts();
+    let document = Json(Arc::new(describe(document)));
+    let router = router.route("/api/openapi.json", get(async move || document));
+    router.merge(pages::routes("index.html")).with_state(run)
 }
 
 fn describe(mut document: OpenApi) -> OpenApi {
@@ -89,35 +75,6 @@ fn describe(mut document: OpenApi) -> OpenApi {
         SecurityRequirement::new("token", [""; 0]),
     ]);
     document
-}
-
-impl Handle for Site {
-    type Body = Body;
-
-    async fn handle(&self, request: Request<Incoming>) -> Response {
-        let parting = (!self.guard.trusts(&request)).then_some([(CONNECTION, "close")]);
-        let answer = match self.guard.admit(&request) {
-            Ok(()) => {
-                let Ok(answer) = self
-                    .router
-                    .get_or_init(|| self.router())
-                    .clone()
-                    .call(request)
-                    .await;
-                refusal::in_json(answer).await
-            }
-            Err(refused) => refused.into_response(),
-        };
-        guard::seal((parting, answer).into_response())
-    }
-
-    fn crowded(&self) -> Response {
-        Refused::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "there are too many connections",
-        )
-        .into_response()
-    }
 }
 
 impl Snapshot {

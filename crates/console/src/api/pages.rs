@@ -8,20 +8,19 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use include_dir::{Dir, include_dir};
 
-use super::Run;
-
 static PAGES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/pages");
 
-pub(super) fn routes() -> Router<Run> {
+/// `home` is the file at `/`.
+pub(super) fn routes<S: Clone + Send + Sync + 'static>(home: &'static str) -> Router<S> {
     Router::new()
-        .route("/", get(async || file("index.html")))
+        .route("/", get(async move || file(home)))
         .route(
             "/pages/{name}",
             get(async |Path(name): Path<String>| file(&name)),
         )
 }
 
-fn file(name: &str) -> Result<impl IntoResponse + use<>, StatusCode> {
+pub(super) fn file(name: &str) -> Result<impl IntoResponse + use<>, StatusCode> {
     let content_type = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::Json;
-use axum::body::{Body, to_bytes};
+use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use rainband_core::operate::{Phase, ReadError};
@@ -21,7 +21,7 @@ use crate::model::{Refusal, StateValue};
 use crate::settings::CLIENT_TIMEOUT;
 
 const MOST_ARGUMENT_BYTES: usize = 1 << 20;
-const LONGEST_CALL: Duration = Duration::from_secs(600);
+pub(super) const LONGEST_CALL: Duration = Duration::from_secs(600);
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -97,9 +97,22 @@ fn read(control: &Control, component: &str, text: &str) -> Result<Json<StateValu
 }
 
 #[derive(Deserialize, IntoParams)]
-struct Patience {
+pub(super) struct Patience {
     /// In seconds, up to 600. The default is the topology's timeout.
     timeout: Option<f64>,
+}
+
+impl Patience {
+    pub(super) fn limit(&self) -> Result<Option<Duration>, Refused> {
+        match self.timeout.map(Duration::try_from_secs_f64) {
+            None => Ok(None),
+            Some(Ok(limit)) if limit <= LONGEST_CALL => Ok(Some(limit)),
+            Some(_) => Err(Refused::new(
+                StatusCode::BAD_REQUEST,
+                "the timeout must be from 0 to 600 seconds",
+            )),
+        }
+    }
 }
 
 #[derive(utoipa::IntoResponses)]
@@ -133,6 +146,13 @@ async fn call_with_body(
     Query(patience): Query<Patience>,
     body: Body,
 ) -> Result<String, Refused> {
+    let argument = String::from_utf8(read_argument(body).await?.into());
+    let argument =
+        argument.map_err(|_| Refused::new(StatusCode::BAD_REQUEST, "the argument is not UTF-8"))?;
+    call(&run, &function, argument, patience).await
+}
+
+pub(super) async fn read_argument(body: Body) -> Result<Bytes, Refused> {
     let body = timeout(CLIENT_TIMEOUT, to_bytes(body, MOST_ARGUMENT_BYTES)).await;
     let body = body.map_err(|_| {
         Refused::new(
@@ -140,16 +160,12 @@ async fn call_with_body(
             "the argument did not come in time",
         )
     })?;
-    let body = body.map_err(|_| {
+    body.map_err(|_| {
         Refused::new(
             StatusCode::PAYLOAD_TOO_LARGE,
             "the argument is over 1 MiB, or cut off",
         )
-    })?;
-    let argument = String::from_utf8(body.into());
-    let argument =
-        argument.map_err(|_| Refused::new(StatusCode::BAD_REQUEST, "the argument is not UTF-8"))?;
-    call(&run, &function, argument, patience).await
+    })
 }
 
 /// Calls a function, with an empty argument
@@ -184,16 +200,7 @@ async fn call(
     argument: String,
     patience: Patience,
 ) -> Result<String, Refused> {
-    let limit = match patience.timeout.map(Duration::try_from_secs_f64) {
-        None => run.board.latest().seen.timeout,
-        Some(Ok(limit)) if limit <= LONGEST_CALL => limit,
-        Some(_) => {
-            return Err(Refused::new(
-                StatusCode::BAD_REQUEST,
-                "the timeout must be from 0 to 600 seconds",
-            ));
-        }
-    };
+    let limit = (patience.limit()?).unwrap_or_else(|| run.board.latest().seen.timeout);
     let (sender, answer) = oneshot::channel();
     let pending = run
         .control
@@ -210,7 +217,7 @@ async fn call(
     }
 }
 
-fn timed_out(cause: impl std::fmt::Display) -> Refused {
+pub(super) fn timed_out(cause: impl std::fmt::Display) -> Refused {
     Refused::named(StatusCode::GATEWAY_TIMEOUT, "SERVER_TIMEOUT", cause)
 }
 

@@ -45,7 +45,8 @@ impl IntoResponse for Refused {
 /// The router's own refusals are plain text, or empty.
 pub(super) async fn in_json(answer: Response) -> Response {
     let json = HeaderValue::from_static("application/json");
-    if answer.status().is_success() || answer.headers().get(CONTENT_TYPE) == Some(&json) {
+    let is_refusal = answer.status() >= StatusCode::BAD_REQUEST;
+    if !is_refusal || answer.headers().get(CONTENT_TYPE) == Some(&json) {
         return answer;
     }
     let (mut head, body) = answer.into_parts();

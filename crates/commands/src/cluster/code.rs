@@ -1,0 +1,171 @@
+//! The code that `submit` and `upgrade` send.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::{Component, Path, PathBuf};
+
+use clap::{Args, ValueHint};
+use indicatif::HumanBytes;
+use rainband_cluster::model::Launch;
+use rainband_cluster::{MOST_PACKAGE_BYTES, pack};
+
+use super::{Address, resources};
+use crate::Problem;
+use crate::output::say;
+
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct Code {
+    /// A program on `rainband::main`, or a topology file [default: topology.yaml for `rainband`,
+    /// and any other program itself]
+    #[arg(value_name = "PROGRAM|FILE.yaml", value_hint = ValueHint::FilePath)]
+    entry: Option<PathBuf>,
+    /// A further file or directory that the components need, under the same path
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    with: Vec<PathBuf>,
+    /// What the program or the file is run with
+    #[arg(last = true, value_name = "ARGUMENTS")]
+    arguments: Vec<String>,
+}
+
+impl Code {
+    /// Packs and uploads it. Without `usual_file`, the default is this program.
+    pub(super) fn send(
+        self,
+        usual_file: Option<PathBuf>,
+        address: &Address,
+    ) -> Result<Launch, Problem> {
+        let entry = self
+            .entry
+            .or(usual_file)
+            .map_or_else(std::env::current_exe, Ok);
+        let entry = entry
+            .map_err(|error| Problem::Failure(format!("cannot find this program: {error}")))?;
+        let is_file = is_topology_file(&entry)?;
+        let mut files = match is_file {
+            true => resources::of(&entry)?,
+            false => Vec::new(),
+        };
+        files.extend(
+            self.with
+                .into_iter()
+                .map(|path| (name_in_package(&path), path)),
+        );
+        let name = PathBuf::from(entry.file_name().unwrap_or_default());
+        files.push((name.clone(), entry));
+        let entries = distinct(files)?;
+
+        let mut package = Package(Vec::new());
+        pack(&entries, &mut package)
+            .map_err(|error| Problem::usage(format_args!("cannot pack the code: {error}")))?;
+        // A node that refuses an upload at its start may not be heard.
+        address.ask(|it| it.view())?;
+        let names = Vec::from_iter(entries.iter().map(|(name, _)| &**name)).join(", ");
+        say(format_args!(
+            "Sending {names} ({})",
+            HumanBytes(package.0.len() as u64)
+        ));
+        Ok(Launch {
+            code: address.ask(|it| it.store_package(package.0))?,
+            entry: name.to_string_lossy().into(),
+            is_file,
+            arguments: self.arguments,
+        })
+    }
+}
+
+/// Or else it is a program.
+fn is_topology_file(entry: &Path) -> Result<bool, Problem> {
+    use std::os::unix::fs::PermissionsExt;
+    let is_yaml = (entry.extension())
+        .is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"));
+    let cause = match entry.metadata() {
+        Ok(it) if it.is_file() && (is_yaml || it.permissions().mode() & 0o111 != 0) => {
+            return Ok(is_yaml);
+        }
+        Ok(it) if it.is_dir() => "it is a directory".into(),
+        Ok(_) => "it is not executable".into(),
+        Err(error) => error.to_string(),
+    };
+    Err(Problem::usage(format_args!(
+        "cannot send {}: {cause}; name a program, or a topology file that ends in .yaml",
+        entry.display()
+    )))
+}
+
+/// A path under the current directory stays as it is, and any other is put at the top.
+fn name_in_package(path: &Path) -> PathBuf {
+    resources::inside(path).unwrap_or_else(|| {
+        path.components()
+            .next_back()
+            .filter(|it| matches!(it, Component::Normal(_)))
+            .into_iter()
+            .collect()
+    })
+}
+
+/// Leaves out what is there twice, also by way of a directory.
+fn distinct(files: Vec<(PathBuf, PathBuf)>) -> Result<Vec<(String, PathBuf)>, Problem> {
+    let mut all = Vec::new();
+    for (name, path) in files {
+        let unusable =
+            |error| Problem::usage(format_args!("cannot send {}: {error}", path.display()));
+        let real = path.canonicalize().map_err(unusable)?;
+        if !name.as_os_str().is_empty() {
+            all.push((name, real));
+            continue;
+        }
+        // It is `.` or the like, which stands for what is in it.
+        for entry in real.read_dir().map_err(unusable)? {
+            let entry = entry.map_err(unusable)?;
+            if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+                all.push((entry.file_name().into(), entry.path()));
+            }
+        }
+    }
+    all.sort();
+    let mut kept = BTreeMap::<PathBuf, PathBuf>::new();
+    for (name, path) in all {
+        let by_way_of = |(outer, source): (&PathBuf, &PathBuf)| {
+            Some(
+                source
+                    .iter()
+                    .chain(name.strip_prefix(outer).ok()?)
+                    .collect::<PathBuf>(),
+            )
+        };
+        match kept.iter().find_map(by_way_of) {
+            None => _ = kept.insert(name, path),
+            Some(other) if other.canonicalize().ok() == path.canonicalize().ok() => {}
+            Some(other) => {
+                return Err(Problem::usage(format_args!(
+                    "{} and {} would both be {} in the package; rename one",
+                    other.display(),
+                    path.display(),
+                    name.display()
+                )));
+            }
+        }
+    }
+    let named = |(name, path): (PathBuf, _)| (name.to_string_lossy().into(), path);
+    Ok(kept.into_iter().map(named).collect())
+}
+
+/// It takes no more than a node would.
+struct Package(Vec<u8>);
+
+impl Write for Package {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match (self.0.len() + bytes.len()) as u64 > MOST_PACKAGE_BYTES {
+            true => Err(io::Error::other(format!(
+                "it is over {}; send a release build, and no large data",
+                HumanBytes(MOST_PACKAGE_BYTES)
+            ))),
+            false => self.0.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

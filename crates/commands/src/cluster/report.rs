@@ -1,0 +1,144 @@
+//! A cluster's answers, for people.
+
+use console::Alignment::{self, Left, Right};
+use rainband_cluster::model::{ClusterView, NodeView, Outcome, TopologyView, WorkerView};
+use rainband_console::cluster::Drained;
+
+use crate::output::{harmless, one_line, say};
+use crate::{Output, Problem, table};
+
+/// Of a digest, so many characters tell one version from another.
+const SHOWN_OF_CODE: usize = 12;
+
+type Column<'a, Row> = (&'a str, Alignment, &'a dyn Fn(&Row) -> String);
+
+fn tabulate<Row>(rows: &[Row], columns: &[Column<Row>]) -> String {
+    let columns = columns.iter().map(|&(heading, alignment, cell)| {
+        let cells = rows.iter().map(|row| one_line(&cell(row)));
+        (
+            alignment,
+            [heading.into()].into_iter().chain(cells).collect(),
+        )
+    });
+    table::lines(columns).join("\n")
+}
+
+fn or_dash(words: Vec<String>) -> String {
+    if words.is_empty() {
+        "-".into()
+    } else {
+        words.join(", ")
+    }
+}
+
+pub(super) fn topologies(view: &ClusterView, out: &mut Output) -> Result<(), Problem> {
+    let nodes = |it: &TopologyView| {
+        let mut nodes = Vec::from_iter(it.workers.iter().filter_map(|it| it.node.clone()));
+        nodes.sort();
+        nodes.dedup();
+        or_dash(nodes)
+    };
+    let mut text = match &*view.topologies {
+        [] => "There are no topologies. The command `submit` adds one.".into(),
+        all => tabulate(
+            all,
+            &[
+                ("topology", Left, &|it| it.name.clone()),
+                ("status", Left, &|it| {
+                    format!("{:?}", it.status).to_lowercase()
+                }),
+                ("workers", Right, &|it| it.workers.len().to_string()),
+                ("tasks", Right, &|it| {
+                    it.parallelism.values().sum::<usize>().to_string()
+                }),
+                ("code", Left, &|it| {
+                    it.code.chars().take(SHOWN_OF_CODE).collect()
+                }),
+                ("nodes", Left, &nodes),
+            ],
+        ),
+    };
+    for topology in &view.topologies {
+        let trouble = topology.trouble.iter();
+        text.extend(trouble.map(|it| harmless(format_args!("\n\n{}: {it}", topology.name))));
+    }
+    whole(view, text, out)
+}
+
+pub(super) fn nodes(view: &ClusterView, out: &mut Output) -> Result<(), Problem> {
+    let role = |it: &NodeView| {
+        let leads = (view.leader.as_ref() == Some(&it.name)).then(|| "leader".into());
+        or_dash(
+            leads
+                .into_iter()
+                .chain(it.is_drained.then(|| "drained".into()))
+                .collect(),
+        )
+    };
+    let text = tabulate(
+        &view.nodes,
+        &[
+            ("node", Left, &|it| it.name.clone()),
+            ("role", Left, &role),
+            ("cores", Right, &|it| it.cores.to_string()),
+            ("workers", Right, &|it| it.workers.to_string()),
+            ("address", Left, &|it| it.url.clone()),
+        ],
+    );
+    whole(view, text, out)
+}
+
+fn whole(view: &ClusterView, text: String, out: &mut Output) -> Result<(), Problem> {
+    if !view.is_current {
+        say(format_args!(
+            "warn: {} does not reach ZooKeeper, so this is what it last saw",
+            view.node
+        ));
+    } else if view.leader.is_none() {
+        say("warn: no node leads just now, so nothing is scheduled");
+    }
+    out.result(view, text)
+}
+
+pub(super) fn with_notes(heading: String, notes: &[String]) -> String {
+    harmless([&[heading], notes].concat().join("\n"))
+}
+
+/// With the tasks of each worker.
+pub(super) fn outcome(heading: String, outcome: &Outcome, out: &mut Output) -> Result<(), Problem> {
+    let tasks = |worker: &WorkerView| {
+        let tasks = worker.tasks.iter().filter(|(_, tasks)| !tasks.is_empty());
+        or_dash(
+            tasks
+                .map(|(name, tasks)| format!("{name} x{}", tasks.len()))
+                .collect(),
+        )
+    };
+    let workers = Vec::from_iter(outcome.topology.workers.iter().enumerate());
+    let mut text = with_notes(heading, &outcome.notes);
+    if !workers.is_empty() {
+        text += "\n\n";
+        text += &tabulate(
+            &workers,
+            &[
+                ("worker", Left, &|(index, _)| index.to_string()),
+                ("node", Left, &|(_, it)| {
+                    or_dash(Vec::from_iter(it.node.clone()))
+                }),
+                ("tasks", Left, &|(_, it)| tasks(it)),
+            ],
+        );
+    }
+    out.result(outcome, text)
+}
+
+pub(super) fn drained(drained: &Drained, out: &mut Output) -> Result<(), Problem> {
+    let heading = match drained.is_drained {
+        true => format!(
+            "`{}` is drained: its workers go to other nodes.",
+            drained.node
+        ),
+        false => format!("`{}` takes workers again.", drained.node),
+    };
+    out.result(drained, with_notes(heading, &drained.notes))
+}
