@@ -5,8 +5,10 @@ export const NOT_FOUND = 404;
 export const TOO_MANY_REQUESTS = 429;
 
 const READ_TIMEOUT_MS = 5000;
-// Topologies behind one proxy share an origin, and so their storage.
-const TOKEN_KEY = `rainband-token:${location.pathname}`;
+/** The cluster's page, if this is the console of one of its topologies. */
+export const CLUSTER_PATH = /^(.*\/)topologies\/[^/]+\/$/.exec(location.pathname)?.[1];
+// Topologies behind one proxy share an origin, and so their storage. Those of a cluster have its token.
+const TOKEN_KEY = `rainband-token:${CLUSTER_PATH ?? location.pathname}`;
 
 /** Why a request did not succeed. */
 export class Failure extends Error {
@@ -22,7 +24,7 @@ export class Failure extends Error {
 
 /** @param {unknown} error */
 export function asFailure(error) {
-  return error instanceof Failure ? error : new Failure(0, "The topology did not answer.");
+  return error instanceof Failure ? error : new Failure(0, "There was no answer.");
 }
 
 /** @type {string | null} */
@@ -91,6 +93,10 @@ function keepDigits(_key, value, context) {
 }
 
 export const api = {
+  /** @type {() => Promise<Api.Cluster>} */
+  cluster: () => get("api/cluster"),
+  /** @type {(topology: string, lines: number) => Promise<Api.Logs>} */
+  logs: (topology, lines) => get(`api/topologies/${encodeURIComponent(topology)}/logs`, { lines }),
   /** @type {() => Promise<Api.Status>} */
   status: () => get("api/status"),
   /** @type {(name: string) => Promise<Api.ComponentDetail>} */

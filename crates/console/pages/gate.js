@@ -1,6 +1,7 @@
 // What is shown in place of the pages, until there is a status.
 
 import { h } from "./dom.js";
+import { capitalized } from "./format.js";
 import { lineForm, problem } from "./widgets.js";
 
 /** @param {import("./dom.js").Content[]} body */
@@ -13,7 +14,7 @@ function gate(...body) {
 
 /** @param {import("./api.js").Failure} failure */
 export function waiting(failure) {
-  return gate(h("p", { role: "alert" }, `${failure.message} Trying again…`));
+  return gate(h("p", { role: "alert" }, `${capitalized(failure.message).replace(/\.?$/, ".")} Trying again…`));
 }
 
 /**

@@ -2,8 +2,8 @@
 
 /**
  * A page lives from a navigation until its signal aborts, and is drawn at every update.
- * @typedef {(status: Api.Status, width: number) => import("./dom.js").Content} View
- * @typedef {(signal: AbortSignal, name: string | undefined) => View} Page
+ * @typedef {import("./mount.js").Page<Api.Status>} Page
+ * @typedef {ReturnType<Page>} View
  */
 
 /**

@@ -101,4 +101,24 @@ declare namespace Api {
   type Sample = { tuples: SampledTuple[]; next: number };
   type SampledTuple = { time: number; task: number; stream: string; tuple: string; is_cut: boolean };
   type StateValue = { key: unknown; value: unknown; transaction: number | null };
+
+  // These are a node's, from `crates/cluster/src/model.rs` and `src/cluster/model.rs`.
+
+  type TopologyStatus = "starting" | "active" | "inactive" | "upgrading" | "failed" | "finished" | "stopping";
+
+  interface Cluster { node: string; is_current: boolean; leader: string | null; nodes: Node[]; topologies: Topology[] }
+  interface Node { name: string; url: string; cores: number; workers: number; is_drained: boolean }
+  interface Worker { node: string | null; pid: number | null; tasks: Record<string, number[]> }
+  interface Logs { logs: { node: string; worker: number; text: string }[]; missing: Record<string, string> }
+
+  interface Topology {
+    name: string;
+    status: TopologyStatus;
+    trouble: string | null;
+    code: string;
+    is_transactional: boolean;
+    round: number;
+    parallelism: Record<string, number>;
+    workers: Worker[];
+  }
 }
