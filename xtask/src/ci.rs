@@ -38,6 +38,7 @@ pub fn run(shell: &Shell) -> Result<()> {
     test_pages(shell)?;
     test_on_real_data(shell)?;
     test_on_servers(shell)?;
+    test_clusters(shell)?;
     cmd!(
         shell,
         "cargo test --manifest-path bench/Cargo.toml --package workloads"
@@ -89,6 +90,15 @@ fn test_on_servers(shell: &Shell) -> Result<()> {
         "cargo test --workspace --no-fail-fast --tests server_ -- --ignored --test-threads=1"
     );
     services::with(rainband_services::ALL, || Ok(tests.run()?))
+}
+
+/// Each starts servers of its own, and wants the machine to itself.
+fn test_clusters(shell: &Shell) -> Result<()> {
+    let tests = cmd!(
+        shell,
+        "cargo test --workspace --no-fail-fast --tests -- --ignored --test-threads=1 cluster_ deploy_"
+    );
+    Ok(tests.run()?)
 }
 
 fn test_on_real_data(shell: &Shell) -> Result<()> {

@@ -41,6 +41,14 @@ enum Task {
         #[arg(long, default_value_t = 1000)]
         kills: u32,
     },
+    /// Put a cluster through random faults, under load, and check its results. Needs root
+    Chaos {
+        #[arg(long, default_value_t = 200)]
+        faults: u32,
+        /// The default is a random one
+        #[arg(long)]
+        seed: Option<u64>,
+    },
 }
 
 fn main() -> Result<()> {
@@ -55,5 +63,6 @@ fn main() -> Result<()> {
         Task::Simulate { seeds, first } => proofs::simulate(&shell, first, seeds),
         Task::Operators { seeds, first } => proofs::operators(&shell, first, seeds),
         Task::Kill { kills } => proofs::kill(&shell, kills),
+        Task::Chaos { faults, seed } => proofs::chaos(&shell, faults, seed),
     }
 }

@@ -1,6 +1,6 @@
 //! The long forms of the fault tests. `cargo test` runs the same code, for less long.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rainband_services::postgres;
 use xshell::{Cmd, Shell, cmd};
 
@@ -43,4 +43,23 @@ pub fn kill(shell: &Shell, kills: u32) -> Result<()> {
     );
     let test = test.env("RAINBAND_KILLS", kills.div_ceil(10).to_string());
     services::with([&postgres::SERVICE], || Ok(test.run()?))
+}
+
+/// The seed decides the faults, their targets and the commands, but not how they interleave.
+pub fn chaos(shell: &Shell, faults: u32, seed: Option<u64>) -> Result<()> {
+    let seed = seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
+    println!("The seed is {seed}.");
+    // With `--workspace`, the libraries are those that `ci` has built.
+    let tests = cmd!(
+        shell,
+        "cargo test --workspace --test proof -- --ignored --nocapture --test-threads=1 chaos_ storm::"
+    );
+    (tests.env("RAINBAND_FAULTS", faults.to_string()))
+        .env("RAINBAND_SEED", seed.to_string())
+        .run()
+        .with_context(|| {
+            format!("to try again: cargo xtask chaos --faults {faults} --seed {seed}")
+        })?;
+    println!("The results agree with the model, through {faults} faults.");
+    Ok(())
 }
