@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use clap::Args;
+use rainband_core::{Topology, TopologyError};
 use serde_json::json;
 
 use crate::output::say;
@@ -18,25 +19,41 @@ pub struct Options<A: Args> {
     /// Stop cleanly after this time, such as 10s or 5m
     #[arg(long = "for", value_name = "TIME", value_parser = humantime::parse_duration)]
     limit: Option<Duration>,
+    #[command(flatten)]
+    allowances: Allowances,
+
+    #[command(flatten)]
+    console: ConsoleOptions,
+}
+
+/// What a run may do that it would otherwise refuse.
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub(crate) struct Allowances {
     /// Let this sink add to output that the state does not know of
     #[arg(long, value_name = "SINK")]
     adopt: Vec<String>,
+
     /// Drop what this component has stored, if it no longer fits
     #[arg(long, value_name = "COMPONENT")]
     discard_state: Vec<String>,
-    #[command(flatten)]
-    console: ConsoleOptions,
+}
+
+impl Allowances {
+    pub(crate) fn grant(&self, topology: &Topology) -> Result<(), TopologyError> {
+        for component in &self.discard_state {
+            topology.discard_state(component);
+        }
+        self.adopt
+            .iter()
+            .try_for_each(|sink| topology.adopt(sink).map(drop))
+    }
 }
 
 impl<A: Args> Options<A> {
     pub(crate) fn execute(self, builder: &dyn Builder<A>, out: &mut Output) -> Result<(), Problem> {
         let topology = self.subject.build(builder, Purpose::Run)?;
-        for sink in &self.adopt {
-            topology.adopt(sink)?;
-        }
-        for component in &self.discard_state {
-            topology.discard_state(component);
-        }
+        self.allowances.grant(&topology)?;
         let console = self.console.open()?;
         let running = topology.start_with_signals()?;
         let (control, serving) = (running.control(), console.serve(&running));

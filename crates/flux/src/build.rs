@@ -195,7 +195,8 @@ impl Flux {
                 // Storm writes a global grouping as one by no fields.
                 Kind::Global | Kind::Fields => bolt.input(input.global()),
                 // Storm's `NONE` spreads evenly, which this engine's need not.
-                Kind::Shuffle | Kind::LocalOrShuffle | Kind::None => bolt.input(input.shuffle()),
+                Kind::Shuffle | Kind::None => bolt.input(input.shuffle()),
+                Kind::LocalOrShuffle => bolt.input(input.local_or_shuffle()),
                 Kind::Custom => unreachable!("it has been refused"),
             };
         }

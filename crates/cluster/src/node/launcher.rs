@@ -30,6 +30,7 @@ impl Local {
         show_package(&code, scratch.path()).map_err(&failed)?;
         let into = scratch.path().join(".profile");
         let orders = Orders::Describe {
+            is_file: launch.is_file,
             default_tasks,
             into: into.clone(),
         };

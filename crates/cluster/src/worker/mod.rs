@@ -32,6 +32,9 @@ pub trait Program {
     /// Adds the components and the settings. It is called for each round.
     fn build(&self, topology: &Topology) -> Result<(), String>;
 
+    /// Whether its topology is a file that it is given.
+    fn runs_files(&self) -> bool;
+
     /// Starts the run's console. Returns its port, and what keeps it going.
     fn serve(&self, run: &Control, place: ConsolePlace<'_>) -> Result<(u16, Box<dyn Any>), String>;
 }
@@ -48,11 +51,15 @@ pub struct ConsolePlace<'a> {
 pub fn work(program: &dyn Program) -> Result<(), Error> {
     match Orders::received()? {
         Orders::Describe {
+            is_file,
             default_tasks,
             into,
         } => {
-            let profile = build(program, default_tasks)
-                .and_then(|it| it.profile().map_err(|error| error.to_string()));
+            let topology = match is_file && !program.runs_files() {
+                true => Err("only nodes that are the `rainband` binary run topology files".into()),
+                false => build(program, default_tasks),
+            };
+            let profile = topology.and_then(|it| it.profile().map_err(|error| error.to_string()));
             std::fs::write(&into, json(&profile)).map_err(Error::at(into.display()))
         }
         Orders::Run(post) => Worker::start(program, *post).map(Worker::run),

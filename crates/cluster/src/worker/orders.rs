@@ -15,6 +15,7 @@ const VARIABLE: &str = "RAINBAND_WORKER";
 pub(crate) enum Orders {
     /// Write the topology's profile to a file, and end.
     Describe {
+        is_file: bool,
         default_tasks: usize,
         into: PathBuf,
     },

@@ -8,6 +8,7 @@ use rainband_cluster::{ConsolePlace, Program};
 use rainband_console::Settings;
 use rainband_core::{Control, Topology};
 
+use crate::run::Allowances;
 use crate::{Builder, Problem, Purpose};
 
 /// The options of `worker`.
@@ -16,20 +17,27 @@ use crate::{Builder, Problem, Purpose};
 pub struct Options<A: Args> {
     #[command(flatten)]
     arguments: A,
+
+    #[command(flatten)]
+    allowances: Allowances,
 }
 
 impl<A: Args> Options<A> {
     pub(crate) fn execute(self, builder: &dyn Builder<A>) -> Result<(), Problem> {
-        Ok(rainband_cluster::work(&Built(self.arguments, builder))?)
+        Ok(rainband_cluster::work(&Built(self, builder))?)
     }
 }
 
-struct Built<'a, A>(A, &'a dyn Builder<A>);
+struct Built<'a, A: Args>(Options<A>, &'a dyn Builder<A>);
 
-impl<A> Program for Built<'_, A> {
+impl<A: Args> Program for Built<'_, A> {
     fn build(&self, topology: &Topology) -> Result<(), String> {
-        let built = self.1.build(&self.0, Purpose::Run, topology);
-        built.map_err(|mistake| mistake.to_string())
+        let built = self.1.build(&self.0.arguments, Purpose::Run, topology);
+        built.map_err(|mistake| mistake.to_string())?;
+        self.0
+            .allowances
+            .grant(topology)
+            .map_err(|error| error.to_string())
     }
 
     fn runs_files(&self) -> bool {

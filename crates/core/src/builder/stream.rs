@@ -105,9 +105,9 @@ impl<'t, T: Tuple> Stream<'t, T> {
         self.grouped(Grouping::Shuffle)
     }
 
-    /// A shuffle among the tasks in this process, which is all of them.
+    /// A shuffle among the tasks in the sender's worker, or among all if that has none.
     pub fn local_or_shuffle(self) -> Grouped<'t, T> {
-        self.shuffle()
+        self.grouped(Grouping::LocalOrShuffle)
     }
 
     /// Wherever is cheapest. If the readers' number divides the senders', each sender keeps to one

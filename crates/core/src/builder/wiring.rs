@@ -59,9 +59,7 @@ pub(super) fn connect<T: Tuple>(
     let inputs = bolt.inputs.iter().zip(groupings).enumerate();
     let routes: Vec<_> = inputs
         .flat_map(|(input, (subscription, grouping))| {
-            let senders = graph.components[subscription.from].parallelism;
-            let reach =
-                move |sender: TaskId| grouping.reach(sender.index, senders, bolt.parallelism);
+            let reach = move |sender| grouping.reach(&generation.run, sender, component);
             graph
                 .tasks_of(subscription.from)
                 .map(move |sender| (input, sender, reach(sender)))
@@ -71,8 +69,8 @@ pub(super) fn connect<T: Tuple>(
     let mut senders = vec![0; bolt.parallelism];
     routes
         .iter()
-        .flat_map(|(.., reach)| reach.clone())
-        .for_each(|index| senders[index] += 1);
+        .flat_map(|(.., reach)| reach)
+        .for_each(|&index| senders[index] += 1);
     let mut inboxes: Vec<BTreeMap<TaskId, Arc<Channel<T>>>> =
         vec![BTreeMap::new(); bolt.parallelism];
     let on_a_core = bolt.parallelism.div_ceil(generation.run.settings.threads);
@@ -103,7 +101,10 @@ pub(super) fn connect<T: Tuple>(
     }
     for (input, sender, reach) in routes {
         let (channels, rejector) = (
-            reach.map(|index| channel(sender, index)).collect(),
+            reach
+                .into_iter()
+                .map(|index| (index, channel(sender, index)))
+                .collect(),
             Rejector::new(generation, reader(0), sender),
         );
         let mut route = Route::new(&groupings[input], sender, channels, input, keyed, rejector);

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use parking_lot::Mutex;
 
 use super::exchange::Valve;
-use super::remote::Order;
+use super::remote::{Message, Order};
 use super::scheduler::{Handle, Scheduler};
 use super::task::{TaskUnit, Worker};
 use super::txn::Gate;
@@ -175,6 +175,17 @@ impl Generation {
                 .get_or_insert_default()
                 .incoming
                 .push(channel);
+        }
+    }
+
+    pub(super) fn ask_for_flush(&self, task: TaskId) {
+        let unit = self.run.unit(task);
+        match self.run.remote.as_ref().filter(|_| !self.run.is_here(task)) {
+            Some(remote) => remote.send(remote.homes[unit], &Message::Flush(unit), &[]),
+            None => {
+                self.tasks[unit].flush_wanted.store(true, SeqCst);
+                self.scheduler.wake(unit);
+            }
         }
     }
 

@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Generation;
+use super::remote::Message;
 use super::scheduler::{Resume, Turn, Unit};
 use crate::clock::{Moment, Nanos};
 use crate::metrics::Survey;
+use crate::time::Time;
 use crate::topology::{Error, Fault, TaskId};
 
 /// For an observer, the size of state is reckoned from so many values; and if they are huge, so
@@ -32,6 +34,8 @@ pub(super) struct TaskUnit {
     task: TaskId,
     worker: Option<Box<dyn Worker>>,
     next_survey: Nanos,
+    /// As other workers last heard it.
+    rear: Time,
 }
 
 impl TaskUnit {
@@ -46,6 +50,7 @@ impl TaskUnit {
             task,
             worker,
             next_survey: 0,
+            rear: Time::MAX,
         })
     }
 
@@ -84,6 +89,14 @@ impl Unit for TaskUnit {
         let next = next.flatten().unwrap_or(Resume::Never);
         let probe = self.generation.run.probe(self.task);
         probe.turns.stop(moment.real);
+        if let Some(remote) = &self.generation.run.remote
+            && self.generation.run.is_here(self.task)
+            && let rear = self.generation.member(self.task).rear.get()
+            && std::mem::replace(&mut self.rear, rear) != rear
+        {
+            let unit = self.generation.run.unit(self.task);
+            remote.broadcast(&Message::Rear(self.generation.number(), unit, rear), &[]);
+        }
         if probe.survey_wanted.load(Relaxed) && moment.real >= self.next_survey {
             self.survey(moment.real);
         }

@@ -22,6 +22,16 @@ impl Default for Rear {
     }
 }
 
+impl Rear {
+    pub(crate) fn get(&self) -> Time {
+        Time(self.0.load(Relaxed))
+    }
+
+    pub(crate) fn set(&self, time: Time) {
+        self.0.store(time.0, Relaxed);
+    }
+}
+
 /// The tasks whose tuples meet in some window, as one of them sees them.
 pub(crate) struct Pack {
     pub own: Rear,
@@ -31,13 +41,11 @@ pub(crate) struct Pack {
 impl Pack {
     pub(super) fn report<'a>(&self, strides: impl Iterator<Item = &'a Strides>) {
         let rear = strides.map(|partition| partition.backlog).min();
-        self.own.0.store(rear.unwrap_or(Time::MAX).0, Relaxed);
+        self.own.set(rear.unwrap_or(Time::MAX));
     }
 
     pub(super) fn is_ahead(&self, partition: &Strides) -> bool {
-        self.all
-            .iter()
-            .any(|rear| rear.0.load(Relaxed) < partition.earlier.0)
+        self.all.iter().any(|rear| rear.get() < partition.earlier)
     }
 }
 

@@ -15,6 +15,7 @@ mod fixtures;
 mod observing;
 mod operate;
 mod outside;
+mod shares;
 mod sinks;
 mod sources;
 mod state;

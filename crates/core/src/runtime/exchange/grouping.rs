@@ -14,6 +14,8 @@ pub(crate) type Choose<T> = Box<dyn FnMut(&T, &mut Vec<usize>) + Send>;
 
 pub(crate) enum Grouping<T> {
     Shuffle,
+    /// Among the tasks in the sender's worker, if it has any.
+    LocalOrShuffle,
     None,
     Global,
     BatchGlobal,
@@ -30,7 +32,7 @@ pub(crate) enum Grouping<T> {
 impl<T> Grouping<T> {
     pub(crate) fn name(&self) -> &'static str {
         match self {
-            Self::Shuffle => "shuffle",
+            Self::Shuffle | Self::LocalOrShuffle => "shuffle",
             Self::None => "none",
             Self::Global => "global",
             Self::BatchGlobal => "batch global",

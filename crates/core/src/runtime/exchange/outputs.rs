@@ -10,7 +10,7 @@ use crate::clock::Nanos;
 use crate::metrics::Excerpt;
 use crate::runtime::probe::Tap;
 use crate::runtime::{Context, Rejector};
-use crate::topology::{Graph, StreamId, TaskId};
+use crate::topology::{StreamId, TaskId};
 use crate::tuple::Tuple;
 
 /// How much a task may emit before it looks again.
@@ -79,7 +79,7 @@ pub(crate) trait AnyStream: Any + Send {
     fn accept(&mut self, placed: Placed, now: Nanos) -> Result<(), (serde_json::Value, String)>;
     fn route_gathered(&mut self, outbox: &mut Outbox, now: Nanos);
     fn send(&mut self, now: Nanos);
-    fn tally(&self, graph: &Graph, tally: &mut Tally);
+    fn tally(&self, tally: &mut Tally);
 }
 
 impl<T: Tuple> AnyStream for OutStream<T> {
@@ -133,10 +133,8 @@ impl<T: Tuple> AnyStream for OutStream<T> {
         self.routes.iter_mut().for_each(|route| route.send(now));
     }
 
-    fn tally(&self, graph: &Graph, tally: &mut Tally) {
-        self.routes
-            .iter()
-            .for_each(|route| route.tally(graph, tally));
+    fn tally(&self, tally: &mut Tally) {
+        self.routes.iter().for_each(|route| route.tally(tally));
     }
 }
 
@@ -266,11 +264,11 @@ impl<T: Tuple> Outputs<T> {
     }
 
     /// Counts what has been released.
-    pub(crate) fn tally(&self, graph: &Graph) -> Tally {
+    pub(crate) fn tally(&self) -> Tally {
         let mut tally = Tally::default();
         self.streams
             .iter()
-            .for_each(|stream| stream.tally(graph, &mut tally));
+            .for_each(|stream| stream.tally(&mut tally));
         tally
     }
 

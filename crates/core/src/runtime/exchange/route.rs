@@ -9,9 +9,10 @@ use super::shuffle::Shuffle;
 use super::{Batch, Channel, Grouping, Room, Tally};
 use crate::ack::{Edge, Outbox};
 use crate::clock::{NEVER, Nanos};
+use crate::runtime::Run;
 use crate::runtime::dead_letters::Rejector;
 use crate::runtime::remote::GroupSampler;
-use crate::topology::{Fault, Graph, TaskId};
+use crate::topology::{Fault, TaskId};
 use crate::tuple::{KEY_GROUPS, Tuple, key_group, owner_of_group};
 
 pub(crate) struct Route<T> {
@@ -19,8 +20,8 @@ pub(crate) struct Route<T> {
     links: Vec<Link<T>>,
     /// The reading component.
     reader: usize,
-    /// The sender's index, if that chooses the only task that it reaches.
-    follows: Option<usize>,
+    /// The index of each link's task.
+    reached: Vec<usize>,
     /// Whether the reader has keyed state, and so a use for the hashes.
     sends_hashes: bool,
     /// A tuple that the grouping cannot place is the reader's to reject.
@@ -46,28 +47,33 @@ enum Rule<T> {
 
 impl<T> Grouping<T> {
     /// The indices of the tasks that one sender can reach.
-    pub(crate) fn reach(
-        &self,
-        sender: usize,
-        senders: usize,
-        tasks: usize,
-    ) -> std::ops::Range<usize> {
+    pub(crate) fn reach(&self, run: &Run, sender: TaskId, reader: usize) -> Vec<usize> {
+        let [senders, tasks] =
+            [sender.component, reader].map(|at| run.graph.components[at].parallelism);
+        let beside = || {
+            run.graph
+                .tasks_of(reader)
+                .filter(|&task| run.share_a_worker(sender, task))
+        };
         match self {
-            Self::Global => 0..1,
-            &Self::Pinned(task, _) => task..task + 1,
+            Self::Global => vec![0],
+            &Self::Pinned(task, _) => vec![task],
             // Tasks of the same index share a thread, so these tuples stay in its cache.
-            Self::None if senders.is_multiple_of(tasks) => sender % tasks..sender % tasks + 1,
-            _ => 0..tasks,
+            Self::None if senders.is_multiple_of(tasks) => vec![sender.index % tasks],
+            Self::LocalOrShuffle if beside().next().is_some() => {
+                beside().map(TaskId::index).collect()
+            }
+            _ => (0..tasks).collect(),
         }
     }
 }
 
 impl<T: Tuple> Route<T> {
-    /// `channels` lead to the tasks that the grouping can reach, in order.
+    /// `channels` lead to the tasks that the grouping can reach, in order, and each has that one's index.
     pub(crate) fn new(
         grouping: &Grouping<T>,
         sender: TaskId,
-        channels: Vec<Arc<Channel<T>>>,
+        channels: Vec<(usize, Arc<Channel<T>>)>,
         input: usize,
         sends_hashes: bool,
         rejector: Rejector,
@@ -90,16 +96,22 @@ impl<T: Tuple> Route<T> {
             Grouping::PartialKey(hash) => Rule::PartialKey(hash.clone(), vec![0; tasks]),
             Grouping::All => Rule::All,
             Grouping::BatchGlobal => Rule::BatchGlobal,
-            Grouping::Shuffle | Grouping::None | Grouping::Global | Grouping::Pinned(..) => {
-                Rule::Shuffle(Shuffle::starting_at(sender.index))
-            }
+            Grouping::Shuffle
+            | Grouping::LocalOrShuffle
+            | Grouping::None
+            | Grouping::Global
+            | Grouping::Pinned(..) => Rule::Shuffle(Shuffle::starting_at(sender.index)),
         };
         Self {
             rule,
-            links: channels.into_iter().map(|c| Link::new(c, input)).collect(),
+            reached: channels.iter().map(|&(index, _)| index).collect(),
+            links: channels
+                .into_iter()
+                .map(|(_, c)| Link::new(c, input))
+                .collect(),
             reader,
             sampler,
-            follows: (matches!(grouping, Grouping::None) && tasks == 1).then_some(sender.index),
+
             sends_hashes,
             rejector,
             scatter: Scatter::default(),
@@ -246,10 +258,11 @@ impl<T: Tuple> Route<T> {
     }
 
     /// Adds each task that it reaches, with the number of tuples that it has been given.
-    pub(super) fn tally(&self, graph: &Graph, tally: &mut Tally) {
-        let tasks = graph.components[self.reader].parallelism;
-        let first = self.follows.map_or(0, |sender| sender % tasks);
-        let reached = graph.tasks_of(self.reader).skip(first);
+    pub(super) fn tally(&self, tally: &mut Tally) {
+        let reached = self.reached.iter().map(|&index| TaskId {
+            component: self.reader,
+            index,
+        });
         tally
             .0
             .extend(reached.zip(self.links.iter().map(Link::given)));

@@ -11,7 +11,7 @@ use crate::ack::{Edge, Event};
 use crate::clock::Nanos;
 use crate::metrics::Stats;
 use crate::state::Saved;
-use crate::time::Progress;
+use crate::time::{Progress, Time};
 use crate::txn::store::Image;
 use crate::txn::{Label, Marker, Restart};
 
@@ -22,6 +22,10 @@ pub(crate) enum Message {
     Channel(u64, (usize, usize), Passage),
     /// For the owner of some roots. The tail has the acks.
     Notices(usize, Vec<(Event, Edge)>),
+    /// A spout waits for tuples that this task may hold.
+    Flush(usize),
+    /// In a generation: the earliest time at which a source's task has a backlog.
+    Rear(u64, usize, Time),
     /// Tuples may have been lost.
     Losses,
     /// The tail has a source's partitions, with their tasks.

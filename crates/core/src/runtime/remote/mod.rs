@@ -132,6 +132,11 @@ impl Run {
         (self.remote.as_ref()).is_none_or(|remote| remote.homes[self.unit(task)] == remote.worker)
     }
 
+    pub(super) fn share_a_worker(&self, a: TaskId, b: TaskId) -> bool {
+        (self.remote.as_ref())
+            .is_none_or(|remote| remote.homes[self.unit(a)] == remote.homes[self.unit(b)])
+    }
+
     pub(super) fn is_follower(&self) -> bool {
         (self.remote.as_ref()).is_some_and(|remote| remote.worker != HEAD)
     }

@@ -132,6 +132,19 @@ impl Terminal {
                         .take_in(owner, Notices::from_wire(events, tail));
                 }
             }
+            Message::Flush(unit) => {
+                _ = run
+                    .generation()
+                    .inspect(|tasks| tasks.ask_for_flush(self.task(unit)))
+            }
+            Message::Rear(generation, unit, time) => {
+                if let Some(tasks) = run
+                    .generation()
+                    .filter(|tasks| tasks.number() == generation)
+                {
+                    tasks.member(self.task(unit)).rear.set(time);
+                }
+            }
             Message::Losses => self.fail_pending_trees(),
             Message::Listing(component) => {
                 if !remote.listings.post(component, tail) {

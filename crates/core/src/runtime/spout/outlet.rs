@@ -2,7 +2,6 @@
 //! the limits allow, routes them, and collects their outcomes.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::atomic::Ordering::SeqCst;
 
 use super::ReplayPolicy;
 use super::herald::{Backlog, Herald};
@@ -257,7 +256,7 @@ impl<T: Tuple, Id> Outlet<T, Id> {
     }
 
     pub(super) fn tally(&self) -> Tally {
-        self.outputs.tally(&self.context.run.graph)
+        self.outputs.tally()
     }
 
     pub(super) fn has_emits(&self) -> bool {
@@ -418,11 +417,7 @@ impl<T: Tuple, Id> Outlet<T, Id> {
     }
 
     pub(super) fn ask_for_flush(&self) {
-        let generation = &self.context.generation;
-        for &task in &self.downstream {
-            generation.member(task).flush_wanted.store(true, SeqCst);
-            generation.handle(task).wake_up();
-        }
+        (self.downstream.iter()).for_each(|&task| self.context.generation.ask_for_flush(task));
     }
 }
 

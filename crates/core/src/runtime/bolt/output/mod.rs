@@ -122,7 +122,7 @@ impl<T: Tuple> Output<T> {
         self.release(self.context.run.clock.now());
         (self.mark, self.has_spilled) = (Mark::default(), true);
         self.outputs.stage.set_capacity(0);
-        self.outputs.tally(&self.context.run.graph)
+        self.outputs.tally()
     }
 
     /// Whether a held input that cannot be dealt with now must be tried again by this task: in a
