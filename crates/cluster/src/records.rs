@@ -87,6 +87,8 @@ pub(crate) struct Record {
     pub setback: Option<String>,
     /// The node of the first worker, if its operator has chosen one.
     pub pinned: Option<String>,
+    /// The nodes that its workers could not reach, each with the second since 1970 from which it is tried again.
+    pub shunned: BTreeMap<String, u64>,
     pub is_active: bool,
     pub stage: Stage,
     /// Tasks talk only to those of their own round. Whoever needs all to start anew raises it.
@@ -139,6 +141,8 @@ pub(crate) struct Presence {
     pub release: u64,
     pub round: u64,
     pub phase: Phase,
+    /// The epochs of the seats that it cannot reach.
+    pub cut_off: Vec<u64>,
     pub trouble: Option<Trouble>,
 }
 

@@ -68,6 +68,7 @@ impl Cluster {
             fallback: None,
             setback: None,
             pinned: node,
+            shunned: BTreeMap::new(),
             is_active: true,
             stage: Stage::Running,
             round: 1,

@@ -3,7 +3,7 @@
 use std::io;
 use std::net::{Shutdown, SocketAddr};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
@@ -32,6 +32,8 @@ pub(super) struct State {
     /// From the loss of one connection to the next, frames are dropped.
     pub is_lost: bool,
     pub is_closing: bool,
+    /// Since when no packet has reached the peer's machine, as far as dialling it tells.
+    pub cut_since: Option<Instant>,
     frames: Vec<u8>,
     writer_waits: bool,
 }

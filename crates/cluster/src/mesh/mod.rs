@@ -21,6 +21,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use wire::Security;
 use wire::Wire;
 
+use crate::keeper::SESSION;
+
 const FIRST_REDIAL: Duration = Duration::from_millis(5);
 const LAST_REDIAL: Duration = Duration::from_millis(200);
 
@@ -100,7 +102,7 @@ impl Mesh {
             state.hang_up();
         }
         if (state.epoch, state.address) != (epoch, address) {
-            (state.epoch, state.address) = (epoch, address);
+            (state.epoch, state.address, state.cut_since) = (epoch, address, None);
             link.news.notify_all();
         }
     }
@@ -111,6 +113,21 @@ impl Mesh {
             .peers()
             .filter(|(_, link)| link.state.lock().plug.is_none());
         unreached.map(|(peer, _)| peer).collect()
+    }
+
+    /// The epochs of the seats that the network has kept it from for as long as a session lasts.
+    pub(crate) fn cut_off(&self) -> Vec<u64> {
+        let is_cut = |state: &State| {
+            state
+                .cut_since
+                .is_some_and(|since| since.elapsed() > SESSION)
+        };
+        self.peers()
+            .filter_map(|(_, link)| {
+                let state = link.state.lock();
+                state.epoch.filter(|_| is_cut(&state))
+            })
+            .collect()
     }
 
     /// Sends what waits and hangs up, and waits for that for so long at most.
@@ -228,7 +245,14 @@ impl Mesh {
         address: SocketAddr,
         security: &Security,
     ) -> io::Result<Option<Wire>> {
-        let mut wire = security.dial(address)?;
+        let socket = wire::dial(address);
+        let is_cut = socket
+            .as_ref()
+            .is_err_and(|error| error.kind() != io::ErrorKind::ConnectionRefused);
+        let mut state = self.links[to.worker].state.lock();
+        state.cut_since = is_cut.then(|| state.cut_since.unwrap_or_else(Instant::now));
+        drop(state);
+        let mut wire = security.greet(socket?)?;
         wire.say(&Request::Link(Greeting { from: self.own, to }))?;
         Ok(wire.hear::<bool>("false".len())?.then_some(wire))
     }

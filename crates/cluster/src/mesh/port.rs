@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use rainband_core::operate::share::Load;
 use serde::{Deserialize, Serialize};
 
+use super::wire::dial;
 use super::{Greeting, Mesh, Security};
 
 /// So many connections may be shaking hands at once. Others are closed.
@@ -80,7 +81,7 @@ pub(crate) fn ask_for_load(
     worker: SocketAddr,
     round: u64,
 ) -> io::Result<Option<Load>> {
-    let mut wire = security.dial(worker)?;
+    let mut wire = security.greet(dial(worker)?)?;
     wire.say(&Request::Load(round))?;
     wire.hear(MOST_LOAD_BYTES)
 }

@@ -40,8 +40,8 @@ impl Security {
         configured.map(Self).map_err(Error::invalid)
     }
 
-    pub(crate) fn dial(&self, address: SocketAddr) -> io::Result<Wire> {
-        let socket = TcpStream::connect_timeout(&address, TO_CONNECT)?;
+    pub(super) fn greet(&self, socket: TcpStream) -> io::Result<Wire> {
+        let address = socket.peer_addr()?;
         let tls = (self.0.as_ref())
             .map(|(client, _)| ClientConnection::new(client.clone(), address.ip().into()));
         Wire::over(
@@ -86,6 +86,10 @@ pub(super) struct Reader {
 pub(super) struct Writer {
     socket: Arc<Socket>,
     sealed: Vec<u8>,
+}
+
+pub(super) fn dial(address: SocketAddr) -> io::Result<TcpStream> {
+    TcpStream::connect_timeout(&address, TO_CONNECT)
 }
 
 /// Adds the pieces to `frames`, as one more.

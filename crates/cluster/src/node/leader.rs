@@ -1,10 +1,15 @@
 //! What the leading node does whenever a record changes. It writes only over the record that it has
 //! seen, so a node that wrongly thinks that it leads undoes nothing.
 
+use std::collections::BTreeMap;
+use std::time::{Duration, UNIX_EPOCH};
+
 use super::Local;
 use crate::keeper::{Change, Entry, Tree};
 use crate::placement::{Host, Tenant, assign_seats};
 use crate::records::{LEADER, Phase, Record, Release, Seat, Stage, json, topology_path};
+
+const SHUNNED_FOR: Duration = Duration::from_secs(600);
 
 impl Local {
     /// Returns whether it leads.
@@ -31,21 +36,29 @@ impl Local {
             cores: node.cores,
             name,
         }));
-        let mut tenants = Vec::from_iter(before.iter().map(|(name, record)| {
-            Tenant {
-                seats: record
-                    .seats
-                    .iter()
-                    .map(|seat| Some(seat.as_ref()?.node.clone()))
-                    .collect(),
-                pinned: record.pinned.clone(),
-                is_settled: record.fallback.is_none() && tree.phase(name, record) == Phase::Steady,
-            }
-        }));
+        let shunned = Vec::from_iter(before.iter().map(|(name, record)| shun(name, record, tree)));
+        let mut tenants = Vec::from_iter(before.iter().zip(&shunned).map(
+            |((name, record), shunned)| {
+                Tenant {
+                    shunned: shunned.keys().cloned().collect(),
+                    seats: record
+                        .seats
+                        .iter()
+                        .map(|seat| Some(seat.as_ref()?.node.clone()))
+                        .collect(),
+                    pinned: record.pinned.clone(),
+                    is_settled: record.fallback.is_none()
+                        && tree.phase(name, record) == Phase::Steady,
+                }
+            },
+        ));
         assign_seats(&hosts, &mut tenants);
 
-        for ((name, old), tenant) in before.iter().zip(tenants) {
-            let mut record = old.clone();
+        for (((name, old), tenant), shunned) in before.iter().zip(tenants).zip(shunned) {
+            let mut record = Record {
+                shunned,
+                ..old.clone()
+            };
             reseat(name, &mut record, tenant.seats);
             review(name, &mut record, tree);
             let path = topology_path(name);
@@ -57,6 +70,25 @@ impl Local {
             }
         }
     }
+}
+
+/// A node may reach ZooKeeper, and not the nodes of a topology's other workers.
+fn shun(name: &str, record: &Record, tree: &Tree) -> BTreeMap<String, u64> {
+    let (now, mut shunned) = (
+        UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
+        record.shunned.clone(),
+    );
+    shunned.retain(|_, until| *until > now);
+    let seats = || record.seats.iter().flatten();
+    let cut_off = seats()
+        .filter_map(|seat| tree.presence(name, Some(seat)))
+        .flat_map(|it| it.cut_off);
+    for seat in cut_off.filter_map(|epoch| seats().find(|seat| seat.epoch == epoch)) {
+        shunned
+            .entry(seat.node.clone())
+            .or_insert(now + SHUNNED_FOR.as_secs());
+    }
+    shunned
 }
 
 fn reseat(name: &str, record: &mut Record, nodes: Vec<Option<String>>) {

@@ -14,6 +14,8 @@ pub(crate) struct Tenant {
     pub seats: Vec<Option<String>>,
     /// The only node that the first worker can have.
     pub pinned: Option<String>,
+    /// Nodes that it uses only if there is no other.
+    pub shunned: Vec<String>,
     /// Whether it may be disturbed for the sake of balance.
     pub is_settled: bool,
 }
@@ -43,7 +45,11 @@ pub(crate) fn assign_seats(hosts: &[Host], tenants: &mut [Tenant]) {
     });
     let workers = Vec::from_iter(workers);
     for &(at, worker) in &workers {
-        if tenants[at].seats[worker].is_none() {
+        let tenant = &tenants[at];
+        if tenant.seats[worker]
+            .as_ref()
+            .is_none_or(|node| tenant.shunned.contains(node))
+        {
             reseat(&open, tenants, at, worker);
         }
     }
@@ -70,6 +76,7 @@ fn reseat(hosts: &[&Host], tenants: &mut [Tenant], at: usize, worker: usize) -> 
     let crowding = |host: &Host| {
         let workers = 1 + tenants.iter().map(|tenant| on(host, tenant)).sum::<usize>();
         (
+            tenants[at].shunned.contains(&host.name),
             on(host, &tenants[at]),
             (workers << 16) / host.cores.max(1),
             Some(&host.name) != old.as_ref(),

@@ -9,7 +9,7 @@ use super::Groups;
 use super::costs::{Cost, Costs};
 use crate::records::Layout;
 
-/// With fewer sampled keys than this, their spread may be chance.
+/// With fewer tuples than this, their spread may be chance.
 const LEAST_SAMPLE: u64 = 200;
 /// The record of a topology keeps the costs of so many of a source's partitions.
 const HEAVIEST_PARTITIONS: usize = 256;

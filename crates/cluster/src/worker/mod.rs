@@ -131,6 +131,7 @@ impl<'a> Worker<'a> {
                 release: post.release,
                 round: 0,
                 phase: Phase::Starting,
+                cut_off: Vec::new(),
                 trouble: None,
             },
             failures: 0,

@@ -187,7 +187,7 @@ impl Worker<'_> {
                 terminal.report();
                 reported = Instant::now();
             }
-            self.presence.round = round;
+            (self.presence.round, self.presence.cut_off) = (round, mesh.cut_off());
             self.presence.phase = match () {
                 () if !is_linked || running_since.is_none() => Phase::Starting,
                 () if run.is_finished() && !terminal.is_broken() => Phase::Finished,
