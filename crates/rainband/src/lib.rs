@@ -68,6 +68,7 @@ pub mod cluster {
 #[doc = include_str!("../../../docs/operators.md")]
 #[doc = include_str!("../../../docs/queries.md")]
 #[doc = include_str!("../../../docs/windows.md")]
+#[cfg_attr(feature = "cluster", doc = include_str!("../../../docs/cluster.md"))]
 struct Manual;
 
 #[cfg(all(doctest, feature = "kafka", feature = "multilang"))]
