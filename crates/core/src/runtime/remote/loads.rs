@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 use crate::runtime::Run;
 use crate::tuple::{KEY_GROUPS, key_group};
 
-/// One key in so many is counted, on average.
-const SAMPLE: usize = 64;
+/// About so many of a batch's keys are looked at, as a slow stream of costly tuples has to be
+/// measured too; but one in `LONGEST_STEP` at least.
+const SAMPLE: usize = 4;
+const LONGEST_STEP: usize = 64;
 
 /// What one worker has done since its run began.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,7 +31,7 @@ pub struct Load {
 pub struct ComponentLoad {
     /// Each task's time at work; zero for those of other workers.
     pub busy: Vec<Duration>,
-    /// A sample of the tuples that have been sent to each key group; empty if none go by key.
+    /// About how many tuples have been sent to each key group; empty if none go by key.
     pub key_groups: Vec<u64>,
     /// The records read from each partition, by its JSON form.
     pub partitions: BTreeMap<String, u64>,
@@ -49,17 +51,15 @@ pub(crate) struct Loads {
 /// Counts some of the keys that one sender routes.
 pub(crate) struct GroupSampler {
     counts: GroupCounts,
-    /// How many keys come before the next that counts. It is random, as input has patterns.
-    skip: usize,
 }
 
 impl GroupSampler {
     pub(crate) fn note(&mut self, hashes: &[u64]) {
-        while let Some(&hash) = hashes.get(self.skip) {
-            self.counts[key_group(hash)].fetch_add(1, Relaxed);
-            self.skip += fastrand::usize(1..2 * SAMPLE);
+        let step = (hashes.len() / SAMPLE).clamp(1, LONGEST_STEP);
+        // The first is random, as input has patterns.
+        for &hash in hashes.iter().skip(fastrand::usize(..step)).step_by(step) {
+            self.counts[key_group(hash)].fetch_add(step as u64, Relaxed);
         }
-        self.skip -= hashes.len();
     }
 }
 
@@ -76,7 +76,6 @@ impl Loads {
         let mut all = self.key_groups.lock();
         GroupSampler {
             counts: all.entry(reader).or_insert_with(zeros).clone(),
-            skip: 0,
         }
     }
 
