@@ -8,7 +8,7 @@ use rustix::time::{ClockId, clock_gettime};
 use serde_json::{Value, json};
 use workloads::payload;
 
-use crate::topologies::count_words;
+use rainband_bench::count_words;
 
 const WARM_UP: Duration = Duration::from_millis(500);
 /// Over a hundred times what the spout takes to make a tuple.

@@ -1,17 +1,10 @@
 //! W1, W2 and W3.
 
-use std::ops::Deref;
-
-use rainband::{Bolt, Failure, Key, Stream, Task, Text, Topology};
-use workloads::{Run, Sentences, Visits, payload, words};
+use rainband::{Bolt, Failure, Task, Text, Topology};
+use rainband_bench::{Word, count_words};
+use workloads::{Run, Sentences, Visits, payload};
 
 use crate::ends::{Sink, spout};
-
-/// A string type that W1 can run on.
-pub trait Word: Key + Sync + Deref<Target = str> + for<'a> From<&'a str> {}
-
-impl Word for Text {}
-impl Word for String {}
 
 pub fn word_count<S: Word>(t: &Topology, run: &Run) {
     let all = Sentences::<S>::new(run.options().keys());
@@ -22,15 +15,6 @@ pub fn word_count<S: Word>(t: &Topology, run: &Run) {
     count_words(sentences)
         .parallelism(run.options().tasks)
         .then("sink", Sink::new(run, |&(_, count)| count));
-}
-
-pub fn count_words<S: Word>(sentences: Stream<'_, S>) -> Stream<'_, (S, u64)> {
-    sentences
-        .flat_map("split", |sentence, out| {
-            words(sentence).for_each(|word| out.emit(S::from(word)));
-        })
-        .key_by(|word| word)
-        .count("count")
 }
 
 pub fn page_visits(t: &Topology, run: &Run) {

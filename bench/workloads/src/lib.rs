@@ -17,14 +17,15 @@ mod tally;
 mod visits;
 mod window;
 
+pub use counter::Counter;
 pub use options::{Guarantee, Options, Workload};
 pub use pacer::{Pace, Pacer};
 pub use payload::payload;
 pub use random::Keys;
 pub use report::Report;
 pub use run::Run;
-pub use sentences::{Sentences, words};
-pub use tally::Tally;
+pub use sentences::{Sentences, expected as expected_of_w1, words};
+pub use tally::{Tally, Totals};
 pub use visits::{Visit, Visits};
 
 #[cfg(feature = "mimalloc")]

@@ -85,7 +85,8 @@ fn first_position(task: usize) -> usize {
     task * TASK_STRIDE % COUNT
 }
 
-pub(crate) fn expected(keys: Keys, emitted_by_task: &[u64]) -> Totals {
+/// What the sinks must have seen, worked out without the engine.
+pub fn expected(keys: Keys, emitted_by_task: &[u64]) -> Totals {
     let times_emitted = |sentence: usize| -> u64 {
         let by_task = emitted_by_task.iter().enumerate().map(|(task, emitted)| {
             let emits_before_first = (sentence + COUNT - first_position(task)) % COUNT;

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
+use serde::{Deserialize, Serialize};
 
 use crate::counter::Counter;
 use crate::window::Window;
@@ -29,8 +30,8 @@ pub(crate) struct Seen {
 }
 
 /// What reaches the sinks: how many tuples, and the wrapping sum of the numbers that they carry.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub(crate) struct Totals {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Totals {
     pub outputs: u64,
     pub sum: u64,
 }
@@ -44,6 +45,7 @@ impl Totals {
         })
     }
 
+    #[must_use]
     pub fn plus(self, outputs: u64, sum: u64) -> Self {
         Self {
             outputs: self.outputs + outputs,

@@ -170,7 +170,7 @@ const fn restart(engine: Engine) -> Job {
         .with(LeftBy("fill --keys 10000000"))
 }
 
-const fn row(
+pub const fn row(
     case: &'static str,
     title: &'static str,
     metric: Metric,

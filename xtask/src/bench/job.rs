@@ -36,6 +36,8 @@ pub enum Load {
     Pystorm,
     /// A function that is called over HTTP, one call after another. It is the last argument.
     Calls,
+    /// On a real cluster, which the program starts. With more windows than one, a single run.
+    Cluster { windows: u32 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -115,6 +117,17 @@ impl Job {
     /// Plain `String`s are measured with the allocator that a user gets without asking.
     pub fn uses_system_allocator(self) -> bool {
         self.arguments.contains("--strings")
+    }
+
+    pub fn runs_once(self) -> bool {
+        matches!(
+            self.load,
+            Load::OnceFor { .. } | Load::Cluster { windows: 2.. }
+        )
+    }
+
+    pub fn is_on_cluster(self) -> bool {
+        matches!(self.load, Load::Cluster { .. })
     }
 
     pub fn is_restart(self) -> bool {

@@ -52,7 +52,11 @@ impl<'a> Bench<'a> {
 
     pub fn measure(&mut self, job: Job) -> Result<&Sample> {
         let sample = self.run(job).with_context(|| job.to_string())?;
-        calm::wait_after(sample.peak_mib);
+        calm::wait_after(if job.is_on_cluster() {
+            f64::INFINITY
+        } else {
+            sample.peak_mib
+        });
         Ok(self.samples.add(job, sample))
     }
 
@@ -101,7 +105,12 @@ impl<'a> Bench<'a> {
             }
             _ => serde_json::from_str(&ended.stdout)?,
         };
-        Ok(ended.added_to(reported))
+        // What the kernel says of one process says nothing of a cluster.
+        Ok(if job.is_on_cluster() {
+            reported
+        } else {
+            ended.added_to(reported)
+        })
     }
 
     fn run_on_file(&mut self, job: Job, input: Input) -> Result<Sample> {
@@ -166,7 +175,7 @@ impl<'a> Bench<'a> {
             }
             Load::Events(query) => vec![query.events_argument()],
             Load::TopRate => vec![seconds(1)],
-            Load::OnceFor { windows } => vec![seconds(windows)],
+            Load::OnceFor { windows } | Load::Cluster { windows } => vec![seconds(windows)],
             Load::HalfOfStormsRate { outputs_per_tuple } => {
                 let top = job
                     .prerequisite()

@@ -2,6 +2,7 @@
 
 mod calm;
 mod cases;
+mod cluster;
 mod command;
 mod connectors;
 mod drpc;
@@ -22,7 +23,7 @@ use rainband_services::Service;
 use xshell::Shell;
 
 use crate::services;
-use job::{Engine, Job, Load};
+use job::{Engine, Job};
 use measure::Bench;
 pub use program::build_jvm_peers;
 use row::Row;
@@ -47,7 +48,10 @@ pub struct Options {
 }
 
 fn all_rows() -> impl Iterator<Item = &'static Row> {
-    cases::ROWS.iter().chain(connectors::ROWS)
+    cases::ROWS
+        .iter()
+        .chain(connectors::ROWS)
+        .chain(cluster::ROWS)
 }
 
 fn case_names() -> PossibleValuesParser {
@@ -85,7 +89,7 @@ fn measure(shell: &Shell, options: &Options, rows: &[&Row], jobs: &[Job]) -> Res
     for series in [unpaced, paced] {
         for round in 1..=options.runs {
             for &job in &series {
-                if round == 1 || !matches!(job.load, Load::OnceFor { .. }) {
+                if round == 1 || !job.runs_once() {
                     let sample = bench.measure(job)?;
                     eprintln!("[{round}/{}] {job}: {sample}", options.runs);
                 }

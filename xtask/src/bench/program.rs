@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
 use super::job::{Engine, Input, Job, Load};
-use super::{WORK_DIRECTORY, drpc};
+use super::{WORK_DIRECTORY, cluster, drpc};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Program {
@@ -21,6 +21,8 @@ pub enum Program {
     },
     /// `bench/connectors`, with this feature.
     Connectors(&'static str),
+    /// `bench/cluster`: one program, and the other that it starts.
+    Cluster,
     WebAnalytics,
     /// The `rainband` command.
     Command,
@@ -44,6 +46,7 @@ impl Program {
             Engine::Rainband | Engine::ByHand if let Load::Connector(feature) = job.load => {
                 Self::Connectors(feature)
             }
+            Engine::Rainband if job.is_on_cluster() => Self::Cluster,
             Engine::Rainband if matches!(job.load, Load::File(_)) => Self::Command,
             // Storm comes ready made.
             _ if job.load == Load::Pystorm => Self::Command,
@@ -96,10 +99,17 @@ impl Program {
         let path = program.path(shell);
         let options = if job.is_restart() { "restart" } else { "jvm" };
         let command = match program {
-            Self::Jvm { module } => cmd!(
-                shell,
-                "java @bench/jvm/{module}/{options}.options -Djava.io.tmpdir={scratch} -jar {path}"
-            ),
+            Self::Jvm { module } => {
+                let java = if job.is_on_cluster() {
+                    cluster::isolated(shell, "java")
+                } else {
+                    shell.cmd("java")
+                };
+                java.arg(format!("@bench/jvm/{module}/{options}.options"))
+                    .arg(format!("-Djava.io.tmpdir={}", scratch.display()))
+                    .arg("-jar")
+                    .arg(path)
+            }
             _ => shell.cmd(path),
         };
         command.args(job.arguments.split(' '))
@@ -119,6 +129,7 @@ impl Program {
                 format!("{WORK_DIRECTORY}/{package}-{allocator}")
             }
             Self::Connectors(feature) => format!("bench/target/release/{feature}"),
+            Self::Cluster => "bench/target/release/cluster-bench".to_owned(),
             Self::WebAnalytics => "target/release/web-analytics".to_owned(),
             Self::Command => "target/release/rainband".to_owned(),
             Self::Bytewax => format!("{WORK_DIRECTORY}/bytewax/bin/python"),
@@ -181,10 +192,15 @@ impl Program {
                 )
                 .run()?;
             }
-            Self::QueryModel => {
+            Self::QueryModel | Self::Cluster => {
+                let package = if self == Self::Cluster {
+                    "rainband-cluster-bench"
+                } else {
+                    "workloads"
+                };
                 cargo_build
                     .args(in_bench)
-                    .args(["--package", "workloads"])
+                    .args(["--package", package])
                     .run()?;
             }
             Self::Jvm { module } => {

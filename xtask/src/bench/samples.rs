@@ -16,6 +16,8 @@ pub struct Sample {
     pub p99_us: Option<f64>,
     pub first_result_ms: Option<f64>,
     pub restart_ms: Option<f64>,
+    pub pause_ms: Option<f64>,
+    pub writes_per_second: Option<f64>,
     pub wall_ms: Option<f64>,
     pub bytes_per_commit: Option<f64>,
     pub cpu_percent: Option<f64>,
@@ -37,6 +39,8 @@ pub enum Metric {
     P99,
     FirstResult,
     Restart,
+    Pause,
+    Writes,
     WallTime,
     CommitSize,
     CpuPercent,
@@ -46,12 +50,14 @@ pub enum Metric {
 }
 
 impl Metric {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 13] = [
         Self::Throughput,
         Self::P50,
         Self::P99,
         Self::FirstResult,
         Self::Restart,
+        Self::Pause,
+        Self::Writes,
         Self::WallTime,
         Self::CommitSize,
         Self::CpuPercent,
@@ -69,6 +75,8 @@ impl Metric {
             Self::P99 => "µs at p99",
             Self::FirstResult => "ms to first result",
             Self::Restart => "ms to restart",
+            Self::Pause => "ms without results",
+            Self::Writes => "writes/s",
             Self::WallTime => "ms from start to end",
             Self::CommitSize => "bytes a commit",
             Self::CpuPercent => "% of a core",
@@ -87,11 +95,13 @@ impl Metric {
             Self::P99 => sample.p99_us,
             Self::FirstResult => sample.first_result_ms,
             Self::Restart => sample.restart_ms,
+            Self::Pause => sample.pause_ms,
+            Self::Writes => sample.writes_per_second,
             Self::WallTime => sample.wall_ms,
             Self::CommitSize => sample.bytes_per_commit,
             Self::CpuPercent => sample.cpu_percent,
             Self::EngineShare => sample.engine_percent,
-            Self::PeakMemory => Some(sample.peak_mib),
+            Self::PeakMemory => Some(sample.peak_mib).filter(|&mib| mib > 0.0),
             Self::CoresUsed => sample.cores_used,
         }
     }
