@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use super::{HEAD, Load, Message, Remote, report};
+use super::{HEAD, Load, Message, Remote};
 use crate::ack::Notices;
 use crate::runtime::run::Service;
 use crate::runtime::{Control, Run, txn};
@@ -75,7 +75,9 @@ impl Terminal {
     pub fn progress(&self) -> (bool, bool) {
         let transactions = self.0.transactions.lock();
         let has_decided = (transactions.as_ref()).is_some_and(|all| all.summary().decided > 0);
-        (has_decided || self.0.generation().is_some(), has_decided)
+        let has_none = !self.0.graph.tasks().any(|task| self.0.is_here(task));
+        let are_built = has_decided || has_none || self.0.generation().is_some();
+        (are_built, has_decided)
     }
 
     /// Ends this part so that another run can take over. Under exactly once no task is closed, and
@@ -152,9 +154,7 @@ impl Terminal {
                     self.interrupt(format!("`{name}` now lists other partitions"));
                 }
             }
-            Message::Report(unit, stats, busy) => {
-                report::take_in(run, self.task(unit), *stats, busy)
-            }
+            Message::Report(unit, report) => remote.reports.take_in(run, self.task(unit), *report),
             Message::Order(order) => {
                 remote.orders.lock().push(order);
                 run.services.wake(Service::Coordinator as usize);
