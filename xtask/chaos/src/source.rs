@@ -8,7 +8,7 @@ use rainband_chaos::{Event, Input, PARTITIONS, Request};
 use crate::ledger::Ledger;
 
 /// How long to wait before asking the ledger for more.
-pub const POLL: Duration = Duration::from_millis(25);
+pub const POLL: Duration = Duration::from_millis(50);
 
 pub struct Events {
     pub ledger: Ledger,

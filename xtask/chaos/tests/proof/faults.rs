@@ -1,12 +1,12 @@
 //! What can go wrong with a cluster, and how it is put right.
 
 use fastrand::Rng;
-use rainband_cluster::model::TopologyView;
+use rainband::cluster::model::TopologyView;
 use rainband_services::network::Place;
 use rainband_services::zookeeper::SERVERS;
 use rustix::process::Signal;
 
-use crate::bed::{Bed, NODES, index};
+use crate::bed::{Bed, NODES, index, name};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -70,11 +70,16 @@ impl Fault {
             Self::KillLeader => bed.leader(),
             _ => index(workers[worker].node.as_ref().unwrap()),
         };
-        let step = rng.usize(1..NODES.len());
+        let mut others = NODES
+            .into_iter()
+            .filter(|&other| other != node)
+            .collect::<Vec<_>>();
+        rng.shuffle(&mut others);
+        others.sort_by_key(|&other| !workers.iter().any(|it| it.node == Some(name(other))));
         Target {
             node,
-            peer: (node + step) % NODES.len(),
-            bystander: (node + 2 * step) % NODES.len(),
+            peer: others[0],
+            bystander: others[1],
             workers: (chosen.iter())
                 .map(|&(index, all)| (index, all[index].pid.unwrap()))
                 .collect(),
@@ -110,10 +115,7 @@ impl Fault {
 
     /// Whether work must resume while it lasts.
     pub fn can_be_outlived(self) -> bool {
-        !matches!(
-            self,
-            Self::KillEverything | Self::CutPairOneWay | Self::CutPair | Self::StopStore
-        )
+        !matches!(self, Self::KillEverything | Self::StopStore)
     }
 
     /// Whether it must last longer than a session of ZooKeeper.

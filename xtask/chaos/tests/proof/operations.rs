@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use rainband::cluster::model::{Status, TopologyView};
 use rainband_chaos::Passage;
-use rainband_cluster::model::{Status, TopologyView};
 use rustix::process::Signal;
 
 use crate::bed::{Bed, NODES, Store, index, name, signal};

@@ -1,6 +1,6 @@
 //! Faults that users of Apache Storm have reported of its clusters.
 
-use rainband_cluster::model::{Status, TopologyView};
+use rainband::cluster::model::{Status, TopologyView};
 use rustix::process::Signal;
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! A topology under test, with its ledger.
 
+use rainband::cluster::model::{Status, TopologyView};
 use rainband_chaos::Event;
-use rainband_cluster::model::{Status, TopologyView};
 use serde_json::Value;
 
 use crate::bed::{Bed, Client};
@@ -21,14 +21,14 @@ impl Subject {
         Self { name, kind, ledger }
     }
 
-    /// On three workers, at work on 1,200 events a second.
+    /// On three workers, at work on 480 events a second.
     pub fn exactly_once(bed: &Bed, name: &'static str) -> Self {
-        Self::new(bed, name, "exactly-once").started(&bed.client(0), 3, 200)
+        Self::new(bed, name, "exactly-once").started(&bed.client(0), 3, 80)
     }
 
-    /// On three workers, at work on 300 events a second.
+    /// On three workers, at work on 120 events a second.
     pub fn at_least_once(bed: &Bed, name: &'static str) -> Self {
-        Self::new(bed, name, "at-least-once").started(&bed.client(1), 3, 50)
+        Self::new(bed, name, "at-least-once").started(&bed.client(1), 3, 20)
     }
 
     /// `rate` is for each partition.

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rainband::cluster::model::Status;
 use rainband_chaos::{Event, PARTITIONS, Passage, Tally};
-use rainband_cluster::model::Status;
 use serde_json::{Value, json};
 
 use crate::bed::{Bed, NODES, Store};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use rainband_cluster::model::{ClusterView, Outcome, Status, TopologyView};
+use rainband::cluster::model::{ClusterView, Outcome, Status, TopologyView};
 use serde::de::DeserializeOwned;
 
 use super::PROGRAM;

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 
 pub use client::{Client, Printed};
 pub use processes::{children, signal};
-use rainband_cluster::model::ClusterView;
+use rainband::cluster::model::ClusterView;
 use rainband_services::Process;
 use rainband_services::network::{Network, Place};
 use rainband_services::seaweedfs::{BUCKET, SeaweedFs};
@@ -46,7 +46,8 @@ pub enum Store {
     Directory,
 }
 
-/// If its test fails, it prints the logs and leaves its directory.
+/// A panic in a node or a worker fails its test. Then, as on any failure, it prints the logs and
+/// leaves its directory.
 pub struct Bed {
     nodes: [Option<Process>; NODES.len()],
     pub zookeeper: ZooKeeper,
@@ -225,7 +226,8 @@ impl Bed {
 
 impl Drop for Bed {
     fn drop(&mut self) {
-        if std::thread::panicking() {
+        let panics = report::panics(self.directory.path());
+        if std::thread::panicking() || !panics.is_empty() {
             self.directory.disable_cleanup(true);
             report::print(self.directory.path());
         }
@@ -235,6 +237,7 @@ impl Drop for Bed {
                 .into_iter()
                 .for_each(|id| signal(id, Signal::KILL));
         }
+        assert!(std::thread::panicking() || panics.is_empty(), "{panics:#?}");
     }
 }
 

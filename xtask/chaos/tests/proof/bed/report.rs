@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-const LAST_LINES: usize = 40;
+const LAST_LINES: usize = 25;
 
 pub fn print(directory: &Path) {
     for log in logs(directory) {
@@ -13,6 +13,15 @@ pub fn print(directory: &Path) {
         let last = &lines[lines.len().saturating_sub(LAST_LINES)..];
         eprintln!("--- {}\n{}", log.display(), last.join("\n"));
     }
+}
+
+pub fn panics(directory: &Path) -> Vec<String> {
+    let text = String::from_iter(logs(directory).iter().map(|log| read(log)));
+    (text
+        .lines()
+        .filter(|line| line.contains("panicked at"))
+        .map(String::from))
+    .collect()
 }
 
 /// Appends the logs below a directory to a file.
