@@ -131,7 +131,7 @@ impl Cluster {
         check_name("topology", topology)?;
         let (store, folder, mut all) = (&self.0.store, letters_folder(topology), String::new());
         let failed = Error::at::<io::Error>(store.url());
-        for name in store.list(&folder).map_err(&failed)? {
+        for (name, _) in store.list(&folder).map_err(&failed)? {
             store
                 .get(&format!("{folder}/{name}"), None)
                 .and_then(|mut it| it.read_to_string(&mut all))

@@ -62,7 +62,7 @@ fn bury(local: &Local, tree: &Tree, name: &str, record: &Record) -> Result<(), E
                 .store
                 .list(&folder)
                 .map_err(Error::at(local.store.url()))?;
-            keys.extend(names.iter().map(|name| format!("{folder}/{name}")));
+            keys.extend(names.iter().map(|(name, _)| format!("{folder}/{name}")));
         }
         let decided = local.keeper.read(&decision)?;
         let deletion = decided.map(|decided| Change::Delete(&decision, decided.version));

@@ -37,20 +37,23 @@ impl Store for Directory {
         &self.0
     }
 
-    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+    fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>> {
         let (folder, mut keys) = (self.root().join(folder), Vec::new());
         for entry in WalkDir::new(&folder) {
-            match entry.map_err(io::Error::from) {
+            match entry
+                .and_then(|entry| Ok((entry.metadata()?, entry)))
+                .map_err(io::Error::from)
+            {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(error) => return Err(error),
-                Ok(entry) if entry.file_type().is_file() => {
+                Ok((metadata, entry)) if metadata.is_file() => {
                     let key = entry.path().strip_prefix(&folder).expect("it is inside");
-                    keys.push(key.to_string_lossy().into_owned());
+                    keys.push((key.to_string_lossy().into_owned(), metadata.len()));
                 }
                 Ok(_) => {}
             }
         }
-        keys.retain(|key| !key.contains(UNFINISHED));
+        keys.retain(|(key, _)| !key.contains(UNFINISHED));
         Ok(keys)
     }
 

@@ -15,8 +15,8 @@ pub(crate) trait Store: Send + Sync {
     /// As it is given to a node.
     fn url(&self) -> &str;
 
-    /// The rest of each key that starts with `folder/`.
-    fn list(&self, folder: &str) -> io::Result<Vec<String>>;
+    /// The rest of each key that starts with `folder/`, with its object's size.
+    fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>>;
 
     fn size(&self, key: &str) -> io::Result<u64>;
 

@@ -112,7 +112,7 @@ impl Store for Bucket {
         &self.url
     }
 
-    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+    fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>> {
         let (prefix, mut keys, mut token) = (self.key(folder) + "/", Vec::new(), None);
         loop {
             let mut action = self.bucket.list_objects_v2(Some(&self.credentials));
@@ -131,7 +131,7 @@ impl Store for Bucket {
             keys.extend(
                 page.contents
                     .iter()
-                    .filter_map(|it| Some(it.key.strip_prefix(&prefix)?.into())),
+                    .filter_map(|it| Some((it.key.strip_prefix(&prefix)?.into(), it.size?))),
             );
             token = page.next_continuation_token;
             if token.is_none() {

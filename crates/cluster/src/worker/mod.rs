@@ -2,6 +2,7 @@
 //! seat.
 
 mod orders;
+mod preload;
 mod round;
 mod vault;
 

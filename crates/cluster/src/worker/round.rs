@@ -105,6 +105,9 @@ impl Worker<'_> {
             let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
             topology.threads(cores.div_ceil(beside.count()));
         }
+        if record.release.profile.is_transactional {
+            self.vault.preload();
+        }
         let share = Share {
             worker: self.post.worker,
             workers: record.seats.len(),
@@ -182,6 +185,7 @@ impl Worker<'_> {
                 || running_since.is_some_and(|since: Instant| since.elapsed() > STEADY_AFTER);
             if is_steady {
                 (self.failures, self.faults, self.presence.trouble) = (0, 0, None);
+                self.vault.unload();
             }
             if is_linked && reported.elapsed() >= REPORT_EVERY {
                 terminal.report();

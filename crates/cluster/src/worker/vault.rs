@@ -2,11 +2,14 @@
 
 use std::io::{self, ErrorKind, Read};
 use std::sync::Arc;
+use std::sync::mpsc::{Sender, channel};
 
+use parking_lot::Mutex;
 use rainband_core::key_hash;
 use rainband_core::operate::share::Vault;
 
 use super::Post;
+use super::preload::Preload;
 use crate::keeper::{Change, Keeper};
 use crate::records::{Record, decision_path, topology_path};
 use crate::store::{Content, Store, letters_folder, state_folder};
@@ -20,18 +23,37 @@ pub(super) struct ClusterVault {
     store: Arc<dyn Store>,
     folder: String,
     place: String,
+    /// Set from the start of a round until its tasks have loaded their state.
+    preload: Mutex<Option<Arc<Preload>>>,
+    /// Keys to remove, which no commit should wait for.
+    litter: Sender<String>,
 }
 
 impl ClusterVault {
     pub(super) fn new(post: &Post, keeper: Arc<Keeper>, store: Arc<dyn Store>) -> Self {
-        let folder = state_folder(&post.topology);
+        let (folder, (litter, keys), own) = (
+            state_folder(&post.topology),
+            channel::<String>(),
+            store.clone(),
+        );
+        std::thread::spawn(move || keys.iter().for_each(|key| _ = own.remove(&key)));
         Self {
+            preload: Mutex::default(),
+            litter,
             place: format!("{}/{folder}", store.url()),
             post: post.clone(),
             folder,
             keeper,
             store,
         }
+    }
+
+    pub(super) fn preload(&self) {
+        *self.preload.lock() = Preload::start(&self.store, &self.folder).ok();
+    }
+
+    pub(super) fn unload(&self) {
+        *self.preload.lock() = None;
     }
 
     /// Whether ZooKeeper and the store both answer.
@@ -50,18 +72,30 @@ impl Vault for ClusterVault {
     }
 
     fn list(&self) -> io::Result<Vec<String>> {
-        self.store.list(&self.folder)
+        Ok(self
+            .store
+            .list(&self.folder)?
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect())
     }
 
     fn size(&self, name: &str) -> io::Result<u64> {
-        self.store.size(&self.key(name))
+        let (key, preload) = (self.key(name), self.preload.lock().clone());
+        preload
+            .and_then(|it| it.size(&key))
+            .map_or_else(|| self.store.size(&key), Ok)
     }
 
     fn read(&self, name: &str, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+        let (key, preload) = (self.key(name), self.preload.lock().clone());
+        let whole = preload.as_ref().and_then(|it| it.content(&key));
         let mut bytes = Vec::with_capacity(len);
-        if len > 0 {
+        if let Some(part) = whole.and_then(|whole| whole.get(offset as usize..)?.get(..len)) {
+            bytes.extend_from_slice(part);
+        } else if len > 0 {
             self.store
-                .get(&self.key(name), Some(offset..offset + len as u64))?
+                .get(&key, Some(offset..offset + len as u64))?
                 .read_to_end(&mut bytes)?;
         }
         Some(bytes)
@@ -74,7 +108,7 @@ impl Vault for ClusterVault {
     }
 
     fn remove(&self, name: &str) -> io::Result<()> {
-        self.store.remove(&self.key(name))
+        self.litter.send(self.key(name)).map_err(io::Error::other)
     }
 
     fn decision(&self) -> io::Result<Option<(Vec<u8>, i32)>> {

@@ -58,11 +58,11 @@ impl Latencies {
     /// What has been recorded since this was a copy of `earlier`.
     pub(crate) fn since(&self, earlier: &Self) -> Self {
         let mut recent = self.clone();
-        match recent.0.subtract(&earlier.0) {
-            Ok(()) => recent,
-            // Its task is in another worker, which has started again.
-            Err(_) => self.clone(),
-        }
+        recent
+            .0
+            .subtract(&earlier.0)
+            .expect("it has all that it had");
+        recent
     }
 
     /// How many there are, and their sum.

@@ -131,6 +131,21 @@ pub(crate) struct Stats {
 }
 
 impl Stats {
+    /// Adds all that only ever grows.
+    pub(crate) fn add_totals(&mut self, other: &Self) {
+        self.counts += other.counts;
+        self.records += other.records;
+        self.rejections += other.rejections;
+        self.busy += other.busy;
+        self.latencies.add(&other.latencies);
+        self.received
+            .resize(self.received.len().max(other.received.len()), 0);
+        self.received
+            .iter_mut()
+            .zip(&other.received)
+            .for_each(|(own, more)| *own += more);
+        other.add_own_to(&mut self.counters, &mut BTreeMap::new());
+    }
     /// Adds what the component itself has counted and gauged to the sums of other tasks.
     pub(crate) fn add_own_to(
         &self,

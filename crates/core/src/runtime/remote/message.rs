@@ -7,9 +7,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::Transport;
+use super::report::Report;
 use crate::ack::{Edge, Event};
 use crate::clock::Nanos;
-use crate::metrics::Stats;
+
 use crate::state::Saved;
 use crate::time::{Progress, Time};
 use crate::txn::store::Image;
@@ -31,7 +32,7 @@ pub(crate) enum Message {
     /// The tail has a source's partitions, with their tasks.
     Listing(usize),
     /// A task's figures, for the head's console.
-    Report(usize, Box<Stats>, Nanos),
+    Report(usize, Box<Report>),
     Order(Order),
     /// From a task of a generation, about a transaction.
     Told {

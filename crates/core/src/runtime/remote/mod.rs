@@ -20,6 +20,7 @@ pub(crate) use loads::{GroupSampler, Loads};
 pub(crate) use message::{Call, Message, Order, Passage, Told, Waybill};
 pub(crate) use notice_board::NoticeBoard;
 use parking_lot::Mutex;
+use report::Reports;
 pub(crate) use switchboard::FarEnd;
 use switchboard::Switchboard;
 pub use terminal::Terminal;
@@ -49,6 +50,7 @@ pub(crate) struct Remote {
     pub switchboard: Switchboard,
     pub listings: NoticeBoard,
     pub loads: Loads,
+    reports: Reports,
     /// The head's, until the follower takes them.
     pub(super) orders: Mutex<Vec<Order>>,
     /// How often a link has been replaced, which may have lost tuples of any pending tree.
@@ -75,6 +77,7 @@ impl Remote {
             switchboard: Switchboard::default(),
             listings: NoticeBoard::default(),
             orders: Mutex::default(),
+            reports: Reports::new(),
             losses: AtomicU64::new(0),
             is_severed: AtomicBool::new(false),
         }

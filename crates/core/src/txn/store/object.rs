@@ -80,7 +80,10 @@ impl Object {
         pieces.insert(0, &frame);
         if let Err(error) = disk.write(&file, &pieces).and_then(|()| disk.sync(&file)) {
             // On a full disk, half a file only takes the room that others need.
-            let _ = disk.remove(&file);
+            // Elsewhere, the removal could arrive after the next try.
+            if !disk.is_remote() {
+                let _ = disk.remove(&file);
+            }
             return Err(StoreError::Io { file, error });
         }
         Ok(Self {

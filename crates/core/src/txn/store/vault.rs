@@ -30,7 +30,7 @@ pub trait Vault: Send + Sync {
     /// Makes an object, whole or not at all.
     fn write(&self, name: &str, pieces: &[&[u8]]) -> io::Result<()>;
 
-    /// Removes an object.
+    /// Removes an object, now or later. Its name is not used again.
     fn remove(&self, name: &str) -> io::Result<()>;
 
     /// The record of decisions, with its version.

@@ -240,7 +240,11 @@ fn a_lost_worker_fails_pending_trees_at_once_and_the_others_go_on() {
         &Arc::default(),
     );
     feed.send(0..10);
-    wait_until(|| tokens.len() == 10);
+    let shows = |crew: &Crew<_>, executed| {
+        crew.terminal(2).report();
+        crew.running(0).summary()["hold"].counts.executed >= executed
+    };
+    wait_until(|| tokens.len() == 10 && shows(&crew, 10));
     crew.kill(2);
     drop(tokens.take());
     crew.replace(2);
@@ -252,6 +256,7 @@ fn a_lost_worker_fails_pending_trees_at_once_and_the_others_go_on() {
         (10..20).all(|n| feed.acked().contains(&n))
     });
     assert_eq!(opened.get(), 1);
+    wait_until(|| shows(&crew, 20));
     feed.end();
     crew.finish().into_iter().for_each(|end| _ = end.unwrap());
 }
