@@ -2,7 +2,18 @@
 
 use console::{Alignment, measure_text_width, pad_str};
 
-/// The lines of a table. Each column has its heading as its first cell.
+/// Its heading and its cells, unless it has nothing in any row.
+pub(crate) fn column(
+    heading: &str,
+    cells: impl Iterator<Item = Option<String>>,
+) -> Option<Vec<String>> {
+    let cells = Vec::from_iter(cells);
+    let is_used = cells.iter().any(Option::is_some);
+    let cells = cells.into_iter().map(|it| it.unwrap_or("-".into()));
+    is_used.then(|| [heading.into()].into_iter().chain(cells).collect())
+}
+
+/// The lines of a table of such columns.
 pub(crate) fn lines(columns: impl IntoIterator<Item = (Alignment, Vec<String>)>) -> Vec<String> {
     let mut lines = Vec::new();
     for (alignment, cells) in columns {

@@ -56,6 +56,8 @@ impl Options {
                     say("The console has gone, as it does when its run ends.");
                     return Ok(());
                 }
+                // A cluster's topology is between two rounds.
+                Err(ClientError::Refused { status: 503, .. }) => status,
                 answer => answer?,
             };
         }
@@ -135,15 +137,7 @@ fn table(status: &Status) -> Vec<String> {
         Some(style(it.health).apply_to(name).to_string())
     };
     let column = |heading: &str, cell: &dyn Fn(&Component) -> Option<String>| {
-        let cells = Vec::from_iter(status.components.iter().map(cell));
-        let is_used = cells.iter().any(Option::is_some);
-        is_used.then(|| {
-            Vec::from_iter(
-                [heading.into()]
-                    .into_iter()
-                    .chain(cells.into_iter().map(|it| it.unwrap_or("-".into()))),
-            )
-        })
+        table::column(heading, status.components.iter().map(cell))
     };
     let columns = COLUMNS
         .iter()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
 use indicatif::HumanBytes;
@@ -95,37 +95,18 @@ fn is_topology_file(entry: &Path) -> Result<bool, Problem> {
 
 /// A path under the current directory stays as it is, and any other is put at the top.
 fn name_in_package(path: &Path) -> PathBuf {
-    resources::inside(path).unwrap_or_else(|| {
-        path.components()
-            .next_back()
-            .filter(|it| matches!(it, Component::Normal(_)))
-            .into_iter()
-            .collect()
-    })
+    let name = resources::inside(path).or_else(|| path.file_name().map(PathBuf::from));
+    name.filter(|name| !name.is_empty()).unwrap_or(".".into())
 }
 
 /// Leaves out what is there twice, also by way of a directory.
-fn distinct(files: Vec<(PathBuf, PathBuf)>) -> Result<Vec<(String, PathBuf)>, Problem> {
-    let mut all = Vec::new();
+fn distinct(mut files: Vec<(PathBuf, PathBuf)>) -> Result<Vec<(String, PathBuf)>, Problem> {
+    files.sort();
+    let mut kept = BTreeMap::<PathBuf, PathBuf>::new();
     for (name, path) in files {
         let unusable =
             |error| Problem::usage(format_args!("cannot send {}: {error}", path.display()));
-        let real = path.canonicalize().map_err(unusable)?;
-        if !name.as_os_str().is_empty() {
-            all.push((name, real));
-            continue;
-        }
-        // It is `.` or the like, which stands for what is in it.
-        for entry in real.read_dir().map_err(unusable)? {
-            let entry = entry.map_err(unusable)?;
-            if !entry.file_name().as_encoded_bytes().starts_with(b".") {
-                all.push((entry.file_name().into(), entry.path()));
-            }
-        }
-    }
-    all.sort();
-    let mut kept = BTreeMap::<PathBuf, PathBuf>::new();
-    for (name, path) in all {
+        let path = path.canonicalize().map_err(unusable)?;
         let by_way_of = |(outer, source): (&PathBuf, &PathBuf)| {
             Some(
                 source
@@ -136,7 +117,7 @@ fn distinct(files: Vec<(PathBuf, PathBuf)>) -> Result<Vec<(String, PathBuf)>, Pr
         };
         match kept.iter().find_map(by_way_of) {
             None => _ = kept.insert(name, path),
-            Some(other) if other.canonicalize().ok() == path.canonicalize().ok() => {}
+            Some(other) if other.canonicalize().is_ok_and(|other| other == path) => {}
             Some(other) => {
                 return Err(Problem::usage(format_args!(
                     "{} and {} would both be {} in the package; rename one",

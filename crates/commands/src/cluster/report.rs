@@ -12,23 +12,15 @@ const SHOWN_OF_CODE: usize = 12;
 
 type Column<'a, Row> = (&'a str, Alignment, &'a dyn Fn(&Row) -> String);
 
+/// A column that is empty in every row is left out.
 fn tabulate<Row>(rows: &[Row], columns: &[Column<Row>]) -> String {
-    let columns = columns.iter().map(|&(heading, alignment, cell)| {
-        let cells = rows.iter().map(|row| one_line(&cell(row)));
-        (
-            alignment,
-            [heading.into()].into_iter().chain(cells).collect(),
-        )
+    let columns = columns.iter().filter_map(|&(heading, alignment, cell)| {
+        let cells = rows
+            .iter()
+            .map(|row| Some(one_line(&cell(row))).filter(|it| !it.is_empty()));
+        Some((alignment, table::column(heading, cells)?))
     });
     table::lines(columns).join("\n")
-}
-
-fn or_dash(words: Vec<String>) -> String {
-    if words.is_empty() {
-        "-".into()
-    } else {
-        words.join(", ")
-    }
 }
 
 pub(super) fn topologies(view: &ClusterView, out: &mut Output) -> Result<(), Problem> {
@@ -36,7 +28,7 @@ pub(super) fn topologies(view: &ClusterView, out: &mut Output) -> Result<(), Pro
         let mut nodes = Vec::from_iter(it.workers.iter().filter_map(|it| it.node.clone()));
         nodes.sort();
         nodes.dedup();
-        or_dash(nodes)
+        nodes.join(", ")
     };
     let mut text = match &*view.topologies {
         [] => "There are no topologies. The command `submit` adds one.".into(),
@@ -67,13 +59,9 @@ pub(super) fn topologies(view: &ClusterView, out: &mut Output) -> Result<(), Pro
 
 pub(super) fn nodes(view: &ClusterView, out: &mut Output) -> Result<(), Problem> {
     let role = |it: &NodeView| {
-        let leads = (view.leader.as_ref() == Some(&it.name)).then(|| "leader".into());
-        or_dash(
-            leads
-                .into_iter()
-                .chain(it.is_drained.then(|| "drained".into()))
-                .collect(),
-        )
+        let leads = (view.leader.as_ref() == Some(&it.name)).then_some("leader");
+        let roles = leads.into_iter().chain(it.is_drained.then_some("drained"));
+        Vec::from_iter(roles).join(", ")
     };
     let text = tabulate(
         &view.nodes,
@@ -108,11 +96,8 @@ pub(super) fn with_notes(heading: String, notes: &[String]) -> String {
 pub(super) fn outcome(heading: String, outcome: &Outcome, out: &mut Output) -> Result<(), Problem> {
     let tasks = |worker: &WorkerView| {
         let tasks = worker.tasks.iter().filter(|(_, tasks)| !tasks.is_empty());
-        or_dash(
-            tasks
-                .map(|(name, tasks)| format!("{name} x{}", tasks.len()))
-                .collect(),
-        )
+        let tasks = tasks.map(|(name, tasks)| format!("{name} x{}", tasks.len()));
+        Vec::from_iter(tasks).join(", ")
     };
     let workers = Vec::from_iter(outcome.topology.workers.iter().enumerate());
     let mut text = with_notes(heading, &outcome.notes);
@@ -122,9 +107,7 @@ pub(super) fn outcome(heading: String, outcome: &Outcome, out: &mut Output) -> R
             &workers,
             &[
                 ("worker", Left, &|(index, _)| index.to_string()),
-                ("node", Left, &|(_, it)| {
-                    or_dash(Vec::from_iter(it.node.clone()))
-                }),
+                ("node", Left, &|(_, it)| it.node.clone().unwrap_or_default()),
                 ("tasks", Left, &|(_, it)| tasks(it)),
             ],
         );

@@ -20,7 +20,7 @@ pub(super) fn of(file: &Path) -> Result<Vec<(PathBuf, PathBuf)>, Problem> {
     let mut found = Vec::new();
     for name in words.into_iter().filter_map(|word| inside(word.as_ref())) {
         let mut paths = homes.iter().map(|home| home.join(&name));
-        if let Some(path) = paths.find(|path| path.exists() && !name.as_os_str().is_empty()) {
+        if let Some(path) = paths.find(|path| path.exists() && !name.is_empty()) {
             let beside = of_its_kind(&path).into_iter();
             found.extend(
                 beside.map(|it| (name.with_file_name(it.file_name().unwrap_or_default()), it)),

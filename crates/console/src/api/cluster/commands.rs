@@ -2,8 +2,10 @@
 
 use axum::Json;
 use axum::extract::{Path, Query};
+use axum::http::StatusCode;
 use axum::routing::{get, post};
 use rainband_cluster::model::{Launch, Outcome, Rebalance, Submission};
+use rainband_cluster::{Cluster, Error};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -24,6 +26,30 @@ pub(super) fn routes() -> Routes {
         .route("/api/topologies/{name}/kill", post(kill))
         .route("/api/topologies/{name}/dead-letters", get(dead_letters))
         .route("/api/nodes/{name}/drain", post(drain))
+        .merge(controls())
+}
+
+/// A console's own would steer only the first worker, and only until that starts anew.
+fn controls() -> Routes {
+    let control = |action: fn(&Cluster, &str) -> Result<(), Error>| {
+        post(async move |node: AtNode, name: Path<String>| {
+            let done = node.ask(move |it| action(it, &name));
+            done.await.map(|()| StatusCode::NO_CONTENT)
+        })
+    };
+    Routes::new()
+        .route(
+            "/topologies/{name}/api/activate",
+            control(|it, name| it.set_active(name, true).map(drop)),
+        )
+        .route(
+            "/topologies/{name}/api/deactivate",
+            control(|it, name| it.set_active(name, false).map(drop)),
+        )
+        .route(
+            "/topologies/{name}/api/stop",
+            control(|it, name| it.kill(name, false)),
+        )
 }
 
 async fn submit(node: AtNode, Json(submission): Json<Submission>) -> Answer<Outcome> {
@@ -87,7 +113,7 @@ async fn dead_letters(node: AtNode, name: Path<String>) -> Answer<Vec<Value>> {
         let text = it.dead_letters(&name)?;
         let letters = serde_json::Deserializer::from_str(&text).into_iter();
         letters.collect::<Result<_, _>>().map_err(|error| {
-            rainband_cluster::Error::Unavailable(format!(
+            Error::Unavailable(format!(
                 "the store has a dead letter that is no JSON: {error}"
             ))
         })
