@@ -2,11 +2,11 @@
 
 import { consoleLink, statusBadge, summary, taskCount, toneOf } from "./cluster-status.js";
 import { h } from "./dom.js";
-import { count } from "./format.js";
+import { capitalized, count } from "./format.js";
 import { badge, icon } from "./health.js";
 import { href } from "./routes.js";
 import { table } from "./table.js";
-import { card, note, tiles } from "./widgets.js";
+import { card, note, prose, tiles } from "./widgets.js";
 
 /** @param {string} name */
 const topologyLink = (name) => h("a", { class: "name", href: href("topologies", name) }, name);
@@ -40,7 +40,7 @@ function topologyTable(rows) {
       { title: "Workers", cell: ({ workers }) => count(workers.length) },
       { title: "Tasks", cell: (topology) => count(taskCount(topology)) },
       { title: "Figures", kind: "short", cell: consoleLink },
-      { title: "Trouble", kind: "text", cell: ({ trouble }) => trouble ?? "" },
+      { title: "Trouble", kind: "text", cell: ({ trouble }) => prose(capitalized(trouble?.split("\n")[0] ?? "")) },
     ],
   });
 }
@@ -52,7 +52,10 @@ function nodeTable({ nodes, leader, topologies }) {
     .filter(({ workers }) => workers.some((worker) => worker.node === node.name))
     .map(({ name }, index) => [index > 0 && ", ", topologyLink(name)]);
   /** @param {Api.Node} node */
-  const role = ({ name, is_drained }) => [name === leader && badge("note", "Leader"), " ", is_drained && badge("idle", "Drained")];
+  const role = ({ name, is_drained }) => [
+    name === leader ? badge("note", "Leader") : h("span", { class: "faint" }, "Member"),
+    is_drained && [" ", badge("idle", "Drained")],
+  ];
   return table({
     label: "Nodes",
     rows: nodes,

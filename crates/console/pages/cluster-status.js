@@ -46,5 +46,5 @@ export function summary({ is_current, leader, topologies }) {
   if (leader === null) {
     return { tone: "slow", word: "No leader", detail: "Topologies carry on, and nothing is scheduled until a node leads." };
   }
-  return { tone: "healthy", word: "Healthy", detail: `${leader} leads.` };
+  return { tone: "healthy", word: "Healthy", detail: `The leader is ${leader}.` };
 }

@@ -4,9 +4,9 @@ import { api } from "./api.js";
 import { consoleLink, statusBadge, taskCount, toneOf } from "./cluster-status.js";
 import { h } from "./dom.js";
 import { Feed } from "./feed.js";
-import { count } from "./format.js";
+import { capitalized, count } from "./format.js";
 import { table } from "./table.js";
-import { card, loaded, note, pauseButton, problem, tiles } from "./widgets.js";
+import { card, loaded, note, pauseButton, problem, prose, tiles } from "./widgets.js";
 
 const LOG_INTERVAL_MS = 2000;
 const LOG_LINES = 200;
@@ -17,7 +17,7 @@ function heading(topology) {
   const { name, trouble, workers, is_transactional, round, code } = topology;
   return h("section", { class: `card subject ${toneOf(topology)}`, "aria-label": "Topology" },
     h("div", { class: "subject-head" }, h("h2", { class: "name" }, name), statusBadge(topology), consoleLink(topology)),
-    trouble && h("p", { class: "note-line problem trouble" }, trouble),
+    trouble && h("p", { class: "note-line problem trouble" }, prose(capitalized(trouble))),
     tiles([
       ["Workers", count(workers.length)],
       ["Tasks", count(taskCount(topology))],

@@ -36,7 +36,7 @@ function navigation({ transactions, functions }, current) {
   ];
   return [
     tabs.map((tab) => tab && h("a", { href: href(tab[0]), "aria-current": tab[0] === current && "page" }, tab[1])),
-    CLUSTER_PATH && h("a", { href: CLUSTER_PATH }, "Cluster"),
+    CLUSTER_PATH && h("a", { class: "upward", href: CLUSTER_PATH }, "Cluster"),
   ];
 }
 
@@ -55,6 +55,9 @@ export function shell(status, connection, page, content) {
     controls: controls(status, !connection.failure),
     banner: controlRefusal(),
     facts: [`Rainband ${status.version}`, status.guarantee, plural(status.threads, "thread"), `started ${moment(status.started)}`],
-    links: [h("a", { href: "api/openapi.json" }, "API"), " · ", h("a", { href: "metrics" }, "Prometheus metrics")],
+    links: [
+      CLUSTER_PATH && [h("a", { href: CLUSTER_PATH }, "Cluster"), " · "],
+      h("a", { href: "api/openapi.json" }, "API"), " · ", h("a", { href: "metrics" }, "Prometheus metrics"),
+    ],
   }, content);
 }

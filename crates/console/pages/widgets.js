@@ -66,11 +66,11 @@ export function linkIfComponent(name, status) {
 /**
  * A sentence of the server's, with the names between backticks as code.
  * @param {string} sentence
- * @param {Api.Status} status
+ * @param {Api.Status} [status] With it, the names of components are links.
  */
 export function prose(sentence, status) {
   return sentence.split(/`([^`]+)`/)
-    .map((part, index) => (index % 2 === 0 ? part : h("code", {}, linkIfComponent(part, status))));
+    .map((part, index) => (index % 2 === 0 ? part : h("code", {}, status ? linkIfComponent(part, status) : part)));
 }
 
 /** @param {number} share */

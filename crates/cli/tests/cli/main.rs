@@ -1,5 +1,6 @@
 //! The command as a user runs it, outside the checkout.
 
+mod cluster;
 mod commands;
 mod console;
 mod examples;

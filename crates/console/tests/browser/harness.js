@@ -38,38 +38,48 @@ export function useBrowser() {
   after(() => browser?.close());
 }
 
-/** Runs a scene until `end` is called. */
-export async function startScene(name, { token, port = 0 } = {}) {
-  const program = process.env.CONSOLE_SCENES ?? assert.fail("CONSOLE_SCENES must be the path of the example `scenes`");
+/** The path of one of this crate's examples. */
+export function example(name) {
+  const scenes = process.env.CONSOLE_SCENES ?? assert.fail("CONSOLE_SCENES must be the path of the example `scenes`");
+  return path.resolve(scenes, "..", name);
+}
+
+/**
+ * Runs an example in a directory of its own, until `end` is called.
+ * It returns when that logs a line with an address, which `pattern` captures.
+ */
+export async function start(name, args, pattern, env) {
   const cwd = await mkdtemp(path.join(tmpdir(), "rainband-console-"));
-  const child = spawn(path.resolve(program), [name, "--console", `127.0.0.1:${port}`], {
-    cwd,
-    env: { ...process.env, RAINBAND_CONSOLE_TOKEN: token },
-    stdio: ["ignore", "ignore", "pipe"],
-  });
+  const child = spawn(example(name), args, { cwd, env: { ...process.env, ...env }, stdio: ["pipe", "ignore", "pipe"] });
   const exited = once(child, "close").then(([code]) => code);
-  const origin = await new Promise((resolve, reject) => {
+  const address = await new Promise((resolve, reject) => {
     const log = [];
     const timer = setTimeout(() => child.kill("SIGKILL"), PATIENCE_MS).unref();
     createInterface({ input: child.stderr }).on("line", (line) => {
       if (log.length < 50) log.push(line);
-      const address = /console at (http:\/\/127\.0\.0\.1:\d+)/.exec(line);
-      if (!address) return;
+      const found = pattern.exec(line);
+      if (!found) return;
       clearTimeout(timer);
-      resolve(address[1]);
+      resolve(found[1]);
     });
-    exited.then((code) => reject(new Error(`the scene ${name} ended with ${code}:\n${log.join("\n")}`)), reject);
+    exited.then((code) => reject(new Error(`${name} ${args.join(" ")} ended with ${code}:\n${log.join("\n")}`)), reject);
   });
   return {
-    origin,
+    address,
     exited,
-    status: async () => (await fetch(`${origin}/api/status`)).json(),
     async end() {
       child.kill("SIGKILL");
       await exited;
-      await rm(cwd, { recursive: true, force: true });
+      await rm(cwd, { recursive: true, force: true, maxRetries: 5 });
     },
   };
+}
+
+/** Runs a scene until `end` is called. */
+export async function startScene(name, { token, port = 0 } = {}) {
+  const args = [name, "--console", `127.0.0.1:${port}`];
+  const { address: origin, exited, end } = await start("scenes", args, /console at (\S+)/, { RAINBAND_CONSOLE_TOKEN: token });
+  return { origin, exited, end, status: async () => (await fetch(`${origin}/api/status`)).json() };
 }
 
 /** Runs a scene for the tests of a suite. */
