@@ -90,6 +90,8 @@ pub(crate) struct Record {
     /// The nodes that its workers could not reach, each with the second since 1970 from which it is tried again.
     pub shunned: BTreeMap<String, u64>,
     pub is_active: bool,
+    /// Why a worker has deactivated it.
+    pub halt: Option<String>,
     pub stage: Stage,
     /// Tasks talk only to those of their own round. Whoever needs all to start anew raises it.
     pub round: u64,
@@ -115,6 +117,8 @@ pub(crate) struct Release {
     /// It rises with each upgrade.
     pub number: u64,
     pub launch: Launch,
+    /// Whether it has decided a transaction, after which older code may be unable to read the state.
+    pub has_committed: bool,
     /// The program is built as if for so many threads, as that sets its default parallelism.
     pub default_tasks: usize,
     pub profile: Profile,

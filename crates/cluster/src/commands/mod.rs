@@ -33,6 +33,7 @@ impl Cluster {
     /// Has a topology's spouts be asked for tuples, or not.
     pub fn set_active(&self, name: &str, active: bool) -> Result<Outcome, Error> {
         let record = Record::update(&self.0.keeper, name, |record| {
+            record.halt.take_if(|_| active);
             Ok(std::mem::replace(&mut record.is_active, active) != active)
         })?;
         Ok(self.outcome(name, &record, Vec::new()))

@@ -29,6 +29,20 @@ impl Cluster {
         );
         let mut notes = set_parallelism(profile, &mut counts, &change.parallelism)?;
 
+        let mut changes = profile
+            .components
+            .iter()
+            .zip(counts_of(&before))
+            .zip(&counts);
+        if let Some(((sketch, _), _)) =
+            changes.find(|((it, then), now)| *now < then && it.needs_its_tasks)
+        {
+            return Err(Error::Invalid(format!(
+                "`{}` keeps state for each task, and can have fewer only with `merge_tasks`",
+                sketch.name
+            )));
+        }
+
         let measured = self.measure(name, &before);
         if change.auto {
             let costs = measured.as_ref().map_err(Clone::clone)?;
@@ -152,7 +166,10 @@ impl Cluster {
     ) -> Result<Record, Error> {
         Record::update(&self.0.keeper, name, |record| {
             check_at_rest(name, record)?;
-            if (record.id, &record.release) != (before.id, &before.release) {
+            if let [now, then] =
+                [&*record, before].map(|it| (it.id, it.release.number, &it.release.layout))
+                && now != then
+            {
                 return Err(Error::Unavailable(format!(
                     "`{name}` was changed while it was measured; try again"
                 )));

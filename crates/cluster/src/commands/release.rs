@@ -60,6 +60,7 @@ impl Cluster {
             id: fastrand::u64(1..1 << 53),
             release: Release {
                 number: 1,
+                has_committed: false,
                 launch,
                 default_tasks,
                 profile,
@@ -70,6 +71,7 @@ impl Cluster {
             pinned: node,
             shunned: BTreeMap::new(),
             is_active: true,
+            halt: None,
             stage: Stage::Running,
             round: 1,
             seats: vec![None; workers],
@@ -120,6 +122,7 @@ impl Cluster {
 
             let new = Release {
                 number: old.number + 1,
+                has_committed: false,
                 launch: launch.clone(),
                 default_tasks,
                 profile: profile.clone(),

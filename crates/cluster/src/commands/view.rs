@@ -80,7 +80,11 @@ pub(super) fn topology(tree: &Tree, name: &str, record: &Record) -> TopologyView
     TopologyView {
         name: name.into(),
         status,
-        trouble: trouble.map(|it| it.cause).or(absent).or(setback),
+        trouble: trouble
+            .map(|it| it.cause)
+            .or(record.halt.clone())
+            .or(absent)
+            .or(setback),
         code: record.release.launch.code.clone(),
         is_transactional: record.release.profile.is_transactional,
         round: record.round,

@@ -32,8 +32,8 @@ pub(super) struct State {
     /// From the loss of one connection to the next, frames are dropped.
     pub is_lost: bool,
     pub is_closing: bool,
-    /// Since when no packet has reached the peer's machine, as far as dialling it tells.
-    pub cut_since: Option<Instant>,
+    /// Since when dialling the peer has failed, and how it last did.
+    pub failure: Option<(Instant, io::Error)>,
     frames: Vec<u8>,
     writer_waits: bool,
 }

@@ -102,7 +102,7 @@ impl Mesh {
             state.hang_up();
         }
         if (state.epoch, state.address) != (epoch, address) {
-            (state.epoch, state.address, state.cut_since) = (epoch, address, None);
+            (state.epoch, state.address, state.failure) = (epoch, address, None);
             link.news.notify_all();
         }
     }
@@ -115,19 +115,45 @@ impl Mesh {
         unreached.map(|(peer, _)| peer).collect()
     }
 
-    /// The epochs of the seats that the network has kept it from for as long as a session lasts.
+    /// The epochs of the seats whose machines the network keeps it from.
     pub(crate) fn cut_off(&self) -> Vec<u64> {
-        let is_cut = |state: &State| {
-            state
-                .cut_since
-                .is_some_and(|since| since.elapsed() > SESSION)
+        use io::ErrorKind::{
+            HostUnreachable, InvalidInput, NetworkUnreachable, PermissionDenied, TimedOut,
         };
-        self.peers()
-            .filter_map(|(_, link)| {
-                let state = link.state.lock();
-                state.epoch.filter(|_| is_cut(&state))
-            })
-            .collect()
+        // A route that drops packets gives the last two.
+        let cuts = [
+            TimedOut,
+            HostUnreachable,
+            NetworkUnreachable,
+            InvalidInput,
+            PermissionDenied,
+        ];
+        self.failures(|_, state, error| state.epoch.filter(|_| cuts.contains(&error.kind())))
+    }
+
+    /// Why it cannot connect to some worker, if it cannot.
+    pub(crate) fn trouble(&self) -> Option<String> {
+        let own = self.own.worker;
+        self.failures(|peer, state, error| {
+            Some(format!(
+                "worker {own} cannot reach worker {peer} at {}: {error}",
+                state.address?
+            ))
+        })
+        .pop()
+    }
+
+    /// Of the links whose dialling has failed for as long as a session lasts.
+    fn failures<R>(&self, describe: impl Fn(usize, &State, &io::Error) -> Option<R>) -> Vec<R> {
+        let of_link = |(peer, link): (usize, &Link)| {
+            let state = link.state.lock();
+            let (_, error) = state
+                .failure
+                .as_ref()
+                .filter(|(since, _)| since.elapsed() > SESSION)?;
+            describe(peer, &state, error)
+        };
+        self.peers().filter_map(of_link).collect()
     }
 
     /// Sends what waits and hangs up, and waits for that for so long at most.
@@ -227,8 +253,18 @@ impl Mesh {
             };
             let wire =
                 parking_lot::MutexGuard::unlocked(&mut state, || self.dial(to, address, security));
+            let since = state
+                .failure
+                .take()
+                .map_or_else(Instant::now, |(since, _)| since);
+            let wire = wire.unwrap_or_else(|error| {
+                // A worker that is between rounds just hangs up.
+                state.failure =
+                    Some((since, error)).filter(|it| it.1.kind() != io::ErrorKind::UnexpectedEof);
+                None
+            });
             match wire {
-                Ok(Some(wire)) if state.epoch == Some(to.epoch) => state.offered = Some(wire),
+                Some(wire) if state.epoch == Some(to.epoch) => state.offered = Some(wire),
                 _ if state.address != Some(address) => pause = FIRST_REDIAL,
                 _ => {
                     link.news.wait_for(&mut state, pause);
@@ -245,14 +281,7 @@ impl Mesh {
         address: SocketAddr,
         security: &Security,
     ) -> io::Result<Option<Wire>> {
-        let socket = wire::dial(address);
-        let is_cut = socket
-            .as_ref()
-            .is_err_and(|error| error.kind() != io::ErrorKind::ConnectionRefused);
-        let mut state = self.links[to.worker].state.lock();
-        state.cut_since = is_cut.then(|| state.cut_since.unwrap_or_else(Instant::now));
-        drop(state);
-        let mut wire = security.greet(socket?)?;
+        let mut wire = security.greet(wire::dial(address)?)?;
         wire.say(&Request::Link(Greeting { from: self.own, to }))?;
         Ok(wire.hear::<bool>("false".len())?.then_some(wire))
     }

@@ -185,7 +185,7 @@ impl Reader {
             Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
             Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(()),
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                return Err(ErrorKind::TimedOut.into());
+                return Err(io::Error::other("it has gone silent"));
             }
             len => &self.raw[..len?],
         };

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use rainband_core::operate::share::Profile;
 
 use super::Local;
+use super::workplace::furnish;
 use crate::Error;
 use crate::model::Launch;
 use crate::worker::{Orders, Post};
@@ -27,7 +28,7 @@ impl Local {
             Error::at(self.settings.data.display()),
         );
         let scratch = tempfile::tempdir_in(&self.settings.data).map_err(&failed)?;
-        show_package(&code, scratch.path()).map_err(&failed)?;
+        furnish(scratch.path(), &code, launch).map_err(&failed)?;
         let into = scratch.path().join(".profile");
         let orders = Orders::Describe {
             is_file: launch.is_file,
@@ -73,7 +74,7 @@ impl Local {
             self.shelf.open(&launch.code)?,
             self.settings.data.join("work").join(&post.topology),
         );
-        show_package(&code, &work).map_err(Error::at(work.display()))?;
+        furnish(&work, &code, launch).map_err(Error::at(work.display()))?;
         start(launch, &code, &work, &Orders::Run(post.clone().into()))
     }
 }
@@ -136,27 +137,4 @@ fn start(
     (1..BUSY_TRIES)
         .fold(spawn(), again)
         .map_err(|error| Error::Invalid(format!("cannot start `{}`: {error}", launch.entry)))
-}
-
-/// Links what is at the top of a package into a directory, in place of another package's.
-fn show_package(code: &Path, directory: &Path) -> io::Result<()> {
-    static TURN: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
-    let (_turn, shelf) = (TURN.lock(), code.parent().expect("it is on the shelf"));
-    fs::create_dir_all(directory)?;
-    for entry in fs::read_dir(directory)? {
-        let path = entry?.path();
-        if fs::read_link(&path)
-            .is_ok_and(|target| target.starts_with(shelf) && !target.starts_with(code))
-        {
-            fs::remove_file(path)?;
-        }
-    }
-    for entry in fs::read_dir(code)? {
-        let entry = entry?;
-        match std::os::unix::fs::symlink(entry.path(), directory.join(entry.file_name())) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            linked => linked?,
-        }
-    }
-    Ok(())
 }

@@ -1,9 +1,10 @@
-//! What workers write, in a file for each. A file that has grown large makes way for a new one.
+//! What workers write, dated, in a file for each. A file that has grown large makes way for a new one.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use super::Local;
 use crate::Error;
@@ -77,12 +78,14 @@ impl LogFile {
             lines.extend((lines.last() != Some(&b'\n')).then_some(b'\n'));
             if !output.buffer().contains(&b'\n') || lines.len() as u64 >= LINE_BYTES {
                 let text = String::from_utf8_lossy(&lines);
+                let now = humantime::format_rfc3339_millis(SystemTime::now());
+                let dated = String::from_iter(text.lines().map(|line| format!("{now} {line}\n")));
                 // A panic ends with advice on backtraces.
                 let line = text
                     .lines()
                     .rfind(|line| !line.trim().is_empty() && !line.contains("RUST_BACKTRACE"));
                 last = line.map_or(last, |line| line.chars().take(LAST_WORDS_CHARS).collect());
-                file = self.append(file, &lines).ok();
+                file = self.append(file, dated.as_bytes()).ok();
                 lines.clear();
             }
         }
@@ -136,14 +139,20 @@ impl LogFile {
 mod tests {
     use super::*;
 
+    fn undated(text: &str) -> Vec<&str> {
+        text.lines()
+            .map(|line| line.split_once("Z ").unwrap().1)
+            .collect()
+    }
+
     #[test]
     fn a_log_gives_its_last_lines_and_then_what_follows() {
         let directory = tempfile::tempdir().unwrap();
         let log = LogFile(directory.path().join("topology/0.log"));
         assert_eq!(log.record(&b"one\ntwo\nthr\xffe"[..]), "thr\u{fffd}e");
         let (text, end) = log.tail(2, None).unwrap();
-        assert_eq!(text, "two\nthr\u{fffd}e\n");
+        assert_eq!(undated(&text), ["two", "thr\u{fffd}e"]);
         log.record(&b"four\n"[..]);
-        assert_eq!(log.tail(0, Some(end)).unwrap().0, "four\n");
+        assert_eq!(undated(&log.tail(0, Some(end)).unwrap().0), ["four"]);
     }
 }

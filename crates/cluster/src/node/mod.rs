@@ -6,6 +6,7 @@ mod launcher;
 mod leader;
 mod logs;
 mod supervisor;
+mod workplace;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
@@ -199,6 +200,7 @@ impl Local {
             let is_leader = is_member && self.stand_for_leader(&tree);
             let now = match (tree.session, is_member, is_leader) {
                 (None, ..) => "waits for ZooKeeper",
+                (_, false, _) if tree.get(&self.path()).is_none() => standing,
                 (_, false, _) => "waits for the lease of another node of its name to end",
                 (.., false) => "is in the cluster",
                 (.., true) => "leads the cluster",
@@ -226,6 +228,10 @@ impl Local {
             .for_each(|supervisor| _ = supervisor.join());
     }
 
+    fn path(&self) -> String {
+        format!("{NODES}/{}", self.name)
+    }
+
     /// Keeps its lease as it should be, and returns whether it has one.
     fn show(&self, tree: &Tree) -> bool {
         let address = SocketAddr::new(self.advertise, self.settings.listen.port());
@@ -235,7 +241,7 @@ impl Local {
             cores: thread::available_parallelism().map_or(1, NonZero::get),
             troubles: self.troubles.lock().clone(),
         };
-        let path = format!("{NODES}/{}", self.name);
+        let path = self.path();
         let is_own = |entry: &crate::keeper::Entry| {
             entry
                 .parse()

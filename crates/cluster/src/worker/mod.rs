@@ -30,8 +30,9 @@ pub(crate) const HOPELESS_AFTER: u32 = 3;
 
 /// What a worker needs from the program that it is in.
 pub trait Program {
-    /// Adds the components and the settings. It is called for each round.
-    fn build(&self, topology: &Topology) -> Result<(), String>;
+    /// Adds the components and the settings. It is called for each round, and `is_new` until this
+    /// code has committed anything.
+    fn build(&self, topology: &Topology, is_new: bool) -> Result<(), String>;
 
     /// Whether its topology is a file that it is given.
     fn runs_files(&self) -> bool;
@@ -58,7 +59,7 @@ pub fn work(program: &dyn Program) -> Result<(), Error> {
         } => {
             let topology = match is_file && !program.runs_files() {
                 true => Err("only nodes that are the `rainband` binary run topology files".into()),
-                false => build(program, default_tasks),
+                false => build(program, default_tasks, true),
             };
             let profile = topology.and_then(|it| it.profile().map_err(|error| error.to_string()));
             std::fs::write(&into, json(&profile)).map_err(Error::at(into.display()))
@@ -67,10 +68,10 @@ pub fn work(program: &dyn Program) -> Result<(), Error> {
     }
 }
 
-fn build(program: &dyn Program, default_tasks: usize) -> Result<Topology, String> {
+fn build(program: &dyn Program, default_tasks: usize, is_new: bool) -> Result<Topology, String> {
     let topology = Topology::new();
     program
-        .build(topology.threads(default_tasks))
+        .build(topology.threads(default_tasks), is_new)
         .map(|()| topology)
 }
 
@@ -192,10 +193,20 @@ impl<'a> Worker<'a> {
     /// Has all workers start their tasks anew, unless another has seen to that.
     fn call_new_round(&self, after: u64) {
         _ = Record::update(&self.keeper, &self.post.topology, |record| {
-            let is_due =
-                (record.id, record.round, record.stage) == (self.post.id, after, Stage::Running);
+            let is_due = self.post.is_wanted_by(record) && record.round == after;
             record.round += 1;
             Ok(is_due)
+        });
+    }
+
+    /// Stops its input until an operator has looked, as each round would reject some more of it.
+    fn halt(&self, cause: &str) {
+        _ = Record::update(&self.keeper, &self.post.topology, |record| {
+            (record.is_active, record.halt) = (
+                false,
+                Some(format!("{cause}. Mend that, and `activate` it")),
+            );
+            Ok(self.post.is_wanted_by(record))
         });
     }
 

@@ -14,6 +14,9 @@ use crate::store::Store;
 const MOST_BYTES: u64 = 256 << 20;
 const FETCHERS: usize = 8;
 
+/// The end of the name of a transaction's object. Only these never change.
+pub(super) const TRANSACTION: &str = ".txn";
+
 pub(super) struct Preload {
     store: Arc<dyn Store>,
     /// By key: the size, and unless there is no room, the content once it has been asked for.
@@ -26,11 +29,11 @@ impl Preload {
     /// The fetching goes on for as long as the result is kept.
     pub(super) fn start(store: &Arc<dyn Store>, folder: &str) -> io::Result<Arc<Self>> {
         let (mut objects, mut room) = (BTreeMap::new(), MOST_BYTES);
-        // Only these never change.
+
         for (name, size) in store
             .list(folder)?
             .into_iter()
-            .filter(|(name, _)| name.ends_with(".txn"))
+            .filter(|(name, _)| name.ends_with(TRANSACTION))
         {
             let left = room.checked_sub(size).inspect(|&left| room = left);
             objects.insert(

@@ -1,8 +1,8 @@
 //! One round: a worker's tasks from their start to their end.
 
 use std::num::NonZero;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use rainband_core::operate::share::{HEAD, Share, Terminal};
@@ -11,7 +11,7 @@ use rainband_core::{Control, Error, Running};
 use super::{ConsolePlace, Worker, build};
 use crate::keeper::Tree;
 use crate::mesh::{Member, Mesh};
-use crate::records::{Phase, Record};
+use crate::records::{Phase, Record, Trouble};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 const REPORT_EVERY: Duration = Duration::from_millis(500);
@@ -21,9 +21,25 @@ const STEADY_AFTER: Duration = Duration::from_secs(2);
 const DRAINING: Duration = Duration::from_secs(2);
 const PARTING: Duration = Duration::from_millis(500);
 
+const TO_START: Duration = Duration::from_secs(120);
+
+/// A call that hangs cannot be given up on, but its process can.
+fn end_unless_dropped_within(time: Duration) -> mpsc::Sender<()> {
+    let (guard, dropped) = mpsc::channel();
+    std::thread::spawn(move || {
+        if dropped.recv_timeout(time) == Err(mpsc::RecvTimeoutError::Timeout) {
+            log::error!("the topology and its components have not started in {time:?}");
+            std::process::exit(1);
+        }
+    });
+    guard
+}
+
 /// Why a round is ended.
 enum Parting {
     Broken,
+    /// Only this worker leaves, which the others take as they would a crash.
+    Alone,
     Replaced,
     Killed,
 }
@@ -58,6 +74,7 @@ impl Worker<'_> {
         let is_broken = matches!(parting, Parting::Broken);
         match parting {
             Parting::Broken => terminal.interrupt("it cannot go on".into()),
+            Parting::Alone => terminal.interrupt("it leaves its seat".into()),
             Parting::Replaced => terminal.retire(DRAINING),
             Parting::Killed => running.stop(),
         }
@@ -86,7 +103,12 @@ impl Worker<'_> {
                 log::info!("round {} is over, as {cause}", own.round);
                 Ok(())
             }
-            Err(error) => Err(error.to_string()),
+            Err(error) => {
+                if matches!(error, Error::MostlyRejected { .. }) {
+                    self.halt(&error.to_string());
+                }
+                Err(error.to_string())
+            }
         }
     }
 
@@ -95,7 +117,12 @@ impl Worker<'_> {
         record: &Record,
         mesh: &Arc<Mesh>,
     ) -> Result<(Running, Terminal), String> {
-        let topology = build(self.program, record.release.default_tasks)?;
+        let _watched = end_unless_dropped_within(TO_START);
+        let topology = build(
+            self.program,
+            record.release.default_tasks,
+            !record.release.has_committed,
+        )?;
         if topology.thread_count() == record.release.default_tasks {
             let beside = record
                 .seats
@@ -161,9 +188,12 @@ impl Worker<'_> {
                 } else if latest.round != round {
                     return Parting::Replaced;
                 } else if !self.post.is_wanted_by(&latest) || self.is_dismissed.load(SeqCst) {
-                    // All drain together, as each waits for the others' input to end.
-                    self.call_new_round(round);
-                    return Parting::Replaced;
+                    // It cannot drain while others go on sending to it.
+                    return if latest.seats.len() > 1 {
+                        Parting::Alone
+                    } else {
+                        Parting::Replaced
+                    };
                 }
                 match (record.is_active, latest.is_active) {
                     (false, true) => run.activate(),
@@ -186,6 +216,13 @@ impl Worker<'_> {
             if is_steady {
                 (self.failures, self.faults, self.presence.trouble) = (0, 0, None);
                 self.vault.unload();
+            }
+            if let Some(cause) = mesh.trouble() {
+                self.presence.trouble = Some(Trouble {
+                    release: self.post.release,
+                    cause,
+                    is_hopeless: false,
+                });
             }
             if is_linked && reported.elapsed() >= REPORT_EVERY {
                 terminal.report();

@@ -2,6 +2,8 @@
 
 use std::io::{self, ErrorKind, Read};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc::{Sender, channel};
 
 use parking_lot::Mutex;
@@ -9,9 +11,9 @@ use rainband_core::key_hash;
 use rainband_core::operate::share::Vault;
 
 use super::Post;
-use super::preload::Preload;
+use super::preload::{Preload, TRANSACTION};
 use crate::keeper::{Change, Keeper};
-use crate::records::{Record, decision_path, topology_path};
+use crate::records::{Record, decision_path, json, topology_path};
 use crate::store::{Content, Store, letters_folder, state_folder};
 
 /// The record of a topology changes under a decision only now and then.
@@ -27,6 +29,8 @@ pub(super) struct ClusterVault {
     preload: Mutex<Option<Arc<Preload>>>,
     /// Keys to remove, which no commit should wait for.
     litter: Sender<String>,
+    /// Set from a transaction's object to its decision. Other writes of the manifest change no state.
+    has_stored: AtomicBool,
 }
 
 impl ClusterVault {
@@ -40,6 +44,7 @@ impl ClusterVault {
         Self {
             preload: Mutex::default(),
             litter,
+            has_stored: AtomicBool::new(false),
             place: format!("{}/{folder}", store.url()),
             post: post.clone(),
             folder,
@@ -49,6 +54,7 @@ impl ClusterVault {
     }
 
     pub(super) fn preload(&self) {
+        self.has_stored.store(false, SeqCst);
         *self.preload.lock() = Preload::start(&self.store, &self.folder).ok();
     }
 
@@ -104,6 +110,8 @@ impl Vault for ClusterVault {
     }
 
     fn write(&self, name: &str, pieces: &[&[u8]]) -> io::Result<()> {
+        self.has_stored
+            .fetch_or(name.ends_with(TRANSACTION), SeqCst);
         self.store.put(&self.key(name), Content::Pieces(pieces))
     }
 
@@ -118,28 +126,40 @@ impl Vault for ClusterVault {
             .map(|entry| (entry.data.to_vec(), entry.version)))
     }
 
-    /// The write also checks the version of a record that gives this worker its seat.
+    /// The write also checks the version of a record that gives this worker its seat. A release's
+    /// first transaction ends its trial there, as there is no way back from that.
     fn decide(&self, decision: &[u8], version: Option<i32>) -> io::Result<()> {
         let (own, path) = (
             topology_path(&self.post.topology),
             decision_path(&self.post.topology),
         );
         let mut entry = self.keeper.tree().get(&own).cloned();
+        let (post, changes_state) = (&self.post, self.has_stored.load(SeqCst));
+        let may_decide = |record: &Record| {
+            let is_taken_back = record.setback.is_some() && record.release.number != post.release;
+            post.is_seated_in(record) && !(is_taken_back && changes_state)
+        };
         for _ in 0..TRIES {
-            let is_seated = |entry: &_| {
-                Record::read(entry).is_some_and(|record| self.post.is_seated_in(&record))
-            };
-            let seated = entry.filter(is_seated).ok_or_else(|| {
+            let found = entry
+                .and_then(|entry| Some((Record::read(&entry).filter(may_decide)?, entry.version)));
+            let (mut record, seen) = found.ok_or_else(|| {
                 io::Error::new(ErrorKind::PermissionDenied, "this worker has lost its seat")
             })?;
-            let change = version.map_or(Change::Create(&path, decision), |version| {
-                Change::Set(&path, decision, version)
-            });
-            if self
-                .keeper
-                .write(&[Change::Check(&own, seated.version), change])
-                .map_err(io::Error::other)?
-            {
+            let is_first = changes_state
+                && record.release.number == post.release
+                && !record.release.has_committed;
+            (record.release.has_committed, record.fallback) = (true, None);
+            let proven = is_first.then(|| json(&record));
+            let changes = [
+                proven.as_ref().map_or(Change::Check(&own, seen), |bytes| {
+                    Change::Set(&own, bytes, seen)
+                }),
+                version.map_or(Change::Create(&path, decision), |version| {
+                    Change::Set(&path, decision, version)
+                }),
+            ];
+            if self.keeper.write(&changes).map_err(io::Error::other)? {
+                self.has_stored.store(false, SeqCst);
                 return Ok(());
             }
             entry = self.keeper.read(&own).map_err(io::Error::other)?;

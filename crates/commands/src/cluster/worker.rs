@@ -31,13 +31,12 @@ impl<A: Args> Options<A> {
 struct Built<'a, A: Args>(Options<A>, &'a dyn Builder<A>);
 
 impl<A: Args> Program for Built<'_, A> {
-    fn build(&self, topology: &Topology) -> Result<(), String> {
+    fn build(&self, topology: &Topology, is_new: bool) -> Result<(), String> {
         let built = self.1.build(&self.0.arguments, Purpose::Run, topology);
         built.map_err(|mistake| mistake.to_string())?;
-        self.0
-            .allowances
-            .grant(topology)
-            .map_err(|error| error.to_string())
+        // What its operator has allowed was meant for the state as it was then.
+        let granted = is_new.then(|| self.0.allowances.grant(topology));
+        granted.unwrap_or(Ok(())).map_err(|error| error.to_string())
     }
 
     fn runs_files(&self) -> bool {

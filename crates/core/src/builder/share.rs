@@ -47,6 +47,8 @@ pub struct Sketch {
     pub follows: Vec<usize>,
     /// Whether it does the same with any number of tasks, as far as the graph can tell.
     pub is_elastic: bool,
+    /// Whether its stored state cannot be resumed with fewer tasks.
+    pub needs_its_tasks: bool,
     /// Whether all of its state goes by key, so that key groups can change tasks.
     pub has_movable_keys: bool,
 }
@@ -104,6 +106,7 @@ impl Topology {
                 && steps
                     .iter()
                     .any(|step| step.queries.as_ref() == Some(&component.name));
+            sketch.needs_its_tasks &= is_transactional;
             components.push(sketch);
         }
         let names = |it: &Topology| {
@@ -219,6 +222,7 @@ impl Topology {
                 && !has_own_state
                 && !(component.is_sink && is_bound(component))
                 && all_come_by(&["none", "shuffle", "fields", "partial key"]),
+            needs_its_tasks: has_own_state && !plan.persistence().upgrades.has_merges(),
             has_movable_keys: component.role == Role::Bolt
                 && !has_own_state
                 && all_come_by(&["fields"]),

@@ -185,6 +185,14 @@ impl Run {
         self.first_units[task.component] + task.index
     }
 
+    pub(super) fn task_of(&self, unit: usize) -> TaskId {
+        let component = self.first_units.partition_point(|&first| first <= unit) - 1;
+        TaskId {
+            component,
+            index: unit - self.first_units[component],
+        }
+    }
+
     pub(crate) fn probe(&self, task: TaskId) -> &Probe {
         &self.probes[self.unit(task)]
     }

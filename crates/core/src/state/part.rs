@@ -189,6 +189,10 @@ impl Upgrades {
         self.merges.push(Box::new(Box::new(merge) as Merge<V>));
     }
 
+    pub(crate) fn has_merges(&self) -> bool {
+        !self.merges.is_empty()
+    }
+
     pub(super) fn merge<V: Value>(&self) -> Option<&Merge<V>> {
         self.merges.iter().find_map(|merge| merge.downcast_ref())
     }

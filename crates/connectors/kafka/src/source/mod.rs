@@ -241,7 +241,8 @@ impl<K: Decode, V: Decode> Source for KafkaSource<K, V> {
     fn open(&self, partition: &Partition, from: Option<Position>) -> Result<Reader, Failure> {
         let live = self.live();
         live.watch.check()?;
-        let position = from.unwrap_or_else(|| Position::at(live.starts.of(partition)));
+        let start = || live.starts.of(&live.listing, partition).map(Position::at);
+        let position = from.map_or_else(start, Ok)?;
         let end = (self.settings.is_finite).then(|| live.listing.first_end(partition));
         Ok(Reader::new(partition.clone(), position, end))
     }
@@ -292,6 +293,10 @@ impl<K: Decode, V: Decode> Source for KafkaSource<K, V> {
     }
 
     fn locality(&self) -> Locality {
-        Locality::Anywhere
+        // Each worker would publish a start of its own choice for all partitions.
+        match self.settings.group.is_some() && self.settings.start != Start::Earliest {
+            true => Locality::OneProcess,
+            false => Locality::Anywhere,
+        }
     }
 }

@@ -91,6 +91,10 @@ impl Starts {
         if self.inner.lock().expects_positions {
             *self.inner.lock() = self.plan(settings, listing)?.into();
         }
+        self.add_beginnings(listing, partitions)
+    }
+
+    fn add_beginnings(&self, listing: &Listing, partitions: &[Partition]) -> Result<(), Failure> {
         let is_new = |partition: &&Partition| !self.inner.lock().offsets.contains_key(partition);
         let new = partitions.iter().filter(is_new);
         let beginnings = (listing.client).offsets_at(new, Offset::Beginning, PATIENCE)?;
@@ -101,9 +105,13 @@ impl Starts {
         Ok(())
     }
 
-    pub(super) fn of(&self, partition: &Partition) -> i64 {
-        let offsets = &self.inner.lock().offsets;
-        offsets.get(partition).copied().unwrap_or(0)
+    pub(super) fn of(&self, listing: &Listing, partition: &Partition) -> Result<i64, Failure> {
+        let known = || self.inner.lock().offsets.get(partition).copied();
+        // Another worker may have listed it.
+        if known().is_none() {
+            self.add_beginnings(listing, std::slice::from_ref(partition))?;
+        }
+        Ok(known().unwrap_or(0))
     }
 
     pub(super) fn for_each(&self, call: impl Fn(&Partition, i64)) {

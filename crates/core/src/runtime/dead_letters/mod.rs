@@ -281,6 +281,10 @@ impl DeadLetters {
             None => letters.retain(|new| store.in_memory.iter().all(|old| old.id != new.id)),
         }
         store.write(run, &letters)?;
+        // They may be an earlier run's, and so say nothing about this one's share.
+        if in_doubt && run.remote.is_some() {
+            return Ok(());
+        }
         for letter in &letters {
             let tasks = run
                 .graph

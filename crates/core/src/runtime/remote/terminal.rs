@@ -8,7 +8,7 @@ use super::{HEAD, Load, Message, Remote};
 use crate::ack::Notices;
 use crate::runtime::run::Service;
 use crate::runtime::{Control, Run, txn};
-use crate::topology::{Error, TaskId};
+use crate::topology::Error;
 use crate::txn::Event;
 
 /// One worker's part of a run, as its transport and its process see it.
@@ -84,7 +84,7 @@ impl Terminal {
     /// what is not prepared is replayed. Otherwise it drains, for `grace` at most.
     pub fn retire(&self, grace: Duration) {
         match self.is_transactional() {
-            true => self.interrupt("its tasks start anew".into()),
+            true => self.interrupt("the topology's record has changed".into()),
             false => Control(self.0.clone()).stop_within(grace),
         }
     }
@@ -117,10 +117,6 @@ impl Terminal {
         self.0.transactions.lock().is_some()
     }
 
-    fn task(&self, unit: usize) -> TaskId {
-        (self.0.graph.tasks().nth(unit)).expect("all workers have the same graph")
-    }
-
     fn hear(&self, message: Message, tail: &[u8]) {
         let (run, remote) = (&self.0, self.remote());
         match message {
@@ -137,14 +133,14 @@ impl Terminal {
             Message::Flush(unit) => {
                 _ = run
                     .generation()
-                    .inspect(|tasks| tasks.ask_for_flush(self.task(unit)))
+                    .inspect(|tasks| tasks.ask_for_flush(run.task_of(unit)))
             }
             Message::Rear(generation, unit, time) => {
                 if let Some(tasks) = run
                     .generation()
                     .filter(|tasks| tasks.number() == generation)
                 {
-                    tasks.member(self.task(unit)).rear.set(time);
+                    tasks.member(run.task_of(unit)).rear.set(time);
                 }
             }
             Message::Losses => self.fail_pending_trees(),
@@ -154,7 +150,9 @@ impl Terminal {
                     self.interrupt(format!("`{name}` now lists other partitions"));
                 }
             }
-            Message::Report(unit, report) => remote.reports.take_in(run, self.task(unit), *report),
+            Message::Report(unit, report) => {
+                remote.reports.take_in(run, run.task_of(unit), *report)
+            }
             Message::Order(order) => {
                 remote.orders.lock().push(order);
                 run.services.wake(Service::Coordinator as usize);
@@ -165,7 +163,7 @@ impl Terminal {
                 id,
                 what,
             } => run.mailbox.post(Event::Task {
-                signal: txn::signal_of(run, self.task(task), id, what, tail),
+                signal: txn::signal_of(run, run.task_of(task), id, what, tail),
                 generation,
                 task,
                 id,

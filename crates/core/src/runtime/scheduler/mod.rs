@@ -207,6 +207,10 @@ impl Scheduler {
             return (0, false);
         };
         drop(unit);
+        // `close` may have found it locked.
+        if self.is_closed() {
+            drop(cell.unit.lock().take());
+        }
         cell.slow.store(turn.slow, SeqCst);
         let Resume::WhenWokenOr(time) = turn.next else {
             return (turn.took, true);

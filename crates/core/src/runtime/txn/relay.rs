@@ -23,10 +23,7 @@ pub(super) fn tell_head(run: &Run, (generation, task, id): (u64, usize, u64), si
         }
         Signal::Prepared(part) => {
             // The head weighs dead letters against all that their component has done.
-            if part.rejected > 0 {
-                let own = run.graph.tasks().filter(|&task| run.is_here(task));
-                own.for_each(|task| remote.report(run, task));
-            }
+            remote.report(run, run.task_of(task));
             tail.extend(part.sections.iter().map(|section| &section.bytes[..]));
             let listed = |it: &Section| (it.label.clone(), it.bytes.len(), it.is_stored, it.once);
             Told::Prepared {
