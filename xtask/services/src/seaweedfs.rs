@@ -41,8 +41,11 @@ pub struct SeaweedFs {
 }
 
 impl SeaweedFs {
-    /// Installs what is missing, and returns when [`BUCKET`] takes objects. It takes 8 ports from
-    /// `first_port`. It names sockets in `/tmp` by them, so two need other ports even on other hosts.
+    /// Installs what is missing, and returns when [`BUCKET`] takes objects. It holds
+    /// those that are not tiny until 15 s after its start, which no option changes.
+    ///
+    /// It takes 8 ports from `first_port`, and names sockets in `/tmp` by them, so two servers
+    /// need other ports even on other hosts.
     pub fn start(directory: &Path, host: Ipv4Addr, first_port: u16) -> Result<Self> {
         let shell = Shell::new()?;
         if !has_program(&shell, "curl") {
@@ -98,34 +101,22 @@ impl SeaweedFs {
             let has_ended = self.server.as_mut().is_none_or(Process::has_ended);
             ensure!(!has_ended, "SeaweedFS has ended");
             // Refused if the bucket is there already.
-            _ = self.request("PUT", "", "");
-            Ok(self.request("PUT", "/ready", "yes").is_ok())
+            _ = self.put("", "");
+            Ok(self.put("/ready", "yes").is_ok())
         })
     }
 
-    /// The first 1,000 keys of the bucket that begin with `prefix`.
-    pub fn keys(&self, prefix: &str) -> Result<Vec<String>> {
-        let query = format!("?list-type=2&prefix={}", prefix.replace('/', "%2F"));
-        let list = self.request("GET", &query, "")?;
-        let keys = (list.split("<Key>").skip(1)).filter_map(|rest| rest.split_once("</Key>"));
-        Ok(keys.map(|(key, _)| key.to_owned()).collect())
-    }
-
-    pub fn delete(&self, key: &str) -> Result<()> {
-        self.request("DELETE", &format!("/{key}"), "").map(drop)
-    }
-
-    fn request(&self, method: &str, path: &str, body: &str) -> Result<String> {
+    fn put(&self, path: &str, body: &str) -> Result<()> {
         let shell = Shell::new()?;
         let url = format!("{}/{BUCKET}{path}", self.endpoint());
         let curl = cmd!(
             shell,
-            "curl --silent --fail --noproxy * --max-time 10 --request {method} {url}
+            "curl --silent --fail --noproxy * --max-time 10 --request PUT {url}
                   --aws-sigv4 aws:amz:{REGION}:s3 --user {ACCESS_KEY}:{SECRET_KEY}
                   --header x-amz-content-sha256:UNSIGNED-PAYLOAD --data-binary {body}
                   --header content-type:application/octet-stream"
         );
-        Ok(curl.read()?)
+        Ok(curl.quiet().ignore_stdout().run()?)
     }
 }
 
