@@ -1,6 +1,6 @@
 //! Everything that must pass before a change goes in.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rainband_services::storm;
 use xshell::{Shell, cmd};
 
@@ -10,6 +10,8 @@ use crate::{bench, services};
 const DATA_DIRECTORY: &str = "../shared/data";
 
 const BROWSER_TESTS: &str = "crates/console/tests/browser";
+
+const EACH_FAULT: &str = "cluster_comes_through_each_fault";
 
 pub fn run(shell: &Shell) -> Result<()> {
     let _shared = shell.push_env("CARGO_TARGET_DIR", shell.current_dir().join("target"));
@@ -37,7 +39,12 @@ pub fn run(shell: &Shell) -> Result<()> {
     .run()?;
     test_pages(shell)?;
     test_on_real_data(shell)?;
-    test_on_servers(shell)?;
+    // Both mostly wait, and on servers of their own.
+    std::thread::scope(|scope| {
+        let beside = shell.clone();
+        let faults = scope.spawn(move || test_each_fault(&beside));
+        test_on_servers(shell).and(faults.join().expect("it only runs a command"))
+    })?;
     test_clusters(shell)?;
     cmd!(
         shell,
@@ -92,11 +99,27 @@ fn test_on_servers(shell: &Shell) -> Result<()> {
     services::with(rainband_services::ALL, || Ok(tests.run()?))
 }
 
-/// Each starts servers of its own, and wants the machine to itself.
+/// Its output is shown only if it fails.
+fn test_each_fault(shell: &Shell) -> Result<()> {
+    let test = cmd!(
+        shell,
+        "cargo test --workspace --test proof -- --ignored {EACH_FAULT}"
+    );
+    let output = test.ignore_status().output()?;
+    let said = [output.stdout, output.stderr].concat();
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&said)
+    );
+    Ok(())
+}
+
+/// Each starts servers of its own, and some measure load, so they have the machine to themselves.
 fn test_clusters(shell: &Shell) -> Result<()> {
     let tests = cmd!(
         shell,
-        "cargo test --workspace --no-fail-fast --tests -- --ignored --test-threads=1 cluster_ deploy_"
+        "cargo test --workspace --no-fail-fast --tests -- --ignored --test-threads=1 cluster_ deploy_ --skip {EACH_FAULT}"
     );
     Ok(tests.run()?)
 }

@@ -3,8 +3,11 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::process::Stdio;
+use std::time::Duration;
 
+use rainband_services::kafka;
 use rainband_services::zookeeper::ZooKeeper;
+use rdkafka::producer::{BaseRecord, Producer};
 use serde_json::Value;
 
 use crate::rig::{Process, Project, Ran, checkout, free_address};
@@ -53,6 +56,12 @@ fn node(project: &Project, name: &str, zookeeper: &str, address: &str) -> Proces
     ))
 }
 
+fn zookeeper(project: &Project) -> ZooKeeper {
+    // On an address of this process's own, all ports are free.
+    let host = Ipv4Addr::from_bits(127 << 24 | std::process::id());
+    ZooKeeper::start(&project.path("zookeeper"), host, 21810).unwrap()
+}
+
 fn view(project: &Project) -> Value {
     let ran = project.rainband("list --json");
     ran.json().pop().unwrap_or_default()
@@ -65,9 +74,7 @@ fn cluster_a_topology_file_goes_through_every_command() {
     let project = shop()
         .with("RAINBAND_CLUSTER", &south)
         .with("RAINBAND_CREDENTIALS", "secrets");
-    // On an address of this process's own, all ports are free.
-    let host = Ipv4Addr::from_bits(127 << 24 | std::process::id());
-    let zookeeper = ZooKeeper::start(&project.path("zookeeper"), host, 21810).unwrap();
+    let zookeeper = zookeeper(&project);
     project.ok("credentials secrets");
     let _north = node(&project, "north", &zookeeper.hosts(), &north);
     let mut south = node(&project, "south", &zookeeper.hosts(), &south);
@@ -79,7 +86,7 @@ fn cluster_a_topology_file_goes_through_every_command() {
         project.append("orders", &line);
     };
     let has_revenue = |revenue: u32| {
-        let line = format!("| {{\"product\":\"tea\",\"revenue\":{revenue}}}\n");
+        let line = format!("Z {{\"product\":\"tea\",\"revenue\":{revenue}}}\n");
         project.ok("logs shop").stdout.contains(&line)
     };
     until(&|| view(&project)["nodes"][1].is_object() && view(&project)["leader"].is_string());
@@ -174,6 +181,67 @@ fn cluster_a_topology_file_goes_through_every_command() {
         .rainband("activate shop")
         .ends_with(2)
         .says("`shop`");
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn server_kafka_is_counted_once_by_two_workers_until_it_is_all_rubbish() {
+    let address = free_address();
+    let project = Project::of(
+        "sources: {in: {kafka: {brokers: '${BROKERS}', topics: '${TOPIC}'}}}
+steps: {totals: {aggregate: {by: shop, fields: {orders: count}}}}
+sinks: {print: {stdout: json}}",
+    );
+    let topic = project.unique();
+    let producer = crate::servers::producer_to_new_topics(&[&topic], 4);
+    let project = project
+        .with("RAINBAND_CLUSTER", &address)
+        .with("BROKERS", kafka::ADDRESS)
+        .with("TOPIC", &topic);
+    let send = |value: &str, times: i32| {
+        for n in 0..times {
+            producer
+                .send(
+                    BaseRecord::<(), _>::to(&topic)
+                        .partition(n % 4)
+                        .payload(value),
+                )
+                .unwrap();
+        }
+        producer.flush(Duration::from_secs(60)).unwrap();
+    };
+    let zookeeper = zookeeper(&project);
+    let mut node = node(&project, "only", &zookeeper.hosts(), &address);
+    let topology = || view(&project)["topologies"][0].clone();
+    node.wait_until(|| view(&project)["leader"].is_string());
+    project.ok("submit --name orders --workers 2 --parallelism in=4");
+
+    for round in 1..=3 {
+        send(r#"{"shop": "north"}"#, 400);
+        let line = format!("{{\"shop\":\"north\",\"orders\":{}}}\n", 400 * round);
+        node.wait_until(|| {
+            project.ok("logs orders").stdout.contains(&line) && topology()["status"] == "active"
+        });
+        let worker = &topology()["workers"][round % 2];
+        assert_eq!(worker["tasks"]["in"].as_array().unwrap().len(), 2);
+        let mut kill = std::process::Command::new("sh");
+        assert!(
+            kill.args(["-c", &format!("kill -9 {}", worker["pid"])])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    send("no JSON", 8000);
+    node.wait_until(|| topology()["status"] == "inactive");
+    assert!(
+        topology()["trouble"]
+            .as_str()
+            .unwrap()
+            .contains("wrong set-up")
+    );
+    project.ok("kill orders");
 }
 
 /// A node whose ZooKeeper never answers.

@@ -22,6 +22,23 @@ pub fn runtime() -> tokio::runtime::Runtime {
         .unwrap()
 }
 
+pub fn producer_to_new_topics(names: &[&str], partitions: i32) -> BaseProducer {
+    servers::kafka::SERVICE.require();
+    let config = ClientConfig::new()
+        .set("bootstrap.servers", servers::kafka::ADDRESS)
+        .clone();
+    let topics = Vec::from_iter(
+        names
+            .iter()
+            .map(|name| NewTopic::new(name, partitions, TopicReplication::Fixed(1))),
+    );
+    let admin: AdminClient<_> = config.create().unwrap();
+    runtime()
+        .block_on(admin.create_topics(&topics, &AdminOptions::new()))
+        .unwrap();
+    config.create().unwrap()
+}
+
 #[test]
 #[ignore = "needs a server"]
 fn server_http_events_reach_postgres_once_through_a_kill() {
@@ -75,22 +92,13 @@ sinks: {{out: {{stdout: csv}}}}"
 #[test]
 #[ignore = "needs a server"]
 fn server_kafka_orders_come_out_by_the_minute_once_through_a_kill() {
-    servers::kafka::SERVICE.require();
     let project = Project::of_example("kafka-window").with("BROKERS", servers::kafka::ADDRESS);
     let [from, to] = ["from", "to"].map(|end| format!("{end}-{}", project.unique()));
     let project = project
         .with("FROM", &from)
         .with("TO", &to)
         .with("GROUP", &from);
-    let config = ClientConfig::new()
-        .set("bootstrap.servers", servers::kafka::ADDRESS)
-        .clone();
-    let topics = [&from, &to].map(|name| NewTopic::new(name, 1, TopicReplication::Fixed(1)));
-    let admin: AdminClient<_> = config.create().unwrap();
-    runtime()
-        .block_on(admin.create_topics(&topics, &AdminOptions::new()))
-        .unwrap();
-    let producer: BaseProducer = config.create().unwrap();
+    let producer = producer_to_new_topics(&[&from, &to], 1);
     let send = |value: &[u8]| {
         producer
             .send(BaseRecord::<(), _>::to(&from).payload(value))
