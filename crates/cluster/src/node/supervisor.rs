@@ -150,7 +150,7 @@ impl Supervisor<'_> {
                 (Some(status), None) => {
                     return Err(format!("its process has ended, with {status}"));
                 }
-                (None, Some(time)) if now >= time => return Ok(()),
+                (None, Some(time)) if now >= time.min(lease_due) => return Ok(()),
                 (None, None) if now >= lease_due => {
                     return Err("its process has stopped answering, and got SIGKILL".into());
                 }
