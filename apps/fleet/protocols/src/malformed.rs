@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use crate::{MOST_FRAME_BYTES, Protocol};
+
 /// Input that breaks its protocol, or comes from a device that is refused. It displays the cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Malformed(Cow<'static, str>);
@@ -11,6 +13,14 @@ impl Malformed {
     /// With this cause.
     pub fn new(cause: impl Into<Cow<'static, str>>) -> Self {
         Self(cause.into())
+    }
+
+    pub(crate) fn unregistered(protocol: Protocol, identity: &str) -> Self {
+        Self::new(format!("no {protocol} device {identity} is registered"))
+    }
+
+    pub(crate) fn too_long() -> Self {
+        Self::new(format!("a frame may have at most {MOST_FRAME_BYTES} bytes"))
     }
 }
 

@@ -37,10 +37,10 @@ impl Protocol {
             Self::Teltonika => (
                 written.to_owned(),
                 is_imei(written.as_bytes()),
-                "a Teltonika identity is an IMEI: 15 digits, and at most 20",
+                "a Teltonika identity is an IMEI: digits only, as a rule 15 and at most 20",
             ),
             Self::Jt808 => (
-                without_leading_zeros(written).to_ascii_lowercase(),
+                phone_identity(written),
                 (1..=20).contains(&written.len())
                     && written.bytes().all(|byte| byte.is_ascii_hexdigit()),
                 "a JT/T 808 identity is the phone number in the device's header: 1 to 20 digits",
@@ -62,11 +62,24 @@ pub(crate) fn is_imei(text: &[u8]) -> bool {
 
 pub(crate) const MOST_IMEI_DIGITS: usize = 20;
 
-pub(crate) fn without_leading_zeros(digits: &str) -> &str {
-    match digits.trim_start_matches('0') {
-        "" => "0",
-        rest => rest,
+/// A phone number that is not decimal is, as a rule, an IMEI without its check digit as an integer.
+fn phone_identity(digits: &str) -> String {
+    let is_decimal = digits.bytes().all(|byte| byte.is_ascii_digit());
+    match (
+        u64::from_str_radix(digits, 16),
+        digits.trim_start_matches('0'),
+    ) {
+        (Ok(number), _) if !is_decimal && number.checked_ilog10() == Some(13) => {
+            format!("{number}{}", luhn_digit(number))
+        }
+        (_, "") => "0".to_owned(),
+        (_, digits) => digits.to_ascii_lowercase(),
     }
+}
+
+fn luhn_digit(number: u64) -> u64 {
+    let weighted = (0..14).map(|place| number / 10_u64.pow(place) % 10 * u64::from(2 - place % 2));
+    (10 - weighted.map(|value| value / 10 + value % 10).sum::<u64>() % 10) % 10
 }
 
 impl fmt::Display for Protocol {
@@ -82,7 +95,7 @@ impl fmt::Display for Protocol {
 /// What a payload in the raw log is. It is stored by number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Format {
-    /// A sign of life, with no fix. The payload is empty, or a message that is not read.
+    /// A sign of life, with no fix. The payload is empty.
     Heartbeat = 0,
     /// A packet's data, from its codec to its second count.
     Teltonika = 1,
