@@ -6,6 +6,7 @@ mod cluster;
 mod command;
 mod connectors;
 mod drpc;
+mod fleet;
 mod job;
 mod measure;
 mod model;
@@ -57,29 +58,50 @@ fn all_rows() -> impl Iterator<Item = &'static Row> {
 fn case_names() -> PossibleValuesParser {
     let mut names: Vec<_> = all_rows().map(|row| row.case).collect();
     names.dedup();
+    names.extend(fleet::CASES);
     PossibleValuesParser::new(names)
 }
 
 impl Options {
     fn wants_row(&self, row: &Row) -> bool {
-        (self.only.is_empty() || self.only.iter().any(|case| case == row.case))
-            && row.jobs().any(|job| self.wants_job(job))
+        self.wants_case(row.case) && row.jobs().any(|job| self.wants_job(job))
+    }
+
+    fn wants_case(&self, name: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|case| case == name)
+    }
+
+    fn wants_engine(&self, engine: Engine) -> bool {
+        self.engines.is_empty() || self.engines.contains(&engine)
     }
 
     fn wants_job(&self, job: Job) -> bool {
-        (self.engines.is_empty() || self.engines.contains(&job.engine))
-            && job.prerequisite().is_none_or(|job| self.wants_job(job))
+        self.wants_engine(job.engine) && job.prerequisite().is_none_or(|job| self.wants_job(job))
     }
 }
 
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     let rows: Vec<&Row> = all_rows().filter(|row| options.wants_row(row)).collect();
-    let jobs = distinct_jobs(&rows, options);
+    let is_wanted =
+        |case: &&str| options.wants_case(case) && options.wants_engine(Engine::Rainband);
+    let fleet_cases: Vec<&str> = fleet::CASES.into_iter().filter(is_wanted).collect();
+    if fleet_cases.is_empty() {
+        return compare(shell, options, &rows);
+    }
+    if !rows.is_empty() {
+        compare(shell, options, &rows)?;
+        println!();
+    }
+    fleet::run(shell, &fleet_cases)
+}
+
+fn compare(shell: &Shell, options: &Options, rows: &[&Row]) -> Result<()> {
+    let jobs = distinct_jobs(rows, options);
     shell.create_dir(WORK_DIRECTORY)?;
     program::build_all(shell, &jobs)?;
     let is_needed = |service: &&Service| rows.iter().any(|row| row.case == service.name);
     services::with(rainband_services::ALL.iter().filter(is_needed), || {
-        measure(shell, options, &rows, &jobs)
+        measure(shell, options, rows, &jobs)
     })
 }
 
