@@ -49,7 +49,9 @@ pub use runtime::spout::{Next, Replay, ReplayPolicy, Spout, SpoutOutput};
 pub use runtime::{
     CallError, Context, Control, DeadLetter, Held, Memo, PendingCall, Running, Setup,
 };
-pub use state::{GroupedBy, List, Map, NoKey, PerKey, PerTask, State, Timeline, Transient, Value};
+pub use state::{
+    GroupedBy, Headed, List, Map, NoKey, PerKey, PerTask, State, Timeline, Transient, Value,
+};
 pub use time::{Time, WatermarkPolicy};
 pub use topology::{
     Backoff, Error, Failure, Guarantee, Locality, Role, StreamId, TaskId, TopologyError,

@@ -24,7 +24,7 @@
 //! alone. `cluster`, also on by default, adds the commands that run a program on many machines, and
 //! the module [`cluster`]. Each other connector has a feature: `http`, `sqlite`, `postgres`,
 //! `kafka`, `mongodb` and `redis`. `conformance` adds the suite that they pass, for testing your own.
-//! `multilang` adds components in other languages, and the commands `export storm` and `serve`.
+//! `server` adds an HTTP server to [`kit`]. `multilang` adds components in other languages, and the commands `export storm` and `serve`.
 #![warn(missing_docs)]
 
 #[cfg(feature = "commands")]

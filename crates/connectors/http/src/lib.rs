@@ -10,7 +10,6 @@
 #![warn(missing_docs)]
 
 mod credentials;
-mod journal;
 mod listen;
 mod webhook;
 

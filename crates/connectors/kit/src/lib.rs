@@ -2,6 +2,7 @@
 
 #![warn(missing_docs)]
 
+pub mod journal;
 mod pool;
 mod secret;
 #[cfg(feature = "server")]

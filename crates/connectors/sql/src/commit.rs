@@ -1,6 +1,7 @@
 //! One writer's rows and its head, in one transaction of the database.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rainband_core::{Commit, Failure};
 
@@ -10,10 +11,10 @@ use crate::row::Row;
 use crate::target::Target;
 
 pub(crate) struct Committing<'a> {
-    pub target: &'a Target,
+    /// Each with its rows, which are numbered through all of them.
+    pub tables: &'a [(&'a Target, Vec<Row<'a>>)],
     pub heads: &'a Heads,
     pub commit: &'a Commit<'a>,
-    pub rows: &'a [Row<'a>],
 }
 
 /// The search for rows that are refused: a run of rows that fails is halved, and after one that
@@ -27,9 +28,11 @@ struct Search {
 
 impl Committing<'_> {
     pub(crate) fn run(&self, connection: &mut dyn Connection) -> Result<(), Failure> {
-        match self.attempt(connection, |c| {
-            c.write(self.target, self.rows).map(|()| true)
-        }) {
+        let write_all = |connection: &mut dyn Connection| {
+            let mut tables = self.tables.iter();
+            (tables.try_for_each(|(target, rows)| connection.write(target, rows))).map(|()| true)
+        };
+        match self.attempt(connection, write_all) {
             Err(Failure::Reject(_)) => {}
             done => return done,
         }
@@ -41,10 +44,45 @@ impl Committing<'_> {
         })
     }
 
+    /// Each table, with the number of its first row.
+    fn numbered(&self) -> impl Iterator<Item = (usize, &Target, &[Row<'_>])> {
+        self.tables.iter().scan(0, |next, (target, rows)| {
+            *next += rows.len();
+            Some((*next - rows.len(), *target, &rows[..]))
+        })
+    }
+
+    fn row_count(&self) -> usize {
+        self.tables.iter().map(|(_, rows)| rows.len()).sum()
+    }
+
+    fn row_as_json(&self, number: usize) -> Option<serde_json::Value> {
+        self.numbered().find_map(|(first, target, rows)| {
+            Some(rows.get(number - first)?.to_json(&target.columns))
+        })
+    }
+
+    /// Leaves out those that have been refused.
+    fn write_some(
+        &self,
+        connection: &mut dyn Connection,
+        numbers: Range<usize>,
+        search: &Search,
+    ) -> Result<(), Failure> {
+        self.numbered().try_for_each(|(first, target, rows)| {
+            let own = numbers.start.max(first)..numbers.end.min(first + rows.len());
+            let passed = own.filter(|number| !search.refused.contains_key(number));
+            match &Vec::from_iter(passed.map(|number| rows[number - first]))[..] {
+                [] => Ok(()),
+                rows => connection.write(target, rows),
+            }
+        })
+    }
+
     fn search(&self, connection: &mut dyn Connection) -> Result<(), Failure> {
         let mut search = Search {
             at: 0,
-            step: self.rows.len().div_ceil(2),
+            step: self.row_count().div_ceil(2),
             refused: BTreeMap::new(),
         };
         let mut is_lost = true;
@@ -55,7 +93,7 @@ impl Committing<'_> {
                     let letters = search
                         .refused
                         .iter()
-                        .map(|(&at, cause)| (self.rows[at].to_json(&self.target.columns), cause));
+                        .map(|(&at, cause)| (self.row_as_json(at), cause));
                     self.commit.reject_all(letters)?;
                 }
                 Ok(!is_lost)
@@ -89,12 +127,11 @@ impl Committing<'_> {
         search: &mut Search,
     ) -> Result<bool, Failure> {
         connection.check_at_once()?;
-        let passed = (0..search.at).filter(|at| !search.refused.contains_key(at));
-        connection.write(self.target, &Vec::from_iter(passed.map(|at| self.rows[at])))?;
-        while search.at < self.rows.len() {
-            search.step = search.step.min(self.rows.len() - search.at);
+        self.write_some(connection, 0..search.at, search)?;
+        while search.at < self.row_count() {
+            search.step = search.step.min(self.row_count() - search.at);
             connection.run("SAVEPOINT rainband")?;
-            match connection.write(self.target, &self.rows[search.at..][..search.step]) {
+            match self.write_some(connection, search.at..search.at + search.step, search) {
                 Ok(()) => {
                     connection.run("RELEASE rainband")?;
                     (search.at, search.step) = (search.at + search.step, 2 * search.step);

@@ -9,7 +9,7 @@ use rainband_kit::Secret;
 use crate::driver::{Access, Driver};
 use crate::row::Fields;
 use crate::target::{Action, Target};
-use crate::{Aggregated, TableLookup, TableSink};
+use crate::{Aggregated, TableLookup, TableSink, TablesSink};
 
 const DEFAULT_CONNECTIONS: usize = 8;
 
@@ -28,6 +28,7 @@ pub struct Database {
 #[derive(Clone)]
 struct Settings {
     address: Address,
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
     password: Option<Secret>,
     connections: usize,
     set_up: Vec<String>,
@@ -172,6 +173,12 @@ impl Database {
                 None => row.delete(key),
             },
         )
+    }
+
+    /// A sink for several tables, which are added with [`TablesSink::with`]. Readers see what a
+    /// writer does to them in one transaction all at once.
+    pub fn together<T: Tuple>(&self) -> TablesSink<T> {
+        TablesSink::new(self)
     }
 
     /// A place for [`persistent_aggregate_in`](rainband_core::Grouped::persistent_aggregate_in): a

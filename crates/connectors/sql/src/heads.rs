@@ -28,10 +28,11 @@ impl Heads {
     /// of it, so the heads of other state are dropped then.
     pub(crate) fn open(
         connection: &mut dyn Connection,
-        target: &Target,
+        targets: &[Target],
         sink: &str,
         state: Option<u64>,
     ) -> Result<Self, Failure> {
+        let target = &targets[0];
         let heads = Self {
             table: target.beside(TABLE),
             target: target.table.clone(),
@@ -42,11 +43,14 @@ impl Heads {
             connection.create(&heads.table, COLUMNS)?;
             let stored = heads.read(connection)?;
             if let Some(state) = state.filter(|&own| stored.iter().any(|head| head.state != own)) {
-                let (table, target) = (&heads.table, target.quoted_table());
-                let forget = format!(
-                    "DELETE FROM {table} WHERE {OWN} AND state <> $3 \
-                     AND NOT EXISTS (SELECT 1 FROM {target})"
+                let is_empty = |target: &Target| {
+                    format!(" AND NOT EXISTS (SELECT 1 FROM {})", target.quoted_table())
+                };
+                let (table, all_empty) = (
+                    &heads.table,
+                    String::from_iter(targets.iter().map(is_empty)),
                 );
+                let forget = format!("DELETE FROM {table} WHERE {OWN} AND state <> $3{all_empty}");
                 heads.query(connection, &forget, &[state])?;
             }
             Ok(true)

@@ -8,6 +8,7 @@ mod database;
 mod driver;
 mod heads;
 mod look_up;
+mod output;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod row;
@@ -15,6 +16,7 @@ mod sink;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod target;
+mod together;
 
 #[cfg(feature = "postgres")]
 pub use database::postgres;
@@ -23,6 +25,7 @@ pub use database::sqlite;
 pub use database::{Columns, Database};
 pub use look_up::TableLookup;
 pub use sink::{Aggregated, TableSink};
+pub use together::TablesSink;
 
 /// The manual's examples are tests.
 #[cfg(doctest)]

@@ -5,7 +5,7 @@ use rainband_core::{Failure, Key, Lookup, Setup, Tuple};
 
 use crate::Database;
 use crate::driver::{Access, Connection, Driver};
-use crate::heads::Heads;
+use crate::output::Output;
 use crate::row::{self, Fields, Row, RowWriter};
 use crate::target::Target;
 
@@ -13,8 +13,8 @@ use crate::target::Target;
 pub struct TableLookup<K, V> {
     database: Database,
     target: Target,
-    /// Set if it reads an aggregate back: the heads of its sink.
-    heads: Option<Arc<OnceLock<Heads>>>,
+    /// Set if it reads an aggregate back, to what has the heads of its sink.
+    output: Option<Arc<OnceLock<Output>>>,
     driver: Option<Arc<dyn Driver>>,
     types: PhantomData<fn(K, V)>,
 }
@@ -23,12 +23,12 @@ impl<K, V> TableLookup<K, V> {
     pub(crate) fn new(
         database: &Database,
         target: Target,
-        heads: Option<Arc<OnceLock<Heads>>>,
+        output: Option<Arc<OnceLock<Output>>>,
     ) -> Self {
         Self {
             database: database.clone(),
             target,
-            heads,
+            output,
             driver: None,
             types: PhantomData,
         }
@@ -43,7 +43,10 @@ impl<K: Key, V: Tuple> Lookup<K, V> for TableLookup<K, V> {
 
     fn look_up(&self, keys: &[K]) -> Result<Vec<Option<V>>, Failure> {
         let (target, mut encoded) = (&self.target, Vec::new());
-        let heads = self.heads.as_deref().and_then(OnceLock::get);
+        let heads = self
+            .output
+            .as_deref()
+            .and_then(|output| Some(&output.get()?.heads));
         let fields = heads.map_or(Fields::Some, |_| Fields::All);
         let mut writer = RowWriter::new(target, &mut encoded);
         keys.iter().try_for_each(|key| writer.find(key, fields))?;

@@ -4,29 +4,21 @@ use std::sync::{Arc, OnceLock};
 use rainband_core::{
     AggregateStore, Commit, Failure, Head, Key, Locality, Lookup, Setup, Sink, Transaction, Tuple,
 };
-use rainband_kit::Bytes;
-use serde::{Deserialize, Serialize};
 
-use crate::commit::Committing;
-use crate::driver::{Access, Driver};
-use crate::heads::Heads;
+use crate::output::{MOST_ROWS, Output, Prepared};
 use crate::row::{Row, RowWriter};
 use crate::target::{Action, Target};
 use crate::{Database, TableLookup};
-
-/// A writer's part of a transaction stays near this size, so that a commit takes about a second.
-const MOST_ROWS: usize = 200_000;
 
 type Encode<T> = fn(&T, &mut RowWriter<'_>) -> Result<(), Failure>;
 
 /// Writes to a table, exactly once. A [`Database`] makes it.
 pub struct TableSink<T, Use = ()> {
     database: Database,
-    target: Target,
-    encode: Encode<T>,
-    driver: Option<Arc<dyn Driver>>,
-    /// An aggregate's reader has them too.
-    heads: Arc<OnceLock<Heads>>,
+    pub(crate) target: Target,
+    pub(crate) encode: Encode<T>,
+    /// An aggregate's reader has it too, for its heads.
+    output: Arc<OnceLock<Output>>,
     /// Whether its rows have distinct keys and no order.
     sorts: bool,
     used_for: PhantomData<fn(Use)>,
@@ -35,22 +27,13 @@ pub struct TableSink<T, Use = ()> {
 /// Marks the sink that [`Database::aggregates`] makes.
 pub enum Aggregated {}
 
-/// What is stored of one writer's transaction.
-#[derive(Serialize, Deserialize)]
-pub struct Prepared {
-    table: String,
-    columns: Vec<String>,
-    rows: Bytes,
-}
-
 impl<T, Use> TableSink<T, Use> {
     pub(crate) fn new(database: &Database, target: Target, encode: Encode<T>) -> Self {
         Self {
             database: database.clone(),
             target,
             encode,
-            driver: None,
-            heads: Arc::default(),
+            output: Arc::default(),
             sorts: false,
             used_for: PhantomData,
         }
@@ -63,11 +46,8 @@ impl<T, Use> TableSink<T, Use> {
         }
     }
 
-    fn started(&self) -> (&Arc<dyn Driver>, &Heads) {
-        self.driver
-            .as_ref()
-            .zip(self.heads.get())
-            .expect("`start` comes first")
+    fn output(&self) -> &Output {
+        self.output.get().expect("`start` comes first")
     }
 }
 
@@ -77,12 +57,8 @@ impl<T: Tuple, Use: 'static> Sink for TableSink<T, Use> {
     type Prepared = Prepared;
 
     fn start(&mut self, setup: &Setup<'_>) -> Result<(), Failure> {
-        let driver = self.database.open(&self.target)?;
-        let heads = driver.call(Access::Write, |connection| {
-            Heads::open(connection, &self.target, setup.name(), setup.state())
-        })?;
-        self.heads.get_or_init(|| heads);
-        self.driver = Some(driver);
+        let output = Output::open(&self.database, std::slice::from_ref(&self.target), setup)?;
+        self.output.get_or_init(|| output);
         Ok(())
     }
 
@@ -98,34 +74,12 @@ impl<T: Tuple, Use: 'static> Sink for TableSink<T, Use> {
     }
 
     fn prepare(&self, rows: Vec<u8>) -> Result<Prepared, Failure> {
-        Ok(Prepared {
-            table: self.target.table.clone(),
-            columns: self.target.columns.clone(),
-            rows: if self.sorts { Row::sort(&rows) } else { rows }.into(),
-        })
+        let rows = if self.sorts { Row::sort(&rows) } else { rows };
+        Ok(Prepared::new(&self.target, rows))
     }
 
     fn commit(&self, prepared: Prepared, commit: &Commit<'_>) -> Result<(), Failure> {
-        let ((driver, heads), target) = (self.started(), &self.target);
-        if (&prepared.table, &prepared.columns) != (&target.table, &target.columns) {
-            return Err(Failure::stop(format_args!(
-                "an earlier run left rows for {} ({}); run that build to its end first",
-                prepared.table,
-                prepared.columns.join(", ")
-            )));
-        }
-        let rows = &Row::all(&prepared.rows);
-        driver.call(Access::Write, |connection| {
-            Committing {
-                target,
-                heads,
-                commit,
-                rows,
-            }
-            .run(connection)
-        })?;
-        heads.note(commit.head());
-        Ok(())
+        self.output().commit(&[prepared], commit)
     }
 
     fn reread(&self, row: &serde_json::Value) -> Option<T> {
@@ -133,16 +87,7 @@ impl<T: Tuple, Use: 'static> Sink for TableSink<T, Use> {
     }
 
     fn heads(&self) -> Result<Vec<Head>, Failure> {
-        let ((driver, heads), mut stored) = (self.started(), Vec::new());
-        // A standby, which may be behind, refuses a transaction that could write.
-        driver.call(Access::Write, |connection| {
-            connection.transaction(|connection| {
-                stored = heads.read(connection)?;
-                Ok(false)
-            })
-        })?;
-        stored.iter().for_each(|&head| heads.note(head));
-        Ok(stored)
+        self.output().stored_heads()
     }
 
     fn locality(&self) -> Locality {
@@ -164,6 +109,6 @@ impl<K: Key, V: Tuple> AggregateStore<K, V> for TableSink<(K, V), Aggregated> {
             action: Action::Find,
             ..self.target.clone()
         };
-        TableLookup::new(&self.database, target, Some(self.heads.clone()))
+        TableLookup::new(&self.database, target, Some(self.output.clone()))
     }
 }

@@ -4,11 +4,14 @@ use crate::tuple::Tuple;
 /// In MessagePack: a list of the two values that follow.
 pub(super) const PAIR: u8 = 0x92;
 
-/// A small head, which is always stored whole, on a value that may be stored as patches.
+/// For [`PerKey`](super::PerKey) state: a small head, on a [`List`](super::List) or a
+/// [`Map`](super::Map).
 #[derive(Clone, Default)]
 pub struct Headed<H, V> {
-    pub(crate) head: H,
-    pub(crate) body: V,
+    /// A commit stores this whole.
+    pub head: H,
+    /// A commit stores only what has changed in this.
+    pub body: V,
 }
 
 impl<H: Tuple, V: Value> Value for Headed<H, V> {

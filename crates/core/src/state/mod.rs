@@ -22,7 +22,7 @@ mod value;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-pub(crate) use headed::Headed;
+pub use headed::Headed;
 pub(crate) use keyed::Keyed;
 pub(crate) use keyed::log::{STAMPED, WHOLE};
 pub use list::List;

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::keys::Key;
-use crate::journal::Journal;
+use rainband_kit::journal::Journal;
 
 /// Up to about this much of the journal's end is kept decoded, so that it is not decoded twice.
 const MOST_FRESH_BYTES: u64 = 8 << 20;

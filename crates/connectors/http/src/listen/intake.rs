@@ -17,7 +17,7 @@ use super::Settings;
 use super::inbox::{Extent, Fresh, Inbox, Position, Stored, pack, unpack};
 use super::keys::Keys;
 use super::refusal::Refusal;
-use crate::journal::{Cursor, Journal};
+use rainband_kit::journal::{Cursor, Journal};
 
 const MOST_SEGMENT_BYTES: u64 = 16 << 20;
 const MOST_GROUP_BYTES: u64 = 4 << 20;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::inbox::{pack, unpack};
-use crate::journal::{Cursor, Journal};
+use rainband_kit::journal::{Cursor, Journal};
 
 const SEGMENT_BYTES: u64 = 4 << 20;
 

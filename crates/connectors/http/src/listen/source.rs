@@ -16,7 +16,7 @@ use super::handler::Handler;
 use super::inbox::{Extent, Found, Inbox, Position, Stored, unpack};
 use super::intake::Intake;
 use super::{Listener, Settings};
-use crate::journal::Cursor;
+use rainband_kit::journal::Cursor;
 
 /// The inbox has one waker, which a task from before a rollback may have taken.
 const LONGEST_REST: Duration = Duration::from_secs(1);

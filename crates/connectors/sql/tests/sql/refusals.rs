@@ -7,6 +7,7 @@ on_both!(
     an_upsert_that_is_refused_leaves_the_value_before_it,
     a_deferred_constraint_finds_its_row,
     a_trigger_can_refuse_a_row,
+    tables_that_go_together_lose_only_their_refused_rows,
     a_function_of_a_row_can_fail,
     values_that_cannot_be_stored_are_not_changed_to_fit,
 );
@@ -16,6 +17,20 @@ fn column(rig: &Rig, name: &str) -> Vec<u64> {
     letters
         .map(|letter| letter.content[name].as_u64().unwrap())
         .collect()
+}
+
+fn tables_that_go_together_lose_only_their_refused_rows(rig: &Rig) {
+    rig.run("CREATE TABLE t (n INTEGER PRIMARY KEY CHECK (n <> 7))");
+    rig.run("CREATE TABLE even (n INTEGER REFERENCES t CHECK (n <> 40))");
+    let db = rig.database();
+    let tables = (db.together())
+        .with(db.insert("t", ["n"]), |&n: &u64| Some(n))
+        .with(db.insert("even", ["n"]), |&n| (n % 2 == 0).then_some(n));
+    rig.write(0..100, tables).unwrap();
+
+    assert_eq!(column(rig, "n"), [7, 40]);
+    assert_eq!(rig.select("SELECT sum(n) FROM t"), ["4943"]);
+    assert_eq!(rig.select("SELECT sum(n) FROM even"), ["2410"]);
 }
 
 fn refused_rows_are_dead_letters_and_the_others_keep_their_order(rig: &Rig) {

@@ -12,13 +12,14 @@ use std::collections::VecDeque;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use rainband_core::sync_directory;
 
 use segment::{Segment, bases, in_file, path_of};
 
 /// The writing end. Only one can be open on a directory.
-pub(crate) struct Journal {
+pub struct Journal {
     directory: PathBuf,
     segment_bytes: u64,
     /// The offset at which each segment starts.
@@ -32,7 +33,7 @@ pub(crate) struct Journal {
 
 impl Journal {
     /// Opens the journal in a directory, or makes one there, and cuts off a torn last entry.
-    pub(crate) fn open(directory: &Path, segment_bytes: u64) -> io::Result<Self> {
+    pub fn open(directory: &Path, segment_bytes: u64) -> io::Result<Self> {
         let lock = lock(directory).map_err(in_file(directory))?;
         let mut bases = bases(directory)?;
         let mut last = match bases.last() {
@@ -57,29 +58,25 @@ impl Journal {
     }
 
     /// A random number that tells this journal's offsets from another's.
-    pub(crate) fn identity(&self) -> u64 {
+    pub fn identity(&self) -> u64 {
         self.last.journal
     }
 
     /// The offset of the oldest entry that is kept.
-    pub(crate) fn start(&self) -> u64 {
+    pub fn start(&self) -> u64 {
         self.bases[0]
     }
 
     /// The offset that the next entry will have.
-    pub(crate) fn end(&self) -> u64 {
+    pub fn end(&self) -> u64 {
         self.end
     }
 
     /// Adds an entry, which is durable when this returns. After an error it can be called again.
-    pub(crate) fn append(&mut self, entry: &[u8]) -> io::Result<()> {
-        if self.is_ragged {
-            self.last.cut(self.end)?;
-            self.is_ragged = false;
-        }
+    pub fn append(&mut self, entry: &[u8]) -> io::Result<()> {
+        self.mend()?;
         if self.end - self.last.base >= self.segment_bytes {
-            self.last = Segment::create(&self.directory, self.identity(), self.end)?;
-            self.bases.push_back(self.end);
+            self.roll()?;
         }
         let written = self.last.write(self.end, entry);
         self.is_ragged = written.is_err() && self.last.cut(self.end).is_err();
@@ -87,13 +84,41 @@ impl Journal {
         Ok(())
     }
 
+    /// Starts a new segment, unless the last one is empty, so that all entries so far can be trimmed.
+    pub fn roll(&mut self) -> io::Result<()> {
+        self.mend()?;
+        if self.end > self.last.base {
+            self.last = Segment::create(&self.directory, self.identity(), self.end)?;
+            self.bases.push_back(self.end);
+        }
+        Ok(())
+    }
+
+    fn mend(&mut self) -> io::Result<()> {
+        if self.is_ragged {
+            self.last.cut(self.end)?;
+            self.is_ragged = false;
+        }
+        Ok(())
+    }
+
+    /// For each segment, the oldest first: the offset at which it ends, and when it last changed.
+    pub fn segments(&self) -> impl Iterator<Item = io::Result<(u64, SystemTime)>> {
+        let ends = self.bases.iter().skip(1).chain([&self.end]);
+        self.bases.iter().zip(ends).map(|(&base, &end)| {
+            let path = path_of(&self.directory, base);
+            let changed = fs::metadata(&path).and_then(|metadata| metadata.modified());
+            Ok((end, changed.map_err(in_file(&path))?))
+        })
+    }
+
     /// Whether `trim` would delete anything.
-    pub(crate) fn can_trim(&self, offset: u64) -> bool {
+    pub fn can_trim(&self, offset: u64) -> bool {
         self.bases.get(1).is_some_and(|&next| next <= offset)
     }
 
     /// Deletes the segments that lie wholly before this offset, except the last.
-    pub(crate) fn trim(&mut self, offset: u64) -> io::Result<()> {
+    pub fn trim(&mut self, offset: u64) -> io::Result<()> {
         while self.can_trim(offset) {
             let path = path_of(&self.directory, self.start());
             fs::remove_file(&path).map_err(in_file(&path))?;
@@ -118,20 +143,24 @@ fn lock(directory: &Path) -> io::Result<File> {
     let lock = File::create(directory.join("lock"))?;
     match lock.try_lock() {
         Ok(()) => Ok(lock),
-        Err(TryLockError::WouldBlock) => Err(io::Error::other("another run is using this journal")),
+        Err(TryLockError::WouldBlock) => Err(io::Error::new(
+            io::ErrorKind::ResourceBusy,
+            "another run is using this journal",
+        )),
         Err(TryLockError::Error(error)) => Err(error),
     }
 }
 
 /// A reading end, which may be on another thread than the writing one.
-pub(crate) struct Cursor {
+pub struct Cursor {
     directory: PathBuf,
     offset: u64,
     segment: Option<Segment>,
 }
 
 impl Cursor {
-    pub(crate) fn new(directory: &Path, offset: u64) -> Self {
+    /// The offset is that of an entry, or the journal's end.
+    pub fn new(directory: &Path, offset: u64) -> Self {
         Self {
             directory: directory.into(),
             offset,
@@ -140,17 +169,18 @@ impl Cursor {
     }
 
     /// The offset of the entry that is read next.
-    pub(crate) fn offset(&self) -> u64 {
+    pub fn offset(&self) -> u64 {
         self.offset
     }
 
-    pub(crate) fn seek(&mut self, offset: u64) {
+    /// Moves to another entry.
+    pub fn seek(&mut self, offset: u64) {
         // An open file would keep its space after it is deleted.
         (self.offset, self.segment) = (offset, None);
     }
 
     /// Reads an entry, which must lie before the journal's end. Damage is `InvalidData`.
-    pub(crate) fn read(&mut self) -> io::Result<Vec<u8>> {
+    pub fn read(&mut self) -> io::Result<Vec<u8>> {
         let mut segment = match self.segment.take() {
             Some(segment) if self.offset < segment.end()? => segment,
             _ => Segment::containing(&self.directory, self.offset)?,

@@ -1,0 +1,25 @@
+//! From fixes to records. All of it is a pure function of a vehicle's fixes, in order, and of the
+//! master data in force at their times.
+//!
+//! A record that has been shown as open is always closed under the same key, so only a fix that
+//! comes late, or a change to the master data, can make one go away.
+
+mod carry;
+mod counter;
+mod driving_time;
+mod episodes;
+mod legs;
+mod motion;
+mod record;
+mod rules;
+mod seat;
+mod tallies;
+
+pub use carry::{Carry, Reading};
+pub use driving_time::{Stint, Verdict, judge_week, weeks_around, window_of};
+pub use record::{Activity, Counts, Hour, Interval, Key, Kind, Leg, Record, Sheet, Violation};
+
+use crate::time::{MINUTE, Millis};
+
+/// After this long without a word a device is silent, and nothing is taken to have gone on meanwhile.
+pub const SILENCE: Millis = 10 * MINUTE;

@@ -1,0 +1,180 @@
+//! The commands that move fixes: `serve`, `simulate`, `import` and `decode`.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use fleet_protocols::{Protocol, Settings};
+use rainband::ConsoleOptions;
+use serde_json::json;
+
+use super::devices::SettingOptions;
+use super::print;
+use super::scope::{InCompany, Scope};
+use crate::gateway::Addresses;
+use crate::master::{Class, Company, Device, Driver, DrivingRules, NOBODY, Store, Vehicle};
+use crate::raw_log::Retention;
+use crate::service::{Backfill, Service};
+use crate::time::ALWAYS;
+
+/// A process that has just been killed may hold the directory for a moment.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+/// A service has seen a change to the master data after this long.
+const SEEN_AFTER: Duration = Duration::from_millis(400);
+
+#[derive(Args)]
+pub struct Serve {
+    #[command(flatten)]
+    addresses: Addresses,
+    #[command(flatten)]
+    retention: Retention,
+    #[command(flatten)]
+    console: ConsoleOptions,
+}
+
+impl Serve {
+    pub fn run(self, scope: &Scope) -> Result<()> {
+        rainband::log_to_stderr();
+        let started = Instant::now();
+        let service = loop {
+            if let Some(service) = Service::open(&scope.data, self.retention)? {
+                break service;
+            }
+            let data = scope.data.display();
+            ensure!(
+                started.elapsed() < LOCK_PATIENCE,
+                "another `fleet serve`, or an import, is using {data}"
+            );
+            std::thread::sleep(LOCK_PATIENCE / 20);
+        };
+        let console = self.console.open()?;
+        let running = service.topology().start_with_signals()?;
+        let _console = console.serve(&running);
+        let mut gateway = Some(service.listen(self.addresses)?);
+        writeln!(
+            std::io::stdout(),
+            "{}",
+            json!(gateway.as_ref().map(|it| it.addresses))
+        )?;
+        running.wait_with(|run| drop(gateway.take_if(|_| run.was_stopped())))?;
+        Ok(())
+    }
+}
+
+pub fn simulate(options: &fleet_simulator::Options, scope: &Scope) -> Result<()> {
+    rainband::log_to_stderr();
+    options.check()?;
+    let roster = fleet_simulator::roster(options);
+    Store::open(&scope.data)?.edit(|store| {
+        let mut companies = HashMap::new();
+        for member in &roster {
+            let company = match companies.get(&member.company) {
+                Some(&known) => known,
+                None => store.set(NOBODY, &member.company, None, |it: &mut Company| {
+                    it.thresholds
+                        .driving_rules
+                        .get_or_insert(DrivingRules::Japan);
+                    Ok(())
+                })?,
+            };
+            companies.insert(&member.company, company);
+            let class = store.ensure::<Class>(company, &member.class)?;
+            let vehicle = store.set(company, &member.vehicle, None, |it: &mut Vehicle| {
+                it.class = class;
+                Ok(())
+            })?;
+            store.set(company, &member.driver, Some(ALWAYS), |it: &mut Driver| {
+                it.badges = vec![member.badge.clone()];
+                Ok(())
+            })?;
+            let device = Device::name(member.protocol, &member.identity);
+            store.set(NOBODY, &device, None, |it: &mut Device| {
+                ensure!(
+                    [NOBODY, vehicle].contains(&it.vehicle),
+                    "{device} is in another vehicle; use other data"
+                );
+                it.vehicle = vehicle;
+                Ok(())
+            })?;
+        }
+        Ok(())
+    })?;
+    std::thread::sleep(SEEN_AFTER + Duration::from_micros(15) * roster.len() as u32);
+    let summary = fleet_simulator::run(options)?;
+    if scope.is_json {
+        print::json(&summary)
+    } else {
+        Ok(writeln!(std::io::stdout(), "{summary}")?)
+    }
+}
+
+#[derive(Args)]
+pub struct ImportFile {
+    /// The recording
+    file: PathBuf,
+    #[command(flatten)]
+    company: InCompany,
+    /// The vehicle's name. It and the company are made if need be
+    #[arg(long, value_name = "NAME")]
+    vehicle: String,
+    #[command(flatten)]
+    options: fleet_tracks::Options,
+}
+
+impl ImportFile {
+    pub fn run(self, scope: &Scope) -> Result<()> {
+        let mut fixes = Vec::new();
+        let summary = fleet_tracks::read(&self.file, &self.options, |fix| fixes.push(fix))?;
+        summary
+            .notes
+            .iter()
+            .for_each(|note| eprintln!("note: {note}"));
+        let backfill = Backfill::new(fixes).with_context(|| self.file.display().to_string())?;
+        let vehicle = Store::open(&scope.data)?.edit(|store| {
+            store.ensure::<Vehicle>(
+                store.ensure::<Company>(NOBODY, &self.company.company)?,
+                &self.vehicle,
+            )
+        })?;
+        backfill.send(&scope.data, vehicle)?;
+        match scope.is_json {
+            true => print::json(&json!({ "fixes": summary.fixes, "notes": summary.notes })),
+            false => Ok(writeln!(
+                std::io::stdout(),
+                "Imported {} fixes.",
+                summary.fixes
+            )?),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Decode {
+    protocol: Protocol,
+    /// The frame's bytes; spaces and colons between them are ignored
+    #[arg(required = true)]
+    hex: Vec<String>,
+    #[command(flatten)]
+    settings: SettingOptions,
+}
+
+impl Decode {
+    pub fn run(self) -> Result<()> {
+        let digits = self
+            .hex
+            .concat()
+            .replace("0x", "")
+            .replace(|it: char| it.is_whitespace() || it == ':', "");
+        let frames = hex::decode(digits).context("the frame is not in hex")?;
+        let mut settings = Settings::default();
+        self.settings.apply(&mut settings);
+        print::json(&fleet_protocols::describe(
+            self.protocol,
+            &frames,
+            &settings,
+        )?)
+    }
+}

@@ -1,0 +1,153 @@
+//! Companies, classes and vehicles: the three that have thresholds.
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use jiff::civil;
+use jiff::tz::TimeZone;
+
+use super::scope::{InCompany, Scope, Since, Subject};
+use crate::master::{Class, Company, NOBODY, Store, Thresholds, Vehicle};
+
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct ThresholdOptions {
+    /// First forget the thresholds that were set here
+    #[arg(long)]
+    reset_thresholds: bool,
+    #[command(flatten)]
+    given: Thresholds,
+}
+
+impl ThresholdOptions {
+    fn apply(&self, thresholds: &mut Thresholds) {
+        if self.reset_thresholds {
+            *thresholds = Thresholds::default();
+        }
+        thresholds.update(&self.given);
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Companies {
+    /// Add a company, or change one
+    Set(Box<SetCompany>),
+    /// Show them all
+    List,
+}
+
+#[derive(Args)]
+pub struct SetCompany {
+    /// Its name
+    name: String,
+    /// Such as Asia/Tokyo [default: UTC]
+    #[arg(long, value_name = "ZONE", value_parser = fleet_protocols::parse_time_zone)]
+    time_zone: Option<TimeZone>,
+    /// When its working day starts [default: 00:00]
+    #[arg(long, value_name = "HH:MM")]
+    day_start: Option<civil::Time>,
+    #[command(flatten)]
+    since: Since,
+    #[command(flatten)]
+    thresholds: ThresholdOptions,
+}
+
+impl Companies {
+    pub fn run(self, scope: &Scope) -> Result<()> {
+        let Self::Set(set) = self else {
+            return scope.list::<Company>(
+                &scope.store()?.view(),
+                NOBODY,
+                "name time_zone day_start thresholds",
+            );
+        };
+        Store::open(&scope.data)?.edit(|store| {
+            let from = set.since.time(
+                store,
+                store.find::<Company>(NOBODY, &set.name)?.unwrap_or(NOBODY),
+            )?;
+            let change = |Company {
+                              calendar,
+                              thresholds,
+                          }: &mut Company| {
+                set.time_zone
+                    .iter()
+                    .for_each(|zone| calendar.time_zone = zone.clone());
+                calendar.day_start = set.day_start.unwrap_or(calendar.day_start);
+                set.thresholds.apply(thresholds);
+                Ok(())
+            };
+            store.set(NOBODY, &set.name, from, change).map(drop)
+        })
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Classes {
+    /// Add a class, or change one
+    Set {
+        #[command(flatten)]
+        subject: Subject,
+        #[command(flatten)]
+        thresholds: Box<ThresholdOptions>,
+    },
+    /// End one; its vehicles get the company's thresholds
+    Remove(Subject),
+    /// Show a company's
+    List(InCompany),
+}
+
+impl Classes {
+    pub fn run(self, scope: &Scope) -> Result<()> {
+        match self {
+            Self::Set {
+                subject,
+                thresholds,
+            } => subject.set(scope, |class: &mut Class, _, _| {
+                thresholds.apply(&mut class.thresholds);
+                Ok(())
+            }),
+            Self::Remove(subject) => subject.remove::<Class>(scope),
+            Self::List(company) => company.list::<Class>(scope, "name thresholds"),
+        }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Vehicles {
+    /// Add a vehicle, or change one
+    Set {
+        #[command(flatten)]
+        subject: Subject,
+        /// Its class, or "" for none
+        #[arg(long, value_name = "NAME")]
+        class: Option<String>,
+        #[command(flatten)]
+        thresholds: Box<ThresholdOptions>,
+    },
+    /// Take one off the lists; its records stay
+    Remove(Subject),
+    /// Show a company's
+    List(InCompany),
+}
+
+impl Vehicles {
+    pub fn run(self, scope: &Scope) -> Result<()> {
+        match self {
+            Self::Set {
+                subject,
+                class,
+                thresholds,
+            } => subject.set(scope, |vehicle: &mut Vehicle, store, company| {
+                vehicle.class = match class.as_deref() {
+                    None => vehicle.class,
+                    Some("") => NOBODY,
+                    Some(class) => store.require::<Class>(company, class)?,
+                };
+                thresholds.apply(&mut vehicle.thresholds);
+                Ok(())
+            }),
+            Self::Remove(subject) => subject.remove::<Vehicle>(scope),
+            Self::List(company) => company.list::<Vehicle>(scope, "name class thresholds"),
+        }
+    }
+}

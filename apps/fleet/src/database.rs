@@ -1,0 +1,69 @@
+//! What the two SQLite files have in common: migrations, and answers as JSON.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, Params, TransactionBehavior};
+use serde_json::{Map, Value};
+
+use crate::time::to_timestamp;
+
+/// Opens a file, or makes it, and runs those of the migrations that it has not had.
+pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
+    let open = || {
+        let mut db = Connection::open(path)?;
+        db.busy_timeout(Duration::from_secs(30))?;
+        db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
+        if version(&db)? != migrations.len() {
+            migrate(&mut db, migrations)?;
+        }
+        anyhow::Ok(db)
+    };
+    open().with_context(|| path.display().to_string())
+}
+
+fn version(db: &Connection) -> Result<usize> {
+    Ok(db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize)
+}
+
+/// The version is read under the lock, as a command and the service may start together.
+fn migrate(db: &mut Connection, migrations: &[&str]) -> Result<()> {
+    let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let (stored, known) = (version(&change)?, migrations.len());
+    let Some(missing) = migrations.get(stored..) else {
+        bail!("it has version {stored}, and this build knows only up to {known}; use a newer one");
+    };
+    missing
+        .iter()
+        .try_for_each(|sql| change.execute_batch(sql))?;
+    change.pragma_update(None, "user_version", known as u32)?;
+    Ok(change.commit()?)
+}
+
+/// A row of an answer, by its columns' names.
+pub type Object = Map<String, Value>;
+
+/// A column's name says what it holds: `…time` a time, `is_…` a truth, and `…histogram` JSON.
+pub fn select(db: &Connection, query: &str, parameters: impl Params) -> Result<Vec<Object>> {
+    let mut statement = db.prepare_cached(query)?;
+    let names = Vec::from_iter(statement.column_names().into_iter().map(String::from));
+    let rows = statement.query_and_then(parameters, |row| {
+        let cell = |(at, name): (usize, &String)| Ok((name.clone(), json(name, row.get_ref(at)?)?));
+        names.iter().enumerate().map(cell).collect()
+    })?;
+    rows.collect()
+}
+
+fn json(name: &str, cell: ValueRef<'_>) -> Result<Value> {
+    Ok(match cell {
+        ValueRef::Null | ValueRef::Blob(_) => Value::Null,
+        ValueRef::Integer(time) if name.ends_with("time") => to_timestamp(time).to_string().into(),
+        ValueRef::Integer(truth) if name.starts_with("is_") => (truth != 0).into(),
+        ValueRef::Integer(number) => number.into(),
+        ValueRef::Real(number) => number.into(),
+        ValueRef::Text(text) if name.ends_with("histogram") => serde_json::from_slice(text)?,
+        ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
+    })
+}

@@ -1,0 +1,133 @@
+//! The gateway: takes devices' messages into the raw log, and answers them once they are durable.
+
+mod door;
+mod http;
+mod places;
+mod tcp;
+mod udp;
+
+use std::net::{SocketAddr, UdpSocket};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use door::Door;
+use fleet_protocols::{jt808, teltonika};
+use places::Places;
+use rainband::kit::server::Server;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use serde::Serialize;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::runtime::Runtime;
+
+use crate::master::Master;
+use crate::raw_log::RawLog;
+
+/// The databases and the log must be able to open files, however many devices connect.
+const SPARE_FILES: usize = 256;
+/// All devices may connect at once. The system cuts this to its own limit.
+const BACKLOG: u32 = 65_535;
+
+/// Where devices are listened for.
+#[derive(Clone, Copy, Args, Serialize)]
+#[command(about = None, long_about = None)]
+pub struct Addresses {
+    /// For Teltonika devices, over TCP and UDP
+    #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:5027")]
+    pub teltonika: SocketAddr,
+    /// For JT/T 808 devices
+    #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:5015")]
+    pub jt808: SocketAddr,
+    /// For phones, and others that speak OsmAnd's protocol
+    #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:5055")]
+    pub osmand: SocketAddr,
+}
+
+/// Listens until it is dropped.
+pub struct Gateway {
+    /// With the ports that it has got.
+    pub addresses: Addresses,
+    _runtime: Runtime,
+    _http: Server,
+}
+
+impl Gateway {
+    pub fn start(wanted: Addresses, log: &Arc<RawLog>, master: &Arc<Master>) -> Result<Self> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads((cores / 2).max(1))
+            .thread_name("gateway")
+            .enable_all()
+            .build()?;
+        let inside = runtime.enter();
+        let refusal =
+            |name: &str, address| format!("cannot listen on {address}; `--{name}` names another");
+        let (teltonika, datagrams) = listen_twice(wanted.teltonika)
+            .with_context(|| refusal("teltonika", wanted.teltonika))?;
+        let jt808 = listen(wanted.jt808).with_context(|| refusal("jt808", wanted.jt808))?;
+        let osmand = listen(wanted.osmand).with_context(|| refusal("osmand", wanted.osmand))?;
+        let addresses = Addresses {
+            teltonika: teltonika.local_addr()?,
+            jt808: jt808.local_addr()?,
+            osmand: osmand.local_addr()?,
+        };
+
+        let (door, files) = (
+            Arc::new(Door::new(log, master)),
+            raise_file_limit().saturating_sub(SPARE_FILES),
+        );
+        let for_http = (files / 4).clamp(1, 1 << 20);
+        let places = Arc::new(Places::new(files.saturating_sub(for_http).max(1)));
+        runtime.spawn(tcp::serve::<teltonika::Session>(
+            teltonika,
+            door.clone(),
+            places.clone(),
+        ));
+        runtime.spawn(tcp::serve::<jt808::Session>(jt808, door.clone(), places));
+        runtime.spawn(udp::serve(udp::prepare(datagrams)?, door.clone()));
+        drop(inside);
+        let http = http::serve(osmand.into_std()?, door, for_http)?;
+        Ok(Self {
+            addresses,
+            _runtime: runtime,
+            _http: http,
+        })
+    }
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()
+    } else {
+        TcpSocket::new_v6()
+    }?;
+    socket.set_reuseaddr(true)?;
+    socket.set_nodelay(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+/// On one port for TCP and UDP. One that the system picks as free for the first may not be for the second.
+fn listen_twice(address: SocketAddr) -> std::io::Result<(TcpListener, UdpSocket)> {
+    let attempt = || {
+        let listener = listen(address)?;
+        UdpSocket::bind(listener.local_addr()?).map(|datagrams| (listener, datagrams))
+    };
+    (0..if address.port() == 0 { 10 } else { 0 })
+        .fold(attempt(), |last, _| last.or_else(|_| attempt()))
+}
+
+/// Returns how many files may be open.
+fn raise_file_limit() -> usize {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: maximum,
+            maximum,
+        },
+    );
+    getrlimit(Resource::Nofile)
+        .current
+        .map_or(usize::MAX, |files| files as usize)
+}

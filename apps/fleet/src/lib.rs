@@ -1,0 +1,23 @@
+//! A telematics service on Rainband: from vehicles' devices to each company's records.
+//!
+//! Each module imports only from those above it in this list.
+
+pub mod time;
+
+mod database;
+
+pub mod master;
+
+pub mod analysis;
+
+pub mod records;
+
+pub mod raw_log;
+
+mod pipeline;
+
+pub mod gateway;
+
+pub mod service;
+
+pub mod commands;

@@ -1,0 +1,20 @@
+//! Master data: companies, vehicles and their classes, devices, drivers, shifts and zones.
+//!
+//! It is stored as a log of revisions, each in force from a date, and held whole in memory.
+
+mod calendar;
+mod dated;
+mod model;
+mod profile;
+mod snapshot;
+mod store;
+mod thresholds;
+mod zones;
+
+pub use calendar::{Calendar, Date};
+pub use model::{Class, Company, Device, Driver, Entity, Id, NOBODY, Shift, Vehicle, Zone};
+pub use profile::Profile;
+pub use snapshot::{Master, Snapshot, Stale};
+pub use store::{Edit, Store};
+pub use thresholds::{DrivingRules, Limits, Thresholds};
+pub use zones::{Shape, distance_m};

@@ -1,0 +1,126 @@
+//! One version of each kind of thing. They are stored as JSON, so a new field needs a default.
+
+use fleet_protocols::{Protocol, Settings};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Calendar, Shape, Thresholds};
+use crate::time::Millis;
+
+/// No two things have the same, even if they are of different kinds.
+pub type Id = u32;
+
+/// Where an id is called for and there is none. Unlike a null, it can be part of a key.
+pub const NOBODY: Id = 0;
+
+pub trait Entity: Clone + Default + PartialEq + Serialize + DeserializeOwned {
+    const KIND: &str;
+
+    /// Whether its first version holds for all the past too, so that back-fill finds it. The others
+    /// start when they are made, as that leaves past records as they are.
+    const HAS_ALWAYS_BEEN: bool = true;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Company {
+    #[serde(flatten)]
+    pub calendar: Calendar,
+    pub thresholds: Thresholds,
+}
+
+/// Its thresholds go before the company's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Class {
+    pub thresholds: Thresholds,
+}
+
+/// Its thresholds go before its class's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Vehicle {
+    pub class: Id,
+    pub thresholds: Thresholds,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Device {
+    pub vehicle: Id,
+    #[serde(flatten)]
+    pub settings: Settings,
+}
+
+impl Device {
+    /// The name under which it is stored. `identity` is in its protocol's one spelling.
+    pub fn name(protocol: Protocol, identity: &str) -> String {
+        format!("{protocol}:{identity}")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Driver {
+    /// Keys, cards or ids, as devices report them.
+    pub badges: Vec<String>,
+}
+
+/// It lasts until its end, or until the vehicle's next shift starts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Shift {
+    pub vehicle: Id,
+    pub driver: Id,
+    pub start_time: Millis,
+    pub end_time: Option<Millis>,
+}
+
+impl Shift {
+    /// The name under which it is stored.
+    pub fn name(vehicle: Id, start: Millis) -> String {
+        format!("{vehicle}@{start}")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Zone {
+    pub shape: Shape,
+    /// Whether to be in it is a violation, and not just a visit.
+    pub is_danger: bool,
+    /// In km/h.
+    pub speed_limit: Option<f64>,
+    /// For how many seconds a vehicle must stay in, or out, for that to count.
+    pub confirm_s: Option<u32>,
+}
+
+impl Zone {
+    pub fn confirmation(&self) -> Millis {
+        let usual = if self.is_danger { 0 } else { 60 };
+        Millis::from(self.confirm_s.unwrap_or(usual)) * crate::time::SECOND
+    }
+}
+
+impl Entity for Company {
+    const KIND: &str = "company";
+}
+
+impl Entity for Class {
+    const KIND: &str = "class";
+}
+
+impl Entity for Vehicle {
+    const KIND: &str = "vehicle";
+}
+
+impl Entity for Device {
+    const KIND: &str = "device";
+}
+
+impl Entity for Shift {
+    const KIND: &str = "shift";
+}
+
+impl Entity for Driver {
+    const KIND: &str = "driver";
+    const HAS_ALWAYS_BEEN: bool = false;
+}
+
+impl Entity for Zone {
+    const KIND: &str = "zone";
+    const HAS_ALWAYS_BEEN: bool = false;
+}

@@ -1,0 +1,195 @@
+//! The master data in memory, which follows the store.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, bail};
+use fleet_protocols::Badge;
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use serde::{Deserialize, Serialize};
+
+use super::dated::Dated;
+use super::profile::{CompanyData, VehicleData};
+use super::store::Revision;
+use super::{Class, Company, Device, Driver, Entity, Id, Profile, Shift, Store, Vehicle, Zone};
+use crate::time::{Millis, NEVER};
+
+/// The times for which records may have been made under master data that has changed since.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stale {
+    pub from: Millis,
+    pub to: Millis,
+}
+
+impl Stale {
+    /// The least that covers both.
+    #[must_use]
+    pub fn and(self, other: Option<Self>) -> Self {
+        other.map_or(self, |other| Self {
+            from: self.from.min(other.from),
+            to: self.to.max(other.to),
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Snapshot {
+    /// Of the last revision that it has.
+    serial: i64,
+    companies: HashMap<Id, Arc<CompanyData>>,
+    vehicles: HashMap<Id, Arc<VehicleData>>,
+    devices: HashMap<Id, Dated<Device>>,
+    device_names: HashMap<String, Id>,
+}
+
+impl Snapshot {
+    pub fn profile(&self, vehicle: Id) -> Option<Profile> {
+        let vehicle = self.vehicles.get(&vehicle)?.clone();
+        let company = self.companies.get(&vehicle.company)?.clone();
+        Some(Profile { company, vehicle })
+    }
+
+    pub fn device(&self, id: Id, time: Millis) -> Option<&Device> {
+        self.devices.get(&id)?.at(time)
+    }
+
+    /// The device of this [name](Device::name), if it is registered at this time.
+    pub fn find_device(&self, name: &str, time: Millis) -> Option<Id> {
+        let id = *self.device_names.get(name)?;
+        self.device(id, time).map(|_| id)
+    }
+
+    fn apply(&mut self, revision: &Revision) -> Result<()> {
+        let Revision { id, from, .. } = *revision;
+        match revision.kind.as_str() {
+            Company::KIND => self.company(id).own.set(from, revision.body()?),
+            Class::KIND => {
+                let classes = &mut self.company(revision.company).classes;
+                classes.entry(id).or_default().set(from, revision.body()?);
+            }
+            Zone::KIND => {
+                let company = self.company(revision.company);
+                company
+                    .zones
+                    .entry(id)
+                    .or_default()
+                    .set(from, revision.body()?);
+                company.zone_index = OnceLock::new();
+            }
+            Driver::KIND => {
+                let (driver, company) =
+                    (revision.body::<Driver>()?, self.company(revision.company));
+                for badge in driver.iter().flat_map(|driver| &driver.badges) {
+                    company.badges.entry(Badge::of(badge)).or_default().push(id);
+                }
+                company.drivers.entry(id).or_default().set(from, driver);
+            }
+            Vehicle::KIND => {
+                let vehicle = self.vehicle(id);
+                vehicle.company = revision.company;
+                vehicle.own.set(from, revision.body()?);
+            }
+            Shift::KIND => {
+                let (vehicle, start) = revision.shift_key()?;
+                let shifts = &mut self.vehicle(vehicle).shifts;
+                match revision.body()? {
+                    Some(shift) => shifts.insert(start, shift),
+                    None => shifts.remove(&start),
+                };
+            }
+            Device::KIND => {
+                self.devices
+                    .entry(id)
+                    .or_default()
+                    .set(from, revision.body()?);
+                self.device_names.insert(revision.name.clone(), id);
+            }
+            other => bail!("this build knows no `{other}`"),
+        }
+        self.serial = revision.serial;
+        Ok(())
+    }
+
+    fn company(&mut self, id: Id) -> &mut CompanyData {
+        Arc::make_mut(self.companies.entry(id).or_default())
+    }
+
+    fn vehicle(&mut self, id: Id) -> &mut VehicleData {
+        Arc::make_mut(self.vehicles.entry(id).or_default())
+    }
+
+    /// The company or the vehicle whose records a revision may change.
+    fn reach(&self, revision: &Revision) -> Result<Option<(Id, Stale)>> {
+        let onward = Stale {
+            from: revision.from,
+            to: NEVER,
+        };
+        Ok(match revision.kind.as_str() {
+            Device::KIND => None,
+            Company::KIND | Vehicle::KIND => Some((revision.id, onward)),
+            Shift::KIND => {
+                let (vehicle, from) = revision.shift_key()?;
+                let shifts = self.vehicles.get(&vehicle).map(|it| &it.shifts);
+                let next = shifts.and_then(|all| all.range(from + 1..).next());
+                let to = next.map_or(NEVER, |(&start, _)| start);
+                Some((vehicle, Stale { from, to }))
+            }
+            _ => Some((revision.company, onward)),
+        })
+    }
+}
+
+/// A snapshot that all of a process's threads share.
+pub struct Master {
+    store: Mutex<Store>,
+    snapshot: RwLock<Snapshot>,
+}
+
+impl Master {
+    pub fn open(data: &Path) -> Result<Arc<Self>> {
+        let master = Self {
+            store: Mutex::new(Store::open(data)?),
+            snapshot: RwLock::default(),
+        };
+        master.refresh()?;
+        Ok(Arc::new(master))
+    }
+
+    pub fn read(&self) -> RwLockReadGuard<'_, Snapshot> {
+        self.snapshot.read()
+    }
+
+    /// Takes in what has been stored since the last time.
+    pub fn refresh(&self) -> Result<()> {
+        let store = self.store.lock();
+        let known = self.read().serial;
+        store.each_revision(known, i64::MAX, |revision| {
+            let applied = self.snapshot.write().apply(&revision);
+            applied.with_context(|| format!("revision {} of the master data", revision.serial))
+        })
+    }
+
+    /// The vehicles that the revisions after this serial concern, and the serial of the last.
+    pub fn changes_since(&self, serial: i64) -> Result<(BTreeMap<Id, Stale>, i64)> {
+        self.refresh()?;
+        let (store, snapshot) = (self.store.lock(), self.read());
+        let mut reached = HashMap::<Id, Stale>::new();
+        store.each_revision(serial, snapshot.serial, |revision| {
+            if let Some((id, stale)) = snapshot.reach(&revision)? {
+                reached.insert(id, stale.and(reached.get(&id).copied()));
+            }
+            Ok(())
+        })?;
+        let mut vehicles = BTreeMap::new();
+        if !reached.is_empty() {
+            vehicles.extend(snapshot.vehicles.iter().filter_map(|(id, vehicle)| {
+                let both = [id, &vehicle.company]
+                    .into_iter()
+                    .filter_map(|id| reached.get(id));
+                Some((*id, both.copied().reduce(|a, b| a.and(Some(b)))?))
+            }));
+        }
+        Ok((vehicles, snapshot.serial))
+    }
+}

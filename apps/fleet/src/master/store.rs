@@ -1,0 +1,223 @@
+//! The log of revisions, in SQLite. Any process may add to it.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+
+use super::dated::Dated;
+use super::{Entity, Id, NOBODY};
+use crate::database;
+use crate::time::{ALWAYS, Millis, now};
+
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+const LONGEST_NAME: usize = 200;
+
+pub struct Store(Connection);
+
+pub(super) struct Revision {
+    pub serial: i64,
+    pub id: Id,
+    pub kind: String,
+    pub company: Id,
+    pub name: String,
+    pub from: Millis,
+    json: Option<String>,
+}
+
+fn parse<T: Entity>(json: Option<&str>) -> Result<Option<T>> {
+    Ok(json.map(serde_json::from_str).transpose()?)
+}
+
+impl Revision {
+    pub(super) fn body<T: Entity>(&self) -> Result<Option<T>> {
+        parse(self.json.as_deref())
+    }
+
+    /// The vehicle and the start in a shift's name, which a removal has too.
+    pub(super) fn shift_key(&self) -> Result<(Id, Millis)> {
+        let (vehicle, start) = self.name.split_once('@').context("it names no shift")?;
+        Ok((vehicle.parse()?, start.parse()?))
+    }
+}
+
+impl Store {
+    pub const FILE: &str = "master.db";
+
+    /// Makes the directory and the file if need be.
+    pub fn open(data: &Path) -> Result<Self> {
+        rainband::create_directory(data).with_context(|| data.display().to_string())?;
+        database::open(&data.join(Self::FILE), MIGRATIONS).map(Self)
+    }
+
+    /// Stores all that `change` does, or if it fails, nothing.
+    pub fn edit<R>(&mut self, change: impl FnOnce(&Edit<'_>) -> Result<R>) -> Result<R> {
+        let transaction = self
+            .0
+            .transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let result = change(&Edit(&transaction))?;
+        transaction.commit()?;
+        Ok(result)
+    }
+
+    /// For looking things up.
+    pub fn view(&self) -> Edit<'_> {
+        Edit(&self.0)
+    }
+
+    pub(super) fn each_revision(
+        &self,
+        after: i64,
+        through: i64,
+        mut visit: impl FnMut(Revision) -> Result<()>,
+    ) -> Result<()> {
+        let mut select = self.0.prepare_cached(
+            "SELECT serial, id, kind, company, name, from_time, body FROM revisions \
+             JOIN entities ON id = entity WHERE serial > ? AND serial <= ? ORDER BY serial",
+        )?;
+        let mut rows = select.query([after, through])?;
+        while let Some(row) = rows.next()? {
+            let (serial, id, kind, company, name, from, json) = row.try_into()?;
+            visit(Revision {
+                serial,
+                id,
+                kind,
+                company,
+                name,
+                from,
+                json,
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// Companies and devices are named among those of the company [`NOBODY`].
+pub struct Edit<'a>(&'a Connection);
+
+impl Edit<'_> {
+    pub fn find<T: Entity>(&self, company: Id, name: &str) -> Result<Option<Id>> {
+        let find = "SELECT id FROM entities WHERE kind = ? AND company = ? AND name = ?";
+        let mut find = self.0.prepare_cached(find)?;
+        Ok(find
+            .query_row(params![T::KIND, company, name.trim()], |row| row.get(0))
+            .optional()?)
+    }
+
+    pub fn require<T: Entity>(&self, company: Id, name: &str) -> Result<Id> {
+        let (kind, found) = (T::KIND, self.find::<T>(company, name)?);
+        found
+            .with_context(|| format!("there is no {kind} `{name}`; `fleet {kind} list` shows them"))
+    }
+
+    /// The company of a thing, and its name.
+    pub fn describe(&self, id: Id) -> Result<Option<(Id, String)>> {
+        let mut find = self
+            .0
+            .prepare_cached("SELECT company, name FROM entities WHERE id = ?")?;
+        Ok(find.query_row([id], |row| row.try_into()).optional()?)
+    }
+
+    /// Those that are in force at this time, by name.
+    pub fn list<T: Entity>(&self, company: Id, time: Millis) -> Result<Vec<(String, T)>> {
+        let all = "SELECT id, name FROM entities WHERE kind = ? AND company = ? ORDER BY name";
+        let mut all = self.0.prepare_cached(all)?;
+        let mut listed = Vec::new();
+        for row in all.query_map(params![T::KIND, company], |row| row.try_into())? {
+            let (id, name) = row?;
+            listed.extend(self.version(id, time)?.map(|version| (name, version)));
+        }
+        Ok(listed)
+    }
+
+    pub fn version<T: Entity>(&self, id: Id, time: Millis) -> Result<Option<T>> {
+        Ok(self.versions::<T>(id)?.at(time).cloned())
+    }
+
+    /// Finds a thing, or makes it with the defaults.
+    pub fn ensure<T: Entity>(&self, company: Id, name: &str) -> Result<Id> {
+        let found = self.find::<T>(company, name)?;
+        found.map_or_else(|| self.set::<T>(company, name, None, |_| Ok(())), Ok)
+    }
+
+    /// Makes a thing, or changes it from a time on, by default from now.
+    pub fn set<T: Entity>(
+        &self,
+        company: Id,
+        name: &str,
+        from: Option<Millis>,
+        change: impl Fn(&mut T) -> Result<()>,
+    ) -> Result<Id> {
+        let (id, from) = match self.find::<T>(company, name)? {
+            Some(id) => (id, from.unwrap_or_else(now)),
+            None if T::HAS_ALWAYS_BEEN => (self.create::<T>(company, name)?, ALWAYS),
+            None => (self.create::<T>(company, name)?, from.unwrap_or_else(now)),
+        };
+        let versions = self.versions::<T>(id)?;
+        // What is made earlier than it was, or made again, starts as its nearest version.
+        let nearest = versions
+            .versions()
+            .min_by_key(|(start, _)| start.abs_diff(from));
+        let first = versions
+            .at(from)
+            .or(nearest.map(|(_, version)| version))
+            .cloned()
+            .unwrap_or_default();
+        let later = versions.versions().filter(|(start, _)| *start > from);
+        for (start, version) in [(from, &first)].into_iter().chain(later) {
+            let mut changed = version.clone();
+            change(&mut changed)?;
+            if versions.at(start) != Some(&changed) {
+                self.revise(id, start, Some(serde_json::to_string(&changed)?))?;
+            }
+        }
+        Ok(id)
+    }
+
+    /// Ends a thing at a time, by default now. Its earlier records stay.
+    pub fn remove<T: Entity>(&self, company: Id, name: &str, from: Option<Millis>) -> Result<()> {
+        let (id, from) = (self.require::<T>(company, name)?, from.unwrap_or_else(now));
+        let versions = self.versions::<T>(id)?;
+        let later = versions.starts().filter(|&start| start > from);
+        [from]
+            .into_iter()
+            .chain(later)
+            .try_for_each(|start| self.revise(id, start, None))
+    }
+
+    fn create<T: Entity>(&self, company: Id, name: &str) -> Result<Id> {
+        let (kind, name) = (T::KIND, name.trim());
+        ensure!(
+            (1..=LONGEST_NAME).contains(&name.chars().count()) && !name.contains(char::is_control),
+            "a {kind}'s name must have from 1 to {LONGEST_NAME} characters, on one line"
+        );
+        let insert = "INSERT INTO entities (kind, company, name) VALUES (?, ?, ?)";
+        let id = self
+            .0
+            .prepare_cached(insert)?
+            .insert(params![kind, company, name])?;
+        Ok(Id::try_from(id)
+            .ok()
+            .filter(|&id| id != NOBODY)
+            .context("the ids are used up")?)
+    }
+
+    fn revise(&self, id: Id, from: Millis, json: Option<String>) -> Result<()> {
+        let insert =
+            "INSERT INTO revisions (entity, from_time, recorded_time, body) VALUES (?, ?, ?, ?)";
+        self.0
+            .prepare_cached(insert)?
+            .execute(params![id, from, now(), json])?;
+        Ok(())
+    }
+
+    fn versions<T: Entity>(&self, id: Id) -> Result<Dated<T>> {
+        let select = "SELECT from_time, body FROM revisions WHERE entity = ? ORDER BY serial";
+        let (mut select, mut versions) = (self.0.prepare_cached(select)?, Dated::default());
+        for row in select.query_map([id], |row| row.try_into())? {
+            let (from, json): (Millis, Option<String>) = row?;
+            versions.set(from, parse(json.as_deref())?);
+        }
+        Ok(versions)
+    }
+}

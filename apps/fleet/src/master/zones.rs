@@ -1,0 +1,175 @@
+//! The shapes of zones, and an index that finds those around a place.
+
+use anyhow::{Result, ensure};
+use fleet_protocols::Position;
+use geo::{
+    BoundingRect, Closest, Distance, Haversine, HaversineClosestPoint, Intersects, Line, Point,
+    Polygon, Rect,
+};
+use rstar::RTree;
+use rstar::primitives::{GeomWithData, Rectangle};
+use serde::{Deserialize, Serialize};
+
+use super::Id;
+use crate::time::Millis;
+
+const MOST_POINTS: usize = 10_000;
+const LARGEST_RADIUS_M: f64 = 500_000.0;
+/// A little less than there is, so that a bounding box is never too small.
+const METRES_IN_A_DEGREE: f64 = 111_000.0;
+
+/// Latitude and longitude, in degrees.
+type Degrees = [f64; 2];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Shape {
+    Circle {
+        centre: Degrees,
+        radius_m: f64,
+    },
+    Polygon(Vec<Degrees>),
+    /// All that is within the radius of a line.
+    Corridor {
+        line: Vec<Degrees>,
+        radius_m: f64,
+    },
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self::Polygon(Vec::new())
+    }
+}
+
+fn point([lat, lon]: Degrees) -> Point {
+    Point::new(lon, lat)
+}
+
+fn point_at(position: Position) -> Point {
+    point([position.lat_degrees(), position.lon_degrees()])
+}
+
+/// Along a great circle.
+pub fn distance_m(from: Position, to: Position) -> f64 {
+    Haversine.distance(point_at(from), point_at(to))
+}
+
+impl Shape {
+    pub fn check(&self) -> Result<()> {
+        let (points, fewest, radius_m) = match self {
+            Self::Circle { centre, radius_m } => (std::slice::from_ref(centre), 1, *radius_m),
+            Self::Polygon(corners) => (&corners[..], 3, 1.0),
+            Self::Corridor { line, radius_m } => (&line[..], 2, *radius_m),
+        };
+        ensure!(
+            (fewest..=MOST_POINTS).contains(&points.len()),
+            "this shape needs from {fewest} to {MOST_POINTS} points, and has {}",
+            points.len()
+        );
+        ensure!(
+            radius_m > 0.0 && radius_m <= LARGEST_RADIUS_M,
+            "a radius must be above 0 and at most {LARGEST_RADIUS_M} m"
+        );
+        for &[lat, lon] in points {
+            let is_on_globe = Position::from_degrees(lat, lon).is_some();
+            ensure!(
+                is_on_globe,
+                "{lat},{lon} is not a latitude and then a longitude"
+            );
+        }
+        ensure!(
+            points
+                .array_windows()
+                .all(|[a, b]| (a[1] - b[1]).abs() < 180.0),
+            "a shape cannot cross longitude 180; make one zone on each side"
+        );
+        Ok(())
+    }
+
+    /// A corridor is indexed a segment at a time, as its whole box may cover a country.
+    fn pieces(&self) -> Vec<Piece> {
+        let near = |from, to, radius_m| Piece::Near(Line::new(point(from), point(to)), radius_m);
+        match *self {
+            Self::Circle { centre, radius_m } => vec![near(centre, centre, radius_m)],
+            Self::Polygon(ref corners) => {
+                let outline = corners.iter().copied().map(point).collect();
+                vec![Piece::Inside(Polygon::new(outline, Vec::new()))]
+            }
+            Self::Corridor { ref line, radius_m } => {
+                Vec::from_iter(line.array_windows().map(|&[a, b]| near(a, b, radius_m)))
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+enum Piece {
+    Inside(Polygon),
+    Near(Line, f64),
+}
+
+impl Piece {
+    fn bounds(&self) -> Option<Rectangle<[f64; 2]>> {
+        let (rect, margin_m): (Rect, f64) = match self {
+            Self::Inside(polygon) => (polygon.bounding_rect()?, 0.0),
+            // A long great circle bows out of its ends' box.
+            Self::Near(line, radius_m) => {
+                let length_m = Haversine.distance(line.start_point(), line.end_point());
+                (line.bounding_rect(), radius_m + length_m * length_m / 6e6)
+            }
+        };
+        let (min, max, margin) = (rect.min(), rect.max(), margin_m / METRES_IN_A_DEGREE);
+        let furthest = (min.y.abs().max(max.y.abs()) + margin).min(90.0);
+        let across = margin / furthest.to_radians().cos();
+        let [west, east] = match [min.x - across, max.x + across] {
+            [west, east] if west < -180.0 || east > 180.0 => [-180.0, 180.0],
+            within => within,
+        };
+        Some(Rectangle::from_corners(
+            [west, min.y - margin],
+            [east, max.y + margin],
+        ))
+    }
+
+    fn has(&self, place: Point) -> bool {
+        match self {
+            Self::Inside(polygon) => polygon.intersects(&place),
+            Self::Near(line, radius_m) => {
+                let nearest =
+                    match (line.start != line.end).then(|| line.haversine_closest_point(&place)) {
+                        Some(Closest::Intersection(it) | Closest::SinglePoint(it)) => it,
+                        _ => line.start_point(),
+                    };
+                Haversine.distance(nearest, place) <= *radius_m
+            }
+        }
+    }
+}
+
+/// A zone's id, and the start of one of its versions.
+type Version = (Id, Millis);
+
+/// Of every version of a company's zones.
+#[derive(Clone)]
+pub(super) struct ZoneIndex(RTree<GeomWithData<Rectangle<[f64; 2]>, (Version, Piece)>>);
+
+impl ZoneIndex {
+    pub(super) fn new<'a>(shapes: impl Iterator<Item = (Version, &'a Shape)>) -> Self {
+        let pieces = shapes.flat_map(|(version, shape)| {
+            let entry =
+                move |piece: Piece| Some(GeomWithData::new(piece.bounds()?, (version, piece)));
+            shape.pieces().into_iter().filter_map(entry)
+        });
+        Self(RTree::bulk_load(pieces.collect()))
+    }
+
+    /// A corridor may come more than once.
+    pub(super) fn around(&self, position: Position) -> impl Iterator<Item = Version> {
+        let place = point_at(position);
+        let candidates = self.0.locate_all_at_point([place.x(), place.y()]);
+        candidates
+            .filter(move |it| it.data.1.has(place))
+            .map(|it| it.data.0)
+    }
+}

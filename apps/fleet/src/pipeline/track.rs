@@ -1,0 +1,304 @@
+//! What is remembered of one vehicle, and how that becomes rows.
+
+use anyhow::Result;
+use rainband::{Headed, List, Output};
+use serde::{Deserialize, Serialize};
+
+use super::tuples::{Live, Owner, Row, Status, TRIPS, TripChange};
+use crate::analysis::{Activity, Carry, Reading, Record, SILENCE};
+use crate::master::{DrivingRules, Id, NOBODY, Profile, Stale};
+use crate::records::{Checkpoint, Chunk, Crew, Period};
+use crate::time::{Millis, SECOND};
+
+/// With the time that a commit takes, records are at most a minute behind.
+const FLUSH_EVERY: Millis = 50 * SECOND;
+/// Late fixes wait until none has come for this long, but no longer than the second.
+const BACKLOG_WAIT: [Millis; 2] = [SECOND, 20 * SECOND];
+
+pub type Track = Headed<Head, List<Held>>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Head {
+    pub carry: Carry,
+    /// When the device last said anything.
+    pub heard: Millis,
+    pub is_silent: bool,
+    /// Set while the fold has what is not written.
+    pub flush_at: Option<Millis>,
+    pub backlog: Option<Backlog>,
+    /// That of its one timer.
+    pub wake_at: Option<Millis>,
+    /// How many chunks it has stored.
+    pub chunks: u32,
+    /// The last transaction in which it added to its history.
+    pub stored_in: u64,
+}
+
+/// The past is to be folded again.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Backlog {
+    pub due: Millis,
+    pub latest: Millis,
+    pub stale: Option<Stale>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Held {
+    /// Fixes of the current period that are folded, and not stored.
+    Fresh(Chunk),
+    /// Fixes that came after newer ones, and are neither.
+    Late(Chunk),
+    /// Closed in the current period, and kept for its checkpoint.
+    Closed {
+        record: Box<Record>,
+        is_written: bool,
+    },
+}
+
+/// One vehicle, during one call.
+pub struct Tracker<'a> {
+    pub owner: Owner,
+    pub track: &'a mut Track,
+    pub out: &'a mut Output<Row>,
+    pub now: Millis,
+}
+
+/// Vehicles with neighbouring ids flush together, as their rows share pages of the database.
+fn next_flush(vehicle: Id, now: Millis) -> Millis {
+    let phase = Millis::from(vehicle / 64) * 1009;
+    now + FLUSH_EVERY - (now + phase) % FLUSH_EVERY
+}
+
+pub fn fresh_readings(track: &Track) -> Result<Vec<Reading>> {
+    let mut readings = Vec::new();
+    for held in track.body.iter() {
+        if let Held::Fresh(chunk) = held {
+            chunk.unpack(&mut readings)?;
+        }
+    }
+    Ok(readings)
+}
+
+pub fn closed_records(track: &Track) -> impl Iterator<Item = &Record> {
+    track.body.iter().filter_map(|held| match held {
+        Held::Closed { record, .. } => Some(&**record),
+        _ => None,
+    })
+}
+
+impl Tracker<'_> {
+    pub fn period(&self) -> Option<Period> {
+        let last = self.track.head.carry.last();
+        last.map(|fix| Period::of(self.owner.vehicle, fix.time))
+    }
+
+    /// The readings are in order.
+    pub fn take(&mut self, readings: &[Reading], profile: &Profile) -> Result<()> {
+        let (vehicle, last) = (self.owner.vehicle, self.track.head.carry.last());
+        let (late, rest) = readings.split_at(readings.partition_point(|it| Some(&it.fix) < last));
+        let new = &rest[rest.partition_point(|it| Some(&it.fix) == last)..];
+        if !late.is_empty() {
+            self.track.body.push(Held::Late(Chunk::pack(late)));
+            self.fold_again(None);
+        }
+        let period_of = |reading: &Reading| Period::of(vehicle, reading.fix.time);
+        for run in new.chunk_by(|a, b| period_of(a) == period_of(b)) {
+            if let Some(ended) = self.period().filter(|&it| it != period_of(&run[0])) {
+                self.seal(ended)?;
+            }
+            self.fold(run, profile);
+        }
+        Ok(())
+    }
+
+    fn fold(&mut self, readings: &[Reading], profile: &Profile) {
+        let (mut closed, mut has_raised) = (Vec::new(), false);
+        for reading in readings {
+            has_raised |= self
+                .track
+                .head
+                .carry
+                .fold(reading, profile, &mut closed)
+                .has_raised;
+        }
+        self.track.body.push(Held::Fresh(Chunk::pack(readings)));
+        self.track
+            .head
+            .flush_at
+            .get_or_insert(next_flush(self.owner.vehicle, self.now));
+        for record in closed {
+            let is_written = matches!(record, Record::Violation(_));
+            if is_written {
+                self.out.emit(Row::Record(self.owner, record.clone()));
+            }
+            self.track.body.push(Held::Closed {
+                record: record.into(),
+                is_written,
+            });
+        }
+        if has_raised {
+            let open = self.track.head.carry.open_violations();
+            open.for_each(|record| self.out.emit(Row::Record(self.owner, record)));
+        }
+    }
+
+    /// Has the past folded again soon, with the late fixes, and over what is `stale`.
+    pub fn fold_again(&mut self, stale: Option<Stale>) {
+        let [quiet, longest] = BACKLOG_WAIT.map(|wait| self.now + wait);
+        let before = self.track.head.backlog;
+        if before.is_none() {
+            self.show_pending(true);
+        }
+        let (latest, was_stale) = before.map_or((longest, None), |it| (it.latest, it.stale));
+        let stale = stale.map(|stale| stale.and(was_stale)).or(was_stale);
+        self.track.head.backlog = Some(Backlog {
+            due: quiet.min(latest),
+            latest,
+            stale,
+        });
+    }
+
+    pub fn show_pending(&mut self, is_pending: bool) {
+        self.out.emit(Row::Pending {
+            vehicle: self.owner.vehicle,
+            crew: NOBODY,
+            is_pending,
+        });
+    }
+
+    pub fn show_live(&mut self) {
+        let Head {
+            carry,
+            heard,
+            is_silent,
+            ..
+        } = &mut self.track.head;
+        *is_silent = self.now - *heard >= SILENCE;
+        let last = carry.last();
+        let live = Live {
+            driver: carry.driver,
+            status: match carry.activity {
+                _ if *is_silent => Status::Silent,
+                Activity::Driving => Status::Driving,
+                Activity::Idling => Status::Idling,
+                Activity::Stopped => Status::Stopped,
+            },
+            time: last.map(|fix| fix.time),
+            heard: *heard,
+            place: carry.position(),
+            kmh: carry.kmh,
+            heading: last.and_then(|fix| fix.heading),
+            odometer_m: carry.odometer_m(),
+            fuel_percent: last.and_then(|fix| fix.fuel_percent),
+            fuel_dl: last.and_then(|fix| fix.fuel_dl),
+        };
+        self.out.emit(Row::Live(self.owner, live));
+    }
+
+    /// Writes all that the fold has.
+    pub fn flush(&mut self) -> Result<()> {
+        if self.track.head.flush_at.take().is_some() {
+            self.store_fresh()?;
+            self.write_closed();
+            let open = self.track.head.carry.open_records();
+            open.for_each(|record| write(self.owner, Row::Record, record, true, self.out));
+        }
+        Ok(())
+    }
+
+    fn seal(&mut self, period: Period) -> Result<()> {
+        self.store_fresh()?;
+        self.write_closed();
+        let closed = closed_records(self.track).cloned().collect();
+        self.store_checkpoint(
+            period,
+            &Checkpoint {
+                carry: self.track.head.carry.clone(),
+                closed,
+            },
+        );
+        self.track
+            .body
+            .edit()
+            .retain(|held| matches!(held, Held::Late(_)));
+        Ok(())
+    }
+
+    fn store_fresh(&mut self) -> Result<()> {
+        let fresh = fresh_readings(self.track)?;
+        if let Some(period) = self.period().filter(|_| !fresh.is_empty()) {
+            self.store_chunk(period, Chunk::pack(&fresh));
+            self.track
+                .body
+                .edit()
+                .retain(|held| !matches!(held, Held::Fresh(_)));
+        }
+        Ok(())
+    }
+
+    pub fn write_closed(&mut self) {
+        for held in self.track.body.edit() {
+            if let Held::Closed { record, is_written } = held
+                && !std::mem::replace(is_written, true)
+            {
+                write(self.owner, Row::Record, (**record).clone(), true, self.out);
+            }
+        }
+    }
+
+    pub fn store_chunk(&mut self, period: Period, chunk: Chunk) {
+        self.track.head.chunks += 1;
+        let (vehicle, serial) = (self.owner.vehicle, self.track.head.chunks);
+        self.store(Row::Chunk {
+            vehicle,
+            period,
+            serial,
+            chunk,
+        });
+    }
+
+    pub fn store_checkpoint(&mut self, period: Period, checkpoint: &Checkpoint) {
+        let (vehicle, checkpoint) = (self.owner.vehicle, checkpoint.to_bytes().into());
+        self.store(Row::Checkpoint {
+            vehicle,
+            period,
+            checkpoint,
+        });
+    }
+
+    fn store(&mut self, row: Row) {
+        self.track.head.stored_in = self.out.transaction().map_or(0, |it| it.id);
+        self.out.emit(row);
+    }
+}
+
+/// Emits a record as `row`, and tells the driver's stage if that concerns it.
+pub fn write(
+    owner: Owner,
+    row: fn(Owner, Record) -> Row,
+    record: Record,
+    is_live: bool,
+    out: &mut Output<Row>,
+) {
+    announce(owner, &record, is_live, out);
+    out.emit(row(owner, record));
+}
+
+pub fn announce(owner: Owner, record: &Record, is_live: bool, out: &mut Output<Row>) {
+    if let Record::Leg(leg) = record
+        && leg.is_trip
+        && leg.rules != DrivingRules::None
+    {
+        let crew = Crew::of(leg.driver, owner.vehicle);
+        out.emit_to(
+            TRIPS,
+            TripChange {
+                crew,
+                owner,
+                start: leg.start,
+                end: leg.end,
+                is_live,
+            },
+        );
+    }
+}

@@ -1,0 +1,127 @@
+//! What flows between the components.
+
+use bytes::Bytes;
+use fleet_protocols::Position;
+use rainband::StreamId;
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::{Reading, Record};
+use crate::master::{Id, Stale};
+use crate::records::{Chunk, Crew, Period};
+use crate::time::Millis;
+
+pub const ROWS: StreamId<Row> = StreamId::new("rows");
+pub const TRIPS: StreamId<TripChange> = StreamId::new("trips");
+
+/// Items that lie side by side in the raw log, and have one subject.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Upload {
+    pub subject: Id,
+    pub items: Bytes,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Message {
+    pub vehicle: Id,
+    pub news: News,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum News {
+    /// The readings are in order, and there may be none.
+    Heard {
+        time: Millis,
+        readings: Vec<Reading>,
+    },
+    /// The master data has changed.
+    Revised(Stale),
+    /// The import with this id has no more fixes.
+    Imported(i64),
+}
+
+/// A trip has been written or removed, in the same transaction.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TripChange {
+    pub crew: Crew,
+    pub owner: Owner,
+    pub start: Millis,
+    pub end: Millis,
+    /// Whether it is just a vehicle's latest trip, that has begun or gone on.
+    pub is_live: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Owner {
+    pub company: Id,
+    pub vehicle: Id,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Row {
+    Live(Owner, Live),
+    Record(Owner, Record),
+    /// A record that no longer holds.
+    Void(Owner, Record),
+    Chunk {
+        vehicle: Id,
+        period: Period,
+        serial: u32,
+        chunk: Chunk,
+    },
+    Checkpoint {
+        vehicle: Id,
+        period: Period,
+        checkpoint: rainband::kit::Bytes,
+    },
+    Pending {
+        vehicle: Id,
+        crew: Id,
+        is_pending: bool,
+    },
+    Import {
+        vehicle: Id,
+        id: i64,
+    },
+    Fault {
+        device: Id,
+        kind: FaultKind,
+        time: Millis,
+        cause: String,
+    },
+    Stranger {
+        device: String,
+        address: Option<String>,
+        time: Millis,
+    },
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Live {
+    pub driver: Id,
+    pub status: Status,
+    pub time: Option<Millis>,
+    pub heard: Millis,
+    pub place: Option<Position>,
+    pub kmh: Option<f64>,
+    pub heading: Option<u16>,
+    pub odometer_m: Option<u32>,
+    pub fuel_percent: Option<u8>,
+    pub fuel_dl: Option<u16>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Driving,
+    Idling,
+    Stopped,
+    Silent,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FaultKind {
+    Message,
+    Clock,
+    Vehicle,
+}

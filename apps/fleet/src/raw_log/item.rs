@@ -1,0 +1,74 @@
+//! An item is its kind (1 byte), subject (4), time of receipt (8) and length (4), all
+//! little-endian, and then its payload.
+
+use anyhow::{Context, Result};
+use fleet_protocols::Format;
+
+use crate::master::Id;
+use crate::time::Millis;
+
+/// What a payload is, and what its subject is the id of.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Content {
+    /// From a device.
+    Message(Format),
+    /// The address of a device that is not registered, a space, and its name. No subject.
+    Stranger,
+    /// A chunk of a vehicle's fixes, from a file.
+    Imported,
+    /// The id of the import that ends here, for a vehicle.
+    ImportEnd,
+}
+
+impl Content {
+    fn number(self) -> u8 {
+        match self {
+            Self::Message(format) => format as u8,
+            Self::Stranger => 128,
+            Self::Imported => 129,
+            Self::ImportEnd => 130,
+        }
+    }
+
+    fn from_number(number: u8) -> Option<Self> {
+        let own = [Self::Stranger, Self::Imported, Self::ImportEnd];
+        let own = own.into_iter().find(|it| it.number() == number);
+        own.or_else(|| Format::from_number(number).map(Self::Message))
+    }
+}
+
+pub struct Item<'a> {
+    pub content: Content,
+    pub subject: Id,
+    pub received: Millis,
+    pub payload: &'a [u8],
+}
+
+impl<'a> Item<'a> {
+    pub(super) fn write(&self, out: &mut Vec<u8>) {
+        out.push(self.content.number());
+        out.extend(self.subject.to_le_bytes());
+        out.extend(self.received.to_le_bytes());
+        out.extend((self.payload.len() as u32).to_le_bytes());
+        out.extend_from_slice(self.payload);
+    }
+
+    /// Takes one from the front.
+    pub fn take(bytes: &mut &'a [u8]) -> Result<Self> {
+        let mut take = || {
+            let (&kind, rest) = bytes.split_first()?;
+            let (subject, rest) = rest.split_first_chunk()?;
+            let (received, rest) = rest.split_first_chunk()?;
+            let (length, rest) = rest.split_first_chunk()?;
+            let payload;
+            (payload, *bytes) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+            Some(Self {
+                content: Content::from_number(kind)?,
+                subject: Id::from_le_bytes(*subject),
+                received: Millis::from_le_bytes(*received),
+                payload,
+            })
+        };
+        take().context("the raw log has an item that this build cannot read")
+    }
+}

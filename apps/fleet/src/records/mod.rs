@@ -1,0 +1,29 @@
+//! The companies' records, and the history that they are made from.
+
+mod chunk;
+mod history;
+mod reports;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+pub use chunk::Chunk;
+pub use history::{Checkpoint, Crew, History, Period};
+pub use reports::{Filter, Reports, Rollup};
+use rusqlite::Connection;
+
+use crate::database;
+
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+
+/// The name of the topology's sink, which alone writes to the file.
+pub(crate) const SINK: &str = "write";
+
+pub fn file(data: &Path) -> PathBuf {
+    data.join("records.db")
+}
+
+/// Makes the file, or brings it up to date, if need be.
+pub(crate) fn open(data: &Path) -> Result<Connection> {
+    database::open(&file(data), MIGRATIONS)
+}

@@ -1,0 +1,100 @@
+//! The parts of the service, put together in one process.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use fleet_protocols::Fix;
+use rainband::{Running, Topology};
+
+use crate::analysis::Reading;
+use crate::gateway::{Addresses, Gateway};
+use crate::master::{Id, Master};
+use crate::pipeline;
+use crate::raw_log::{Import, Keeper, RawLog, Retention};
+use crate::records::{self, History};
+use crate::time::now;
+
+/// The one process that writes to a data directory has this.
+pub struct Service {
+    keeper: Keeper,
+    master: Arc<Master>,
+    data: Box<Path>,
+}
+
+impl Service {
+    /// `None` if another process has the directory.
+    pub fn open(data: &Path, retention: Retention) -> Result<Option<Self>> {
+        let keeper = match RawLog::open(data, retention) {
+            Err(error) if error.kind() == ErrorKind::ResourceBusy => return Ok(None),
+            opened => opened?,
+        };
+        let master = Master::open(data)?;
+        records::open(data)?;
+        Ok(Some(Self {
+            keeper,
+            master,
+            data: data.into(),
+        }))
+    }
+
+    pub fn topology(&self) -> Topology {
+        pipeline::topology(&self.data, &self.keeper.log, &self.master)
+    }
+
+    pub fn listen(&self, addresses: Addresses) -> Result<Gateway> {
+        Gateway::start(addresses, &self.keeper.log, &self.master)
+    }
+}
+
+/// Fixes whose times can be right, in order, each once.
+pub struct Backfill(Vec<Reading>);
+
+impl Backfill {
+    pub fn new(fixes: impl IntoIterator<Item = Fix>) -> Result<Self> {
+        let now = now();
+        let vet = |fix: Fix| {
+            let fix = Fix {
+                time: pipeline::vet_time(fix.time, now)?,
+                ..fix
+            };
+            Ok(Reading { fix, is_late: true })
+        };
+        let mut readings = fixes.into_iter().map(vet).collect::<Result<Vec<_>>>()?;
+        readings.sort_by(Reading::order);
+        readings.dedup();
+        Ok(Self(readings))
+    }
+
+    /// Returns when the records are written: by the service if it is running, or else by this process.
+    pub fn send(&self, data: &Path, vehicle: Id) -> Result<()> {
+        let import =
+            Import::submit(data, vehicle, &self.0).context("the fixes cannot be stored")?;
+        let (history, mut own) = (History::open(data)?, None::<(Running, Service)>);
+        while !history.has_settled(import.id)? {
+            match &own {
+                Some((running, _)) if running.control().is_finished() => break,
+                Some(_) => {}
+                None => {
+                    let start =
+                        |service: Service| anyhow::Ok((service.topology().start()?, service));
+                    own = Service::open(data, Retention::KEEP_ALL)?
+                        .map(start)
+                        .transpose()?;
+                }
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        if let Some((running, _service)) = own {
+            running.control().stop();
+            running.wait()?;
+        }
+        ensure!(
+            history.has_settled(import.id)?,
+            "the fixes are stored, and the service will take them up"
+        );
+        Ok(())
+    }
+}
