@@ -44,6 +44,11 @@ impl Service {
         pipeline::topology(&self.data, &self.keeper.log, &self.master)
     }
 
+    /// Whether all that has been received is worked in.
+    pub fn has_caught_up(&self) -> Result<bool> {
+        Ok(self.keeper.log.is_all_committed() && !History::open(&self.data)?.has_pending()?)
+    }
+
     pub fn listen(&self, addresses: Addresses) -> Result<Gateway> {
         Gateway::start(addresses, &self.keeper.log, &self.master)
     }

@@ -1,6 +1,7 @@
 //! One report of a device, in the units that the analysis uses.
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 /// Milliseconds: since 1970 in UTC for a time, or else a length of time.
 pub type Millis = i64;
@@ -94,9 +95,11 @@ impl Badge {
     /// The driver has taken the card out.
     pub const SIGNED_OUT: Self = Self(0);
 
-    /// Case and surrounding space do not count. Stored fixes hold this hash, so it cannot change.
+    /// Case, width, surrounding space and how accents are composed do not count. Stored fixes hold
+    /// this hash, so it cannot change.
     pub fn of(text: &str) -> Self {
-        Self(xxhash_rust::xxh3::xxh3_64(text.trim().to_uppercase().as_bytes()).max(1))
+        let plain = String::from_iter(text.trim().nfkc().flat_map(char::to_uppercase));
+        Self(xxhash_rust::xxh3::xxh3_64(plain.as_bytes()).max(1))
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::rules::Moment;
 use super::{Kind, Record, SILENCE, Violation};
 use crate::master::{Id, NOBODY};
-use crate::time::Millis;
+use crate::time::{Millis, seconds};
 
 /// A rule that is broken at one fix.
 pub(super) struct Breach {
@@ -99,8 +99,12 @@ impl Episodes {
             };
             let it = &mut episode.violation;
             (it.end, episode.cleared) = (time, None);
-            if breach.value > it.peak {
-                (it.peak, it.limit) = (breach.value, breach.limit);
+            let value = match it.kind {
+                Kind::Idling => Some(seconds(time - it.start)),
+                _ => breach.value,
+            };
+            if value > it.peak {
+                (it.peak, it.limit) = (value, breach.limit);
             }
             if !episode.is_confirmed && time - it.start >= breach.hold {
                 (episode.is_confirmed, it.is_late) = (true, moment.reading.is_late);

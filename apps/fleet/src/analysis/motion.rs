@@ -58,9 +58,26 @@ struct Sighting {
     time: Millis,
 }
 
+impl Sighting {
+    /// For how long the vehicle may have been past this position when it was last reported.
+    fn stale_for(self) -> Millis {
+        (self.time - self.since).min(STALE_FOR)
+    }
+
+    fn then(self, next: Self) -> Self {
+        let since = if next.position == self.position {
+            self.since
+        } else {
+            next.since
+        };
+        Self { since, ..next }
+    }
+}
+
 /// Positions in a row that agree with each other, and not with the last that was believed.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Doubt {
+    began: Millis,
     last: Sighting,
     count: u8,
     path_m: f64,
@@ -156,11 +173,7 @@ impl Motion {
         }
         (self.doubt, step.position) = (None, Some(position));
         let is_stale = position == seen.position;
-        self.seen = Some(if is_stale {
-            Sighting { time, ..seen }
-        } else {
-            here
-        });
+        self.seen = Some(seen.then(here));
         if !is_stale {
             self.rolled_m = 0.0;
         }
@@ -171,7 +184,7 @@ impl Motion {
             distance_m(anchor, position)
         };
         let implied_kmh =
-            KMH_PER_MPS * jump_m / seconds(time - seen.since.max(seen.time - STALE_FOR)).max(1.0);
+            KMH_PER_MPS * jump_m / seconds(time - seen.time + seen.stale_for()).max(1.0);
         let has_left = if length > SILENCE {
             let (slowest, longest) = SILENT_DRIVE;
             let has_left = away_m > PARKED_DRIFT_M;
@@ -221,12 +234,7 @@ impl Motion {
             // To speed up and slow down again at 2 m/s², between two fixes.
             (unseen * unseen / 2.0).min(TOP_SPEED_MPS * unseen)
         } else {
-            let stale = if self.is_moving {
-                seconds((seen.time - seen.since).min(STALE_FOR))
-            } else {
-                0.0
-            };
-            TOP_SPEED_MPS * (unseen + stale)
+            TOP_SPEED_MPS * (unseen + seconds(seen.stale_for()))
         };
         POSITION_ERROR_M + 1.5 * self.rolled_m + unknown_m
     }
@@ -234,28 +242,29 @@ impl Motion {
     fn doubt(&mut self, seen: Sighting, here: Sighting, jump_m: f64, step: &mut Step) {
         let longer = self.doubt.and_then(
             |Doubt {
+                 began,
                  last,
                  count,
                  path_m,
              }| {
                 let further_m = distance_m(last.position, here.position);
-                let reach_m = POSITION_ERROR_M + TOP_SPEED_MPS * seconds(here.time - last.time);
+                let reach_m = POSITION_ERROR_M
+                    + TOP_SPEED_MPS * seconds(here.time - last.time + last.stale_for());
                 (further_m <= reach_m).then_some(Doubt {
-                    last: Sighting {
-                        since: last.since,
-                        ..here
-                    },
+                    began,
+                    last: last.then(here),
                     count: count.saturating_add(1),
                     path_m: path_m + further_m,
                 })
             },
         );
         let doubt = longer.unwrap_or(Doubt {
+            began: here.time,
             last: here,
             count: 1,
             path_m: 0.0,
         });
-        let lasted = here.time - doubt.last.since;
+        let lasted = here.time - doubt.began;
         if doubt.count < WITNESSES || lasted < WITNESSED_FOR {
             self.doubt = Some(doubt);
             return;

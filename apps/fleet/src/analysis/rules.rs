@@ -97,8 +97,10 @@ impl Watch {
         ));
         if moment.activity == Activity::Idling && limits.idling_for > 0 {
             let hold = Millis::from(limits.idling_for) * SECOND;
+            let limit = Some(limits.idling_for.into());
             breaches.push(Breach {
                 hold,
+                limit,
                 ..Breach::of(Kind::Idling)
             });
         }

@@ -3,6 +3,9 @@
 use std::collections::HashMap;
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -10,6 +13,8 @@ use clap::Args;
 use fleet_protocols::{Protocol, Settings};
 use rainband::ConsoleOptions;
 use serde_json::json;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 use super::devices::SettingOptions;
 use super::print;
@@ -22,6 +27,9 @@ use crate::time::ALWAYS;
 
 /// A process that has just been killed may hold the directory for a moment.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+/// What is not worked in so long after a stop waits for the next start.
+const DRAIN_PATIENCE: Duration = Duration::from_secs(10);
+const POLL_EVERY: Duration = Duration::from_millis(50);
 /// A service has seen a change to the master data after this long.
 const SEEN_AFTER: Duration = Duration::from_millis(400);
 
@@ -48,18 +56,32 @@ impl Serve {
                 started.elapsed() < LOCK_PATIENCE,
                 "another `fleet serve`, or an import, is using {data}"
             );
-            std::thread::sleep(LOCK_PATIENCE / 20);
+            std::thread::sleep(POLL_EVERY);
         };
         let console = self.console.open()?;
-        let running = service.topology().start_with_signals()?;
+        let must_stop = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            // The second one ends the process, which loses nothing either.
+            flag::register_conditional_default(signal, must_stop.clone())?;
+            flag::register(signal, must_stop.clone())?;
+        }
+        let running = service.topology().start()?;
         let _console = console.serve(&running);
-        let mut gateway = Some(service.listen(self.addresses)?);
-        writeln!(
-            std::io::stdout(),
-            "{}",
-            json!(gateway.as_ref().map(|it| it.addresses))
-        )?;
-        running.wait_with(|run| drop(gateway.take_if(|_| run.was_stopped())))?;
+        let (gateway, run) = (service.listen(self.addresses)?, running.control());
+        writeln!(std::io::stdout(), "{}", json!(gateway.addresses))?;
+        while !must_stop.load(Relaxed) && !run.is_finished() {
+            std::thread::sleep(POLL_EVERY);
+        }
+        drop(gateway);
+        let stopped = Instant::now();
+        while !run.is_finished()
+            && stopped.elapsed() < DRAIN_PATIENCE
+            && !service.has_caught_up()?
+        {
+            std::thread::sleep(POLL_EVERY);
+        }
+        run.stop();
+        running.wait()?;
         Ok(())
     }
 }

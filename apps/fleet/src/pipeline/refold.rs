@@ -162,7 +162,8 @@ impl Refold {
             tracker.track.head.backlog = None;
             tracker.show_pending(false);
         } else if let Some(backlog) = &mut tracker.track.head.backlog {
-            backlog.stale = None;
+            // A timer cannot set itself again for its own time.
+            (backlog.due, backlog.stale) = (tracker.now + 1, None);
             tracker
                 .track
                 .body

@@ -10,8 +10,10 @@ use crate::master::{DrivingRules, Id, NOBODY, Profile, Stale};
 use crate::records::{Checkpoint, Chunk, Crew, Period};
 use crate::time::{Millis, SECOND};
 
-/// With the time that a commit takes, records are at most a minute behind.
-const FLUSH_EVERY: Millis = 50 * SECOND;
+/// With the time that a commit takes, fixes and records are at most a minute behind.
+const STORE_EVERY: Millis = 50 * SECOND;
+/// A small fleet's records are written more often: so long for each vehicle of a task, but at least the second.
+const PUBLISH_EVERY: [Millis; 2] = [10, SECOND];
 /// Late fixes wait until none has come for this long, but no longer than the second.
 const BACKLOG_WAIT: [Millis; 2] = [SECOND, 20 * SECOND];
 
@@ -23,8 +25,9 @@ pub struct Head {
     /// When the device last said anything.
     pub heard: Millis,
     pub is_silent: bool,
-    /// Set while the fold has what is not written.
-    pub flush_at: Option<Millis>,
+    /// Set while it has fresh fixes, and while its records have changed.
+    pub store_at: Option<Millis>,
+    pub publish_at: Option<Millis>,
     pub backlog: Option<Backlog>,
     /// That of its one timer.
     pub wake_at: Option<Millis>,
@@ -61,12 +64,14 @@ pub struct Tracker<'a> {
     pub track: &'a mut Track,
     pub out: &'a mut Output<Row>,
     pub now: Millis,
+    /// How many vehicles its task has.
+    pub neighbours: usize,
 }
 
-/// Vehicles with neighbouring ids flush together, as their rows share pages of the database.
-fn next_flush(vehicle: Id, now: Millis) -> Millis {
+/// Vehicles with neighbouring ids have their turns together, as their rows share pages of the database.
+fn next_turn(vehicle: Id, now: Millis, every: Millis) -> Millis {
     let phase = Millis::from(vehicle / 64) * 1009;
-    now + FLUSH_EVERY - (now + phase) % FLUSH_EVERY
+    now + every - (now + phase) % every
 }
 
 pub fn fresh_readings(track: &Track) -> Result<Vec<Reading>> {
@@ -122,10 +127,12 @@ impl Tracker<'_> {
                 .has_raised;
         }
         self.track.body.push(Held::Fresh(Chunk::pack(readings)));
-        self.track
-            .head
-            .flush_at
-            .get_or_insert(next_flush(self.owner.vehicle, self.now));
+        let (head, [for_each, least]) = (&mut self.track.head, PUBLISH_EVERY);
+        let turn = |every| next_turn(self.owner.vehicle, self.now, every);
+        head.store_at.get_or_insert(turn(STORE_EVERY));
+        head.publish_at.get_or_insert(turn(
+            (for_each * self.neighbours as Millis).clamp(least, STORE_EVERY),
+        ));
         for record in closed {
             let is_written = matches!(record, Record::Violation(_));
             if is_written {
@@ -195,10 +202,18 @@ impl Tracker<'_> {
         self.out.emit(Row::Live(self.owner, live));
     }
 
-    /// Writes all that the fold has.
-    pub fn flush(&mut self) -> Result<()> {
-        if self.track.head.flush_at.take().is_some() {
+    /// Writes what is due by this time.
+    pub fn flush(&mut self, due: Millis) -> Result<()> {
+        if self.track.head.store_at.take_if(|at| *at <= due).is_some() {
             self.store_fresh()?;
+        }
+        if self
+            .track
+            .head
+            .publish_at
+            .take_if(|at| *at <= due)
+            .is_some()
+        {
             self.write_closed();
             let open = self.track.head.carry.open_records();
             open.for_each(|record| write(self.owner, Row::Record, record, true, self.out));
@@ -237,6 +252,19 @@ impl Tracker<'_> {
     }
 
     pub fn write_closed(&mut self) {
+        let is_unwritten = |held: &Held| {
+            matches!(
+                held,
+                Held::Closed {
+                    is_written: false,
+                    ..
+                }
+            )
+        };
+        // To edit the list has all of it stored again.
+        if !self.track.body.iter().any(is_unwritten) {
+            return;
+        }
         for held in self.track.body.edit() {
             if let Held::Closed { record, is_written } = held
                 && !std::mem::replace(is_written, true)

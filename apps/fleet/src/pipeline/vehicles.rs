@@ -12,7 +12,7 @@ use super::track::{Track, Tracker};
 use super::tuples::{Message, News, Owner, Row};
 use crate::analysis::SILENCE;
 use crate::master::{Id, Master, Profile};
-use crate::time::{from_system, to_system};
+use crate::time::{NEVER, from_system, to_system};
 
 pub struct Analyse {
     data: PathBuf,
@@ -54,10 +54,15 @@ impl Analyse {
 fn set_timer(tracks: &mut PerKey<Id, Track>) {
     let head = &mut tracks.value().head;
     let silence = (!head.is_silent).then_some(head.heard + SILENCE);
-    let due = [head.flush_at, head.backlog.map(|it| it.due), silence]
-        .into_iter()
-        .flatten()
-        .min();
+    let due = [
+        head.store_at,
+        head.publish_at,
+        head.backlog.map(|it| it.due),
+        silence,
+    ]
+    .into_iter()
+    .flatten()
+    .min();
     if let Some(due) = due.filter(|&due| head.wake_at.is_none_or(|set| due < set)) {
         if let Some(later) = head.wake_at.replace(due) {
             tracks.cancel_timer(to_system(later));
@@ -84,6 +89,7 @@ impl Bolt for Analyse {
         let ((owner, profile), now) = (self.profile(message.vehicle)?, from_system(out.now()));
         let mut tracker = Tracker {
             owner,
+            neighbours: tracks.len(),
             track: tracks.value(),
             out,
             now,
@@ -96,7 +102,7 @@ impl Bolt for Analyse {
             }
             News::Revised(stale) => tracker.fold_again(Some(stale)),
             News::Imported(id) => {
-                tracker.flush().map_err(Failure::stop)?;
+                tracker.flush(NEVER).map_err(Failure::stop)?;
                 tracker
                     .track
                     .head
@@ -119,6 +125,7 @@ impl Bolt for Analyse {
         let now = from_system(out.now().max(due));
         let mut tracker = Tracker {
             owner,
+            neighbours: tracks.len(),
             track: tracks.value(),
             out,
             now,
@@ -135,12 +142,8 @@ impl Bolt for Analyse {
                 }
             }
         }
-        let head = &tracker.track.head;
-        let has_gone_silent = !head.is_silent && now >= head.heard + SILENCE;
-        if head.flush_at.is_some_and(|due| due <= now) {
-            tracker.flush().map_err(Failure::stop)?;
-        }
-        if has_gone_silent {
+        tracker.flush(now).map_err(Failure::stop)?;
+        if !tracker.track.head.is_silent && now >= tracker.track.head.heard + SILENCE {
             tracker.show_live();
         }
         set_timer(tracks);
@@ -149,17 +152,18 @@ impl Bolt for Analyse {
 
     fn close(&self, task: &mut Task<Self>) -> Result<(), Failure> {
         let (out, mut result) = (&mut task.out, Ok(()));
-        let now = from_system(out.now());
+        let (now, neighbours) = (from_system(out.now()), task.state.0.len());
         task.state.0.update_all(|&vehicle, track| {
-            if result.is_ok() && track.head.flush_at.is_some() {
+            if result.is_ok() && track.head.store_at.or(track.head.publish_at).is_some() {
                 result = self.profile(vehicle).and_then(|(owner, _)| {
                     Tracker {
                         owner,
                         track,
                         out,
                         now,
+                        neighbours,
                     }
-                    .flush()
+                    .flush(NEVER)
                     .map_err(Failure::stop)
                 });
             }

@@ -157,6 +157,10 @@ impl RawLog {
         *self.reader.lock() = Some(reader.clone());
     }
 
+    pub fn is_all_committed(&self) -> bool {
+        self.committed.load(SeqCst) >= self.end.load(SeqCst)
+    }
+
     /// All before this offset has been processed, and may go.
     pub fn commit(&self, offset: u64) {
         self.committed.fetch_max(offset, SeqCst);

@@ -106,11 +106,11 @@ impl Writer {
 
     fn take_from_inbox(&mut self) -> io::Result<()> {
         // After an error the file is started again.
-        if let Some(mut arrival) = self.arrival.take()
-            && let Some(entry) = arrival.take_entry()?
-        {
-            self.append(&entry)?;
-            self.arrival = Some(arrival);
+        if let Some(mut arrival) = self.arrival.take() {
+            self.arrival = match arrival.take_entry()? {
+                Some(entry) => self.append(&entry).map(|()| Some(arrival))?,
+                None => Arrival::next(&self.inbox)?,
+            };
         }
         Ok(())
     }

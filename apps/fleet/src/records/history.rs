@@ -226,6 +226,11 @@ impl History {
             .collect()
     }
 
+    /// Whether anything is about to be worked out again.
+    pub fn has_pending(&self) -> Result<bool> {
+        Ok(self.0.prepare_cached("SELECT 1 FROM pending")?.exists([])?)
+    }
+
     /// Whether an import has arrived, and all that it has changed is written.
     pub fn has_settled(&self, import: i64) -> Result<bool> {
         let select = "SELECT 1 FROM imports AS i WHERE id = ? \

@@ -1,0 +1,13 @@
+//! The service from outside, as its command and its ports; and the analysis as a function.
+
+mod rig;
+
+mod commands;
+mod driving_time;
+mod faults;
+mod formats;
+mod gateway;
+mod order;
+mod real;
+mod rules;
+mod spoilers;
