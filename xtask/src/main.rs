@@ -41,6 +41,11 @@ enum Task {
         #[arg(long, default_value_t = 1000)]
         kills: u32,
     },
+    /// Check that fleet's records do not depend on the order of arrival, and fuzz its decoders
+    FleetProofs {
+        #[arg(long, default_value_t = 50)]
+        seeds: u32,
+    },
     /// Put a cluster through random faults, under load, and check its results. Needs root
     Chaos {
         #[arg(long, default_value_t = 200)]
@@ -63,6 +68,7 @@ fn main() -> Result<()> {
         Task::Simulate { seeds, first } => proofs::simulate(&shell, first, seeds),
         Task::Operators { seeds, first } => proofs::operators(&shell, first, seeds),
         Task::Kill { kills } => proofs::kill(&shell, kills),
+        Task::FleetProofs { seeds } => proofs::fleet(&shell, seeds),
         Task::Chaos { faults, seed } => proofs::chaos(&shell, faults, seed),
     }
 }

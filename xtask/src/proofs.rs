@@ -45,6 +45,18 @@ pub fn kill(shell: &Shell, kills: u32) -> Result<()> {
     services::with([&postgres::SERVICE], || Ok(test.run()?))
 }
 
+pub fn fleet(shell: &Shell, seeds: u32) -> Result<()> {
+    let tests = cmd!(
+        shell,
+        "cargo test --release --package fleet --package fleet-protocols --tests -- any_order fuzz_"
+    );
+    (tests.env("FLEET_SEEDS", seeds.to_string()))
+        .env("FLEET_FUZZ_ROUNDS", "100000")
+        .run()?;
+    println!("The records agree for {seeds} seeds, and no frame has harmed a decoder.");
+    Ok(())
+}
+
 /// The seed decides the faults, their targets and the commands, but not how they interleave.
 pub fn chaos(shell: &Shell, faults: u32, seed: Option<u64>) -> Result<()> {
     let seed = seed.unwrap_or_else(|| fastrand::u64(..1_000_000));

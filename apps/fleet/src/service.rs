@@ -55,7 +55,11 @@ impl Service {
 }
 
 /// Fixes whose times can be right, in order, each once.
-pub struct Backfill(Vec<Reading>);
+pub struct Backfill {
+    readings: Vec<Reading>,
+    /// Says which were left out, and why.
+    pub note: Option<String>,
+}
 
 impl Backfill {
     pub fn new(fixes: impl IntoIterator<Item = Fix>) -> Result<Self> {
@@ -65,18 +69,35 @@ impl Backfill {
                 time: pipeline::vet_time(fix.time, now)?,
                 ..fix
             };
-            Ok(Reading { fix, is_late: true })
+            anyhow::Ok(Reading { fix, is_late: true })
         };
-        let mut readings = fixes.into_iter().map(vet).collect::<Result<Vec<_>>>()?;
+        let (mut readings, mut wrong) = (Vec::new(), None);
+        for reading in fixes.into_iter().map(vet) {
+            match reading {
+                Ok(reading) => readings.push(reading),
+                Err(cause) => wrong.get_or_insert((0, cause)).0 += 1,
+            }
+        }
+        // A receiver's first fixes may be from before it knew the date. More than a few are a wrong option.
+        let note = match wrong {
+            Some((count, first)) if 10 * count > readings.len() => return Err(first),
+            wrong => {
+                wrong.map(|(count, first)| format!("{first} Left out for their dates: {count}"))
+            }
+        };
         readings.sort_by(Reading::order);
         readings.dedup();
-        Ok(Self(readings))
+        Ok(Self { readings, note })
+    }
+
+    pub fn count(&self) -> usize {
+        self.readings.len()
     }
 
     /// Returns when the records are written: by the service if it is running, or else by this process.
     pub fn send(&self, data: &Path, vehicle: Id) -> Result<()> {
         let import =
-            Import::submit(data, vehicle, &self.0).context("the fixes cannot be stored")?;
+            Import::submit(data, vehicle, &self.readings).context("the fixes cannot be stored")?;
         let (history, mut own) = (History::open(data)?, None::<(Running, Service)>);
         while !history.has_settled(import.id)? {
             match &own {

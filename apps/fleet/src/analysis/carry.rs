@@ -1,20 +1,15 @@
-//! The fold: what is carried from one fix to the next.
+//! What is carried from one fix to the next.
+//!
+//! A leap between two sparse fixes may be a drive or a wrong position, and only the next fix can
+//! tell. To wait for that would hold up alerts, so the leap is believed on trial, and taken back if need be.
 
 use fleet_protocols::{Fix, Position};
 use serde::{Deserialize, Serialize};
 
-use super::counter::{Advance, Counter, FUEL_ML, ODOMETER_M};
-use super::legs::Legs;
-use super::motion::Motion;
-use super::rules::{Moment, Watch};
-use super::seat::Seat;
-use super::tallies::Tallies;
-use super::{Activity, Interval, Record, SILENCE};
+use super::fold::Fold;
+use super::motion::Leap;
+use super::{Activity, Record};
 use crate::master::{Id, Profile};
-use crate::time::Millis;
-
-/// No engine turns faster, so such a reading means that there is none.
-const TOP_RPM: u16 = 12_000;
 
 /// A fix as it is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,57 +26,56 @@ impl Reading {
     }
 }
 
-/// The time between two fixes. What is not measured over it is as at its start.
-pub(super) struct Span {
-    pub start: Millis,
-    pub end: Millis,
-    pub from: Option<Position>,
-    pub to: Option<Position>,
-    pub activity: Activity,
-    pub driver: Id,
-    pub distance_m: f64,
-    pub kmh: Option<f64>,
-    pub rpm: Option<u16>,
-    pub is_speeding: bool,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Carry {
-    last: Option<Fix>,
-    /// These are as at that fix.
-    pub activity: Activity,
-    pub driver: Id,
-    pub kmh: Option<f64>,
-    is_engine_on: Option<bool>,
-    motion: Motion,
-    odometer: Counter,
-    fuel: Counter,
-    seat: Seat,
-    interval: Option<Interval>,
-    legs: Legs,
-    tallies: Tallies,
-    watch: Watch,
+    fold: Fold,
+    trial: Option<Box<Trial>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Trial {
+    before: Fold,
+    reading: Reading,
+    leap: Leap,
+    /// What it has closed, which counts as open for now.
+    withheld: Vec<Record>,
 }
 
 /// What one fix has added.
+#[derive(Default)]
 pub struct Folded {
+    /// It is less than nothing if a leap is taken back.
     pub distance_m: f64,
-    /// Whether an open violation has been confirmed.
-    pub has_raised: bool,
+    /// Whether the open violations have changed in a way that should be known at once.
+    pub has_news: bool,
+    /// The open records as they were, if a leap is taken back. Those that still hold are open or closed now.
+    pub retracted: Vec<Record>,
 }
 
 impl Carry {
     pub fn last(&self) -> Option<&Fix> {
-        self.last.as_ref()
+        self.fold.last.as_ref()
     }
 
     /// The last that was believed.
     pub fn position(&self) -> Option<Position> {
-        self.motion.position()
+        self.fold.position()
     }
 
     pub fn odometer_m(&self) -> Option<u32> {
-        self.odometer.value()
+        self.fold.odometer_m()
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.fold.activity
+    }
+
+    pub fn driver(&self) -> Id {
+        self.fold.driver
+    }
+
+    pub fn kmh(&self) -> Option<f64> {
+        self.fold.kmh
     }
 
     /// Takes a fix that comes after all the others, and adds the records that it closes.
@@ -91,124 +85,53 @@ impl Carry {
         profile: &Profile,
         closed: &mut Vec<Record>,
     ) -> Folded {
-        let (fix, time) = (&reading.fix, reading.fix.time);
-        let last = self.last.replace(*fix).unwrap_or(*fix);
-        let (length, limits) = (time - last.time, profile.limits(time));
-        let believed = |rpm: Option<u16>| rpm.filter(|&rpm| rpm <= TOP_RPM);
-        let (rpm, was_on) = (
-            believed(fix.rpm),
-            self.is_engine_on.filter(|_| length <= SILENCE),
-        );
-        self.is_engine_on = fix.ignition.or(rpm.map(|rpm| rpm > 0)).or(was_on);
-
-        let (from, is_off) = (self.motion.position(), self.is_engine_on == Some(false));
-        let step = self
-            .motion
-            .step(fix, length, is_off && was_on != Some(true));
-        let activity_with = |is_moving, is_on| match (is_moving, is_on) {
-            (true, _) => Activity::Driving,
-            (false, Some(true)) => Activity::Idling,
-            _ => Activity::Stopped,
-        };
-        let span = Span {
-            start: last.time,
-            end: time,
-            from: from.or(step.position),
-            to: self.motion.position(),
-            activity: activity_with(step.has_moved, was_on),
-            driver: self.driver,
-            distance_m: step.distance_m,
-            kmh: self
-                .kmh
-                .filter(|_| last.speed.is_some() && length <= SILENCE)
-                .or(step.kmh),
-            rpm: believed(last.rpm).filter(|_| length <= SILENCE),
-            is_speeding: self.watch.is_speeding() && length <= SILENCE,
-        };
-        self.chart(&span, closed);
-        self.tallies.add_span(&span, profile, closed);
-
-        let was_driving = self.activity == Activity::Driving && length <= SILENCE;
-        self.activity = activity_with(step.is_moving.unwrap_or(was_driving), self.is_engine_on);
-        self.driver = self
-            .seat
-            .driver_at(fix, span.activity != Activity::Stopped, profile);
-        self.kmh = step.kmh;
-        let has_parked = is_off && was_on == Some(true) && self.activity == Activity::Stopped;
-        self.legs
-            .pass(&span, step.kmh, has_parked, limits.driving_rules, closed);
-
-        let odometer = self.odometer.read(fix.odometer_m, time, &ODOMETER_M);
-        let fuel_ml =
-            self.fuel
-                .read(fix.fuel_used_ml, time, &FUEL_ML)
-                .map(|advance| match advance {
-                    Advance::By(used) => used,
-                    Advance::Afresh => 0,
-                });
-        self.tallies.move_to(time, profile, closed);
-        self.tallies.add_fix(
-            self.driver,
-            step.kmh,
-            fuel_ml,
-            odometer.zip(self.odometer.value()),
-        );
-
-        let moment = Moment {
-            reading,
-            step: &step,
-            rpm,
-            place: span.to,
-            activity: self.activity,
-            driver: self.driver,
-        };
-        let raised = self.watch.look(&moment, &limits, profile, closed);
-        raised
-            .iter()
-            .for_each(|violation| self.tallies.add_violation(violation));
-        Folded {
-            distance_m: step.distance_m,
-            has_raised: !raised.is_empty(),
+        let mut folded = Folded::default();
+        match self.trial.take() {
+            Some(trial) if trial.leap.is_disproved_by(&reading.fix) => {
+                let Trial {
+                    before,
+                    reading: mut wrong,
+                    leap,
+                    withheld,
+                } = *trial;
+                folded.retracted = self.fold.open_records().chain(withheld).collect();
+                (folded.distance_m, folded.has_news) = (-leap.counted_m, true);
+                (self.fold, wrong.fix.position) = (before, None);
+                self.fold.add(&wrong, profile, closed);
+            }
+            Some(trial) => closed.extend(trial.withheld),
+            None => {}
         }
-    }
 
-    fn chart(&mut self, span: &Span, closed: &mut Vec<Record>) {
-        let Span {
-            activity,
-            driver,
-            start,
-            end,
-            ..
-        } = *span;
-        if end > start {
-            let ended = self
-                .interval
-                .take_if(|it| (it.activity, it.driver) != (activity, driver));
-            closed.extend(ended.map(Record::Interval));
-            self.interval
-                .get_or_insert(Interval {
-                    activity,
-                    driver,
-                    start,
-                    end,
-                })
-                .end = end;
+        let before = self
+            .fold
+            .may_leap_to(&reading.fix)
+            .then(|| self.fold.clone());
+        let count = closed.len();
+        let (step, has_raised) = self.fold.add(reading, profile, closed);
+        if let Some((before, leap)) = before.zip(step.leap) {
+            let withheld = closed.split_off(count);
+            folded.has_news |= withheld.iter().any(|it| matches!(it, Record::Violation(_)));
+            self.trial = Some(Box::new(Trial {
+                before,
+                reading: *reading,
+                leap,
+                withheld,
+            }));
         }
+        folded.distance_m += step.distance_m;
+        folded.has_news |= has_raised;
+        folded
     }
 
     pub fn open_violations(&self) -> impl Iterator<Item = Record> {
-        self.watch.ongoing().map(Record::Violation)
+        self.open_records()
+            .filter(|it| matches!(it, Record::Violation(_)))
     }
 
     /// The records that are not closed, as they stand.
     pub fn open_records(&self) -> impl Iterator<Item = Record> {
-        let (interval, leg) = (
-            self.interval.map(Record::Interval),
-            self.legs.open().map(Record::Leg),
-        );
-        self.open_violations()
-            .chain(interval)
-            .chain(leg)
-            .chain(self.tallies.open())
+        let withheld = self.trial.iter().flat_map(|trial| &trial.withheld);
+        withheld.cloned().chain(self.fold.open_records())
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::rules::Moment;
-use super::{Kind, Record, SILENCE, Violation};
+use super::{Activity, Kind, Record, SILENCE, Violation};
 use crate::master::{Id, NOBODY};
 use crate::time::{Millis, seconds};
 
@@ -33,6 +33,8 @@ impl Breach {
 struct Episode {
     violation: Violation,
     is_confirmed: bool,
+    /// At its last fix.
+    was_standing: bool,
     /// For how long the rule must be kept again to end it.
     release: Millis,
     /// Since when it has been.
@@ -66,10 +68,13 @@ impl Episodes {
         let time = moment.reading.fix.time;
         let is_of =
             |breach: &Breach, it: &Violation| (breach.kind, breach.zone) == (it.kind, it.zone);
+        let mut raised = Vec::new();
         self.0.retain_mut(|episode| {
             let it = episode.violation;
+            let is_after_silence = time - it.end > SILENCE;
+            let has_driven_between = it.kind == Kind::Idling && moment.step.has_moved;
             // A vehicle stays in a zone while its device is silent.
-            let end = if it.zone == NOBODY && time - it.end > SILENCE {
+            let end = if it.zone == NOBODY && (is_after_silence || has_driven_between) {
                 it.end
             } else if !can_tell(it.kind) || breaches.iter().any(|breach| is_of(breach, &it)) {
                 return true;
@@ -77,6 +82,11 @@ impl Episodes {
                 let cleared = *episode.cleared.get_or_insert(time);
                 if episode.is_confirmed && time - cleared < episode.release {
                     return true;
+                }
+                // It has parked, and its device has gone to sleep before that could be confirmed.
+                if !episode.is_confirmed && is_after_silence && episode.was_standing {
+                    episode.is_confirmed = true;
+                    raised.push(it);
                 }
                 cleared
             };
@@ -90,7 +100,6 @@ impl Episodes {
             false
         });
 
-        let mut raised = Vec::new();
         for breach in breaches {
             let at = self.0.iter().position(|it| is_of(breach, &it.violation));
             let episode = match at {
@@ -99,6 +108,7 @@ impl Episodes {
             };
             let it = &mut episode.violation;
             (it.end, episode.cleared) = (time, None);
+            episode.was_standing = moment.activity != Activity::Driving;
             let value = match it.kind {
                 Kind::Idling => Some(seconds(time - it.start)),
                 _ => breach.value,
@@ -132,6 +142,7 @@ impl Episode {
                 is_late: false,
             },
             is_confirmed: false,
+            was_standing: false,
             release: if breach.zone == NOBODY {
                 0
             } else {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::carry::Span;
+use super::fold::Span;
 use super::motion::PARKED_DRIFT_M;
 use super::{Activity, Leg, Record};
 use crate::master::{DrivingRules, distance_m};

@@ -1,13 +1,14 @@
 //! From fixes to records. All of it is a pure function of a vehicle's fixes, in order, and of the
 //! master data in force at their times.
 //!
-//! A record that has been shown as open is always closed under the same key, so only a fix that
-//! comes late, or a change to the master data, can make one go away.
+//! A record that has been shown as open is always closed under the same key, unless the fold
+//! says that it is retracted. Else only a late fix, or a change to the master data, makes one go away.
 
 mod carry;
 mod counter;
 mod driving_time;
 mod episodes;
+mod fold;
 mod legs;
 mod motion;
 mod record;

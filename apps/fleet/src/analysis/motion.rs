@@ -33,6 +33,9 @@ const STALE_FOR: Millis = 20 * SECOND;
 const WITNESSES: u8 = 3;
 const WITNESSED_FOR: Millis = 30 * SECOND;
 
+/// A vehicle that loses the satellites at this speed in km/h, or more, is taken to drive on, for up to this long.
+const TUNNEL: (f64, Millis) = (20.0, 30 * MINUTE);
+
 /// A silence was a drive if the vehicle has got so far in it, in km/h, and it was no longer than this.
 const SILENT_DRIVE: (f64, Millis) = (10.0, 12 * HOUR);
 
@@ -83,6 +86,40 @@ struct Doubt {
     path_m: f64,
 }
 
+/// Over the whole time between two fixes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ignition {
+    MaybeOn,
+    /// If the vehicle moves, it is on a ferry or in tow.
+    Off,
+    /// Said to be off, by a device that may always say so.
+    NeverOn,
+}
+
+/// A move that is possible, and that no reported speed bears out.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Leap {
+    from: Position,
+    to: Position,
+    time: Millis,
+    pub counted_m: f64,
+    /// Whether a real drive there and back, with just one fix in it, is unlikely at any speed.
+    is_sudden: bool,
+}
+
+impl Leap {
+    pub(super) fn is_disproved_by(&self, next: &Fix) -> bool {
+        next.position.is_some_and(|next_place| {
+            let (out_m, back_m) = (
+                distance_m(self.from, self.to),
+                distance_m(self.to, next_place),
+            );
+            let is_detour = 1.5 * distance_m(self.from, next_place) < out_m.min(back_m);
+            is_detour && (self.is_sudden || back_m > TOP_SPEED_MPS * seconds(next.time - self.time))
+        })
+    }
+}
+
 /// What a fix shows of the time since the one before it.
 #[derive(Default)]
 pub(super) struct Step {
@@ -95,6 +132,7 @@ pub(super) struct Step {
     pub kmh: Option<f64>,
     /// Whether the vehicle is in motion at the fix, if that can be told.
     pub is_moving: Option<bool>,
+    pub leap: Option<Leap>,
 }
 
 impl Motion {
@@ -102,12 +140,20 @@ impl Motion {
         self.anchor.and(self.seen).map(|seen| seen.position)
     }
 
+    pub(super) fn may_leap_to(&self, fix: &Fix) -> bool {
+        // So many units of latitude and longitude together are less than a leap's least length.
+        const NEAR: u64 = (PARKED_DRIFT_M * 80.0) as u64;
+        self.position().zip(fix.position).is_some_and(|(from, to)| {
+            u64::from(from.lat.abs_diff(to.lat)) + u64::from(from.lon.abs_diff(to.lon)) > NEAR
+        })
+    }
+
     /// `length` is the time since the fix before.
-    pub(super) fn step(&mut self, fix: &Fix, length: Millis, is_switched_off: bool) -> Step {
-        let creep = if is_switched_off {
-            CREEP_WITHOUT_IGNITION
-        } else {
-            CREEP
+    pub(super) fn step(&mut self, fix: &Fix, length: Millis, ignition: Ignition) -> Step {
+        let creep = match ignition {
+            Ignition::MaybeOn => CREEP,
+            Ignition::NeverOn => CREEP_WITHOUT_IGNITION,
+            Ignition::Off => f64::INFINITY,
         };
         let before = self.speed.filter(|&(_, then)| fix.time - then <= SILENCE);
         let reported_kmh = self.believe_speed(fix);
@@ -125,7 +171,21 @@ impl Motion {
             ..Step::default()
         };
         if let Some(position) = fix.position {
-            self.go_to(position, fix.time, length, is_switched_off, &mut step);
+            self.go_to(position, fix.time, length, ignition, &mut step);
+        } else if fix.speed.is_none() && self.is_moving {
+            let (slowest, longest) = TUNNEL;
+            let is_in_tunnel = |(kmh, then)| kmh >= slowest && fix.time - then <= longest;
+            step.has_moved |= length <= SILENCE && self.speed.is_some_and(is_in_tunnel);
+            let has_lost_sight = self.seen.is_none_or(|seen| fix.time - seen.time > MINUTE);
+            step.is_moving = (has_lost_sight && !step.has_moved).then_some(false);
+        }
+        if ignition == Ignition::Off {
+            (step.has_moved, step.is_moving, step.distance_m) = (false, Some(false), 0.0);
+            step.kmh = step.kmh.map(|_| 0.0);
+            step.reported_kmh = step.reported_kmh.map(|_| 0.0);
+        }
+        if let Some(leap) = &mut step.leap {
+            leap.counted_m = step.distance_m;
         }
         self.is_moving = step.is_moving.unwrap_or(self.is_moving);
         step
@@ -146,9 +206,10 @@ impl Motion {
         position: Position,
         time: Millis,
         length: Millis,
-        is_switched_off: bool,
+        ignition: Ignition,
         step: &mut Step,
     ) {
+        let is_switched_off = ignition != Ignition::MaybeOn;
         let here = Sighting {
             position,
             since: time,
@@ -172,6 +233,16 @@ impl Motion {
             return self.doubt(seen, here, jump_m, step);
         }
         (self.doubt, step.position) = (None, Some(position));
+        if jump_m > PARKED_DRIFT_M + 1.5 * self.rolled_m {
+            let is_sudden = is_switched_off || length <= MINUTE;
+            step.leap = Some(Leap {
+                from: seen.position,
+                to: position,
+                time,
+                counted_m: 0.0,
+                is_sudden,
+            });
+        }
         let is_stale = position == seen.position;
         self.seen = Some(seen.then(here));
         if !is_stale {

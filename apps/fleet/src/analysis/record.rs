@@ -18,7 +18,7 @@ pub enum Record {
 }
 
 /// Tells a record from the vehicle's others. A later version with the same key replaces it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Key {
     Violation {
         start: Millis,

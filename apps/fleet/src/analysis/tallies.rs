@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::carry::Span;
 use super::counter::Advance;
+use super::fold::Span;
 use super::{Activity, Counts, Hour, Kind, Record, Sheet, Violation};
 use crate::master::{Date, Id, Profile};
 use crate::time::{HOUR, MINUTE, Millis};

@@ -12,7 +12,8 @@ use crate::time::now;
 
 #[derive(Subcommand)]
 pub enum Devices {
-    /// Register a device, move it to another vehicle, or change its settings
+    /// Register a device, move it to another vehicle, or change its settings. Messages that have
+    /// already arrived stay as they were read
     Set {
         #[command(flatten)]
         device: Identity,

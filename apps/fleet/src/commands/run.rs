@@ -149,12 +149,10 @@ pub struct ImportFile {
 impl ImportFile {
     pub fn run(self, scope: &Scope) -> Result<()> {
         let mut fixes = Vec::new();
-        let summary = fleet_tracks::read(&self.file, &self.options, |fix| fixes.push(fix))?;
-        summary
-            .notes
-            .iter()
-            .for_each(|note| eprintln!("note: {note}"));
+        let mut notes = fleet_tracks::read(&self.file, &self.options, |fix| fixes.push(fix))?.notes;
         let backfill = Backfill::new(fixes).with_context(|| self.file.display().to_string())?;
+        notes.extend(backfill.note.clone());
+        notes.iter().for_each(|note| eprintln!("note: {note}"));
         let vehicle = Store::open(&scope.data)?.edit(|store| {
             store.ensure::<Vehicle>(
                 store.ensure::<Company>(NOBODY, &self.company.company)?,
@@ -163,11 +161,11 @@ impl ImportFile {
         })?;
         backfill.send(&scope.data, vehicle)?;
         match scope.is_json {
-            true => print::json(&json!({ "fixes": summary.fixes, "notes": summary.notes })),
+            true => print::json(&json!({ "fixes": backfill.count(), "notes": notes })),
             false => Ok(writeln!(
                 std::io::stdout(),
                 "Imported {} fixes.",
-                summary.fixes
+                backfill.count()
             )?),
         }
     }

@@ -125,8 +125,7 @@ impl When {
 #[derive(Args)]
 #[command(about = None, long_about = None)]
 pub struct Since {
-    /// When this takes effect: a date or a time, by the company's clock, or `always`. The records since
-    /// then are worked out again [default: now]
+    /// When this takes effect: a date or a time, by the company's clock, or `always` [default: now]
     #[arg(long, value_name = "TIME")]
     from: Option<When>,
 }

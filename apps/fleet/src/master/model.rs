@@ -16,7 +16,7 @@ pub const NOBODY: Id = 0;
 pub trait Entity: Clone + Default + PartialEq + Serialize + DeserializeOwned {
     const KIND: &str;
 
-    /// Whether its first version holds for all the past too, so that back-fill finds it. The others
+    /// Whether its first version holds by default for all the past too, so that back-fill finds it. The others
     /// start when they are made, as that leaves past records as they are.
     const HAS_ALWAYS_BEEN: bool = true;
 }

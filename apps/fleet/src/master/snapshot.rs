@@ -119,7 +119,7 @@ impl Snapshot {
         Arc::make_mut(self.vehicles.entry(id).or_default())
     }
 
-    /// The company or the vehicle whose records a revision may change.
+    /// The company, the class or the vehicle whose records a revision may change.
     fn reach(&self, revision: &Revision) -> Result<Option<(Id, Stale)>> {
         let onward = Stale {
             from: revision.from,
@@ -127,7 +127,7 @@ impl Snapshot {
         };
         Ok(match revision.kind.as_str() {
             Device::KIND => None,
-            Company::KIND | Vehicle::KIND => Some((revision.id, onward)),
+            Company::KIND | Class::KIND | Vehicle::KIND => Some((revision.id, onward)),
             Shift::KIND => {
                 let (vehicle, from) = revision.shift_key()?;
                 let shifts = self.vehicles.get(&vehicle).map(|it| &it.shifts);
@@ -184,10 +184,12 @@ impl Master {
         let mut vehicles = BTreeMap::new();
         if !reached.is_empty() {
             vehicles.extend(snapshot.vehicles.iter().filter_map(|(id, vehicle)| {
-                let both = [id, &vehicle.company]
+                let classes = vehicle.own.versions().map(|(_, version)| &version.class);
+                let all = [id, &vehicle.company]
                     .into_iter()
+                    .chain(classes)
                     .filter_map(|id| reached.get(id));
-                Some((*id, both.copied().reduce(|a, b| a.and(Some(b)))?))
+                Some((*id, all.copied().reduce(|a, b| a.and(Some(b)))?))
             }));
         }
         Ok((vehicles, snapshot.serial))

@@ -150,7 +150,9 @@ impl Edit<'_> {
     ) -> Result<Id> {
         let (id, from) = match self.find::<T>(company, name)? {
             Some(id) => (id, from.unwrap_or_else(now)),
-            None if T::HAS_ALWAYS_BEEN => (self.create::<T>(company, name)?, ALWAYS),
+            None if T::HAS_ALWAYS_BEEN => {
+                (self.create::<T>(company, name)?, from.unwrap_or(ALWAYS))
+            }
             None => (self.create::<T>(company, name)?, from.unwrap_or_else(now)),
         };
         let versions = self.versions::<T>(id)?;

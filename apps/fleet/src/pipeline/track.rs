@@ -5,7 +5,7 @@ use rainband::{Headed, List, Output};
 use serde::{Deserialize, Serialize};
 
 use super::tuples::{Live, Owner, Row, Status, TRIPS, TripChange};
-use crate::analysis::{Activity, Carry, Reading, Record, SILENCE};
+use crate::analysis::{Activity, Carry, Key, Reading, Record, SILENCE};
 use crate::master::{DrivingRules, Id, NOBODY, Profile, Stale};
 use crate::records::{Checkpoint, Chunk, Crew, Period};
 use crate::time::{Millis, SECOND};
@@ -50,7 +50,10 @@ pub enum Held {
     /// Fixes of the current period that are folded, and not stored.
     Fresh(Chunk),
     /// Fixes that came after newer ones, and are neither.
-    Late(Chunk),
+    Late(Period, Chunk),
+    /// A re-fold that is not finished has closed this record by the end of a period. The old fold's
+    /// later checkpoints may have it too, which is then no reason to remove it.
+    Spared(Period, Key),
     /// Closed in the current period, and kept for its checkpoint.
     Closed {
         record: Box<Record>,
@@ -102,11 +105,13 @@ impl Tracker<'_> {
         let (vehicle, last) = (self.owner.vehicle, self.track.head.carry.last());
         let (late, rest) = readings.split_at(readings.partition_point(|it| Some(&it.fix) < last));
         let new = &rest[rest.partition_point(|it| Some(&it.fix) == last)..];
-        if !late.is_empty() {
-            self.track.body.push(Held::Late(Chunk::pack(late)));
+        let period_of = |reading: &Reading| Period::of(vehicle, reading.fix.time);
+        for run in late.chunk_by(|a, b| period_of(a) == period_of(b)) {
+            self.track
+                .body
+                .push(Held::Late(period_of(&run[0]), Chunk::pack(run)));
             self.fold_again(None);
         }
-        let period_of = |reading: &Reading| Period::of(vehicle, reading.fix.time);
         for run in new.chunk_by(|a, b| period_of(a) == period_of(b)) {
             if let Some(ended) = self.period().filter(|&it| it != period_of(&run[0])) {
                 self.seal(ended)?;
@@ -117,14 +122,14 @@ impl Tracker<'_> {
     }
 
     fn fold(&mut self, readings: &[Reading], profile: &Profile) {
-        let (mut closed, mut has_raised) = (Vec::new(), false);
+        let (mut closed, mut retracted, mut has_news) = (Vec::new(), Vec::new(), false);
         for reading in readings {
-            has_raised |= self
-                .track
-                .head
-                .carry
-                .fold(reading, profile, &mut closed)
-                .has_raised;
+            let folded = self.track.head.carry.fold(reading, profile, &mut closed);
+            has_news |= folded.has_news;
+            retracted.extend(folded.retracted);
+        }
+        if !retracted.is_empty() {
+            self.retract(retracted, &closed);
         }
         self.track.body.push(Held::Fresh(Chunk::pack(readings)));
         let (head, [for_each, least]) = (&mut self.track.head, PUBLISH_EVERY);
@@ -143,9 +148,21 @@ impl Tracker<'_> {
                 is_written,
             });
         }
-        if has_raised {
+        if has_news {
             let open = self.track.head.carry.open_violations();
             open.for_each(|record| self.out.emit(Row::Record(self.owner, record)));
+        }
+    }
+
+    /// Voids those that have been written, and are now neither open nor among the `closed`.
+    fn retract(&mut self, records: Vec<Record>, closed: &[Record]) {
+        let open = self.track.head.carry.open_records().map(|it| it.key());
+        let holding = Vec::from_iter(open.chain(closed.iter().map(Record::key)));
+        for record in records {
+            match holding.contains(&record.key()) {
+                true => announce(self.owner, &record, false, self.out),
+                false => write(self.owner, Row::Void, record, false, self.out),
+            }
         }
     }
 
@@ -183,8 +200,8 @@ impl Tracker<'_> {
         *is_silent = self.now - *heard >= SILENCE;
         let last = carry.last();
         let live = Live {
-            driver: carry.driver,
-            status: match carry.activity {
+            driver: carry.driver(),
+            status: match carry.activity() {
                 _ if *is_silent => Status::Silent,
                 Activity::Driving => Status::Driving,
                 Activity::Idling => Status::Idling,
@@ -193,7 +210,7 @@ impl Tracker<'_> {
             time: last.map(|fix| fix.time),
             heard: *heard,
             place: carry.position(),
-            kmh: carry.kmh,
+            kmh: carry.kmh(),
             heading: last.and_then(|fix| fix.heading),
             odometer_m: carry.odometer_m(),
             fuel_percent: last.and_then(|fix| fix.fuel_percent),
@@ -235,7 +252,7 @@ impl Tracker<'_> {
         self.track
             .body
             .edit()
-            .retain(|held| matches!(held, Held::Late(_)));
+            .retain(|held| matches!(held, Held::Late(..) | Held::Spared(..)));
         Ok(())
     }
 

@@ -47,6 +47,8 @@ impl Retention {
             }
             through = end;
         }
+        // On a full disk a new segment can be made only once the others have gone.
+        journal.trim(through)?;
         if through == journal.end() {
             journal.roll()?;
         }

@@ -23,7 +23,15 @@ pub struct Period(pub i64);
 
 impl Period {
     pub fn of(vehicle: Id, time: Millis) -> Self {
-        Self((time + Millis::from(vehicle % 3600) * SECOND).div_euclid(HOUR))
+        Self((time + Self::lead(vehicle)).div_euclid(HOUR))
+    }
+
+    pub fn start(self, vehicle: Id) -> Millis {
+        self.0 * HOUR - Self::lead(vehicle)
+    }
+
+    fn lead(vehicle: Id) -> Millis {
+        Millis::from(vehicle % 3600) * SECOND
     }
 
     #[must_use]

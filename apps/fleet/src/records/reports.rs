@@ -243,12 +243,12 @@ impl History {
                         *distance_m.insert(distance_m.map_or(0.0, |before| before + step_m));
                     let Value::Object(point) = json!({
                         "time": to_timestamp(fix.time).to_string(),
-                        "speed_kmh": carry.kmh.map(|kmh| (kmh * 100.0).round() / 100.0),
+                        "speed_kmh": carry.kmh().map(|kmh| (kmh * 100.0).round() / 100.0),
                         "distance_km": so_far_m.round() / 1000.0,
                         "rpm": fix.rpm,
                         "lat": carry.position().map(|it| it.lat_degrees()),
                         "lon": carry.position().map(|it| it.lon_degrees()),
-                        "activity": carry.activity,
+                        "activity": carry.activity(),
                     }) else {
                         unreachable!("it is written as an object")
                     };

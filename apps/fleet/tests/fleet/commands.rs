@@ -110,6 +110,13 @@ fn a_file_is_imported_once_whether_or_not_the_service_runs() {
     assert_eq!(rig.run(&import(rows)), "Imported 2 fixes.\n");
     assert_eq!(sheets(), json!([["2024-03-04", "van", 1.112]]));
 
+    let cold_start = format!("1980-01-06T00:00:00Z,0,10\n{}", rows.repeat(5));
+    let notes = rig.json(&import(&cold_start))["notes"].to_string();
+    assert!(
+        notes.contains("1980-01-06T00:00:00Z, before 2010"),
+        "{notes}"
+    );
+
     let _server = rig.serve();
     rig.run(&import(&format!(
         "{rows}2024-03-04T09:59:00Z,0,9.99\n2024-03-05T09:59:00Z,0,10.01\n"

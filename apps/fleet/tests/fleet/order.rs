@@ -36,6 +36,7 @@ fn awkward_days(rng: &mut Rng) -> Vec<Fix> {
             1 => fix.position = Position::from_degrees(40.0, 100.0),
             2 => (fix.position, fix.speed) = (None, None),
             3 => fix.odometer_m = Some(rng.u32(..)),
+            6 => fix.position = fix.position.map(|it| Position { lat: 150_000, ..it }),
             4 => fix.alarms.insert(Alarm::Sos),
             5 => {
                 fix.badge = Some(

@@ -121,3 +121,118 @@ fn counters_that_leap_or_start_again_spoil_no_total() {
     assert_near(f64::from(last - first), 10_000.0, 2.0);
     assert_eq!((last, sheet.counts.fuel_ml), (30_000, Some(2000)));
 }
+
+#[test]
+fn a_jump_between_sparse_fixes_is_taken_back_by_the_next() {
+    check(30 * SECOND, 1.0, |fixes| {
+        fixes.iter_mut().for_each(|fix| fix.speed = None);
+        [5, 30]
+            .into_iter()
+            .for_each(|n| move_north(&mut fixes[n..=n], 0.014));
+    });
+
+    let (rig, mut fixes) = (
+        Rig::new(),
+        Drive::from(monday("00:00"), HOUR).park(6 * HOUR).take(),
+    );
+    rig.run("zone set pit --company c --circle 0.2,10 --radius 100 --danger --from always");
+    move_north(&mut fixes[3..4], 0.2);
+    rig.import("v", &fixes[..4]);
+    assert_eq!(
+        rig.show("violations", "kind is_withdrawn"),
+        json!([["danger_zone", false]])
+    );
+    rig.import("v", &fixes[4..]);
+    assert_eq!(
+        rig.show("violations", "kind is_withdrawn"),
+        json!([["danger_zone", true]])
+    );
+    assert_eq!(
+        rig.show("report", "distance_km driving_s danger_zone trips"),
+        json!([[0.0, 0.0, 0, []]])
+    );
+}
+
+fn blind(fix: &mut Fix) {
+    (fix.position, fix.speed) = (None, None);
+}
+
+#[test]
+fn a_tunnel_is_driven_through_and_a_garage_is_not() {
+    let (rig, mut drive) = (Rig::new(), Drive::from(monday("10:00"), 10 * SECOND));
+    drive
+        .go(MINUTE, 72.0)
+        .with(11 * MINUTE, 72.0, blind)
+        .go(MINUTE, 72.0)
+        .go(MINUTE, 12.0);
+    drive
+        .with(MINUTE, 0.0, blind)
+        .with(20 * MINUTE, 0.0, |fix| {
+            blind(fix);
+            fix.ignition = Some(false);
+        });
+    let found = rig.fold(&drive.fixes);
+    let counts = found.sheets[0].counts;
+    assert_eq!(
+        (
+            counts.driving_ms,
+            counts.idling_ms,
+            found.sheets[0].break_ms
+        ),
+        (14 * MINUTE, MINUTE, 0)
+    );
+    assert_near(counts.distance_m, 15_767.0, 1.0);
+    assert_eq!(
+        Vec::from_iter(found.legs.iter().map(|leg| leg.is_trip)),
+        [true, false]
+    );
+}
+
+#[test]
+fn a_ferry_is_not_driven_but_an_ignition_that_is_never_on_stops_nothing() {
+    let off = |fix: &mut Fix| fix.ignition = Some(false);
+    for step in [MINUTE, HOUR] {
+        let (rig, mut drive) = (Rig::new(), Drive::from(monday("00:00"), MINUTE));
+        drive.go(10 * MINUTE, 60.0).park(MINUTE).step = step;
+        let sheet = rig
+            .fold(&drive.with(8 * HOUR, 35.0, off).take())
+            .sheets
+            .remove(0);
+        assert_eq!(
+            (sheet.counts.distance_m.round(), sheet.counts.driving_ms),
+            (10_000.0, 10 * MINUTE)
+        );
+    }
+    check(SECOND, 1.0, |fixes| fixes.iter_mut().for_each(off));
+}
+
+#[test]
+fn red_lights_at_sparse_fixes_are_no_idling() {
+    let (rig, mut drive) = (Rig::new(), Drive::from(monday("10:00"), 5 * MINUTE));
+    let found = rig.fold(
+        &drive
+            .with(HOUR, 36.0, |fix| fix.speed = Speed::from_kmh(0.0))
+            .take(),
+    );
+    assert_eq!(
+        (found.violations, found.sheets[0].counts.idling_ms),
+        (Vec::new(), 0)
+    );
+}
+
+#[test]
+fn a_device_that_sleeps_in_a_zone_has_visited_it() {
+    let (rig, mut drive) = (Rig::new(), Drive::from(monday("18:00"), 10 * SECOND));
+    rig.run(&format!(
+        "zone set depot --company c --circle 0,{} --radius 50 --from always",
+        Drive::lon(1.0)
+    ));
+    drive.go(100 * SECOND, 36.0).park(10 * SECOND).time += 14 * HOUR;
+    let visits = rig
+        .fold(&drive.with(30 * SECOND, 36.0, blind).go(MINUTE, 36.0).take())
+        .violations;
+    assert_eq!(
+        Vec::from_iter(visits.iter().map(|it| (it.start, it.end))),
+        [(monday("18:01:40"), monday("08:02:20") + DAY)]
+    );
+}

@@ -69,11 +69,7 @@ impl Cluster {
         let (tree, mark) = (keeper.current_tree()?, keeper.read(&path)?);
         let nodes = tree.nodes();
         match (mark, drained) {
-            (None, _) if !nodes.contains_key(node) => {
-                return Err(Error::Unknown(format!(
-                    "no node is named `{node}`; `nodes` shows those that there are"
-                )));
-            }
+            (None, _) if !nodes.contains_key(node) => return Err(no_node(node)),
             (None, true)
                 if nodes
                     .keys()
@@ -173,4 +169,10 @@ impl Cluster {
             notes,
         }
     }
+}
+
+fn no_node(name: &str) -> Error {
+    Error::Unknown(format!(
+        "no node is named `{name}`; `nodes` shows those that there are"
+    ))
 }

@@ -33,9 +33,7 @@ impl Cluster {
             .as_ref()
             .filter(|&node| !tree.nodes().contains_key(node))
         {
-            return Err(Error::Unknown(format!(
-                "no node is named `{node}`; `nodes` shows those that there are"
-            )));
+            return Err(super::no_node(node));
         }
         let default_tasks = cores_for(&tree, workers);
         let profile = self.0.describe(&launch, default_tasks)?;

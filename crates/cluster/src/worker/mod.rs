@@ -77,9 +77,13 @@ fn build(program: &dyn Program, default_tasks: usize, is_new: bool) -> Result<To
 
 /// The pause before the next try. The first is at once.
 pub(crate) fn back_off(failures: u32) -> Duration {
+    let back_off = rainband_core::Backoff {
+        first: Duration::from_millis(100),
+        ..Default::default()
+    };
     match failures {
         0 | 1 => Duration::ZERO,
-        _ => (Duration::from_millis(25) * (1 << failures.min(10))).min(Duration::from_secs(10)),
+        _ => back_off.after(failures - 1),
     }
 }
 

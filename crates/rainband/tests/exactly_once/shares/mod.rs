@@ -251,7 +251,7 @@ fn a_lost_worker_fails_pending_trees_at_once_and_the_others_go_on() {
     wait_until(|| feed.failed().len() == 10);
 
     feed.send(10..20);
-        let mut replayed = 10;
+    let mut replayed = 10;
     wait_until(|| {
         // Both workers tell of their new link, and the later news may fail these trees too.
         let failed = feed.failed();
