@@ -1,4 +1,4 @@
-//! What the analysis finds. Checkpoints store these by their fields' names, so a new field needs a default.
+//! What the analysis finds. These are stored, so a new field goes at the end, with a default.
 
 use std::fmt;
 

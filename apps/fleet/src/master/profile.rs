@@ -1,9 +1,10 @@
 //! All the master data that one vehicle's analysis needs, for any time.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use fleet_protocols::{Badge, Position};
+use foldhash::HashMap;
 
 use super::dated::Dated;
 use super::zones::ZoneIndex;

@@ -1,11 +1,12 @@
 //! The master data in memory, which follows the store.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail};
 use fleet_protocols::Badge;
+use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use serde::{Deserialize, Serialize};
 
@@ -174,7 +175,7 @@ impl Master {
     pub fn changes_since(&self, serial: i64) -> Result<(BTreeMap<Id, Stale>, i64)> {
         self.refresh()?;
         let (store, snapshot) = (self.store.lock(), self.read());
-        let mut reached = HashMap::<Id, Stale>::new();
+        let mut reached = HashMap::<Id, Stale>::default();
         store.each_revision(serial, snapshot.serial, |revision| {
             if let Some((id, stale)) = snapshot.reach(&revision)? {
                 reached.insert(id, stale.and(reached.get(&id).copied()));

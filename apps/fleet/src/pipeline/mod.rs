@@ -33,8 +33,9 @@ use tuples::{ROWS, TRIPS};
 
 /// For one call, which may be folding years of a vehicle's history.
 const LONGEST_CALL: Duration = Duration::from_secs(600);
-/// What has arrived waits about this long for its transaction to end.
-const LONGEST_TRANSACTION: Duration = Duration::from_millis(50);
+/// What arrives under load waits up to this long for its transaction to end. A commit writes a page
+/// for nearly each of its vehicles, so shorter ones would cost much more.
+const TRANSACTION: Duration = Duration::from_millis(60);
 
 pub fn topology(data: &Path, log: &Arc<RawLog>, master: &Arc<Master>) -> Topology {
     let t = Topology::new();
@@ -42,7 +43,8 @@ pub fn topology(data: &Path, log: &Arc<RawLog>, master: &Arc<Master>) -> Topolog
         .state(data.join("state"))
         .dead_letters(data.join("dead-letters.jsonl"))
         .timeout(LONGEST_CALL)
-        .transaction_length(LONGEST_TRANSACTION);
+        .transaction_length(TRANSACTION)
+        .transaction_spacing(TRANSACTION);
 
     let uploads = t.source("fetch", fetch::Fetch(log.clone())).parallelism(1);
     let revisions = t

@@ -217,13 +217,14 @@ impl Refold {
                 };
                 old.extend(keyed(head.carry.open_records()).filter(|(key, _)| !is_spared(*key)));
                 new.extend(keyed(present.carry.open_records()));
-                held.retain(|held| !matches!(held, Held::Closed { .. }));
+                held.retain(|held| !matches!(held, Held::Closed { .. } | Held::Base(_)));
                 let written = |record: Record| Held::Closed {
                     record: record.into(),
                     is_written: true,
                 };
                 held.extend(present.closed.into_iter().map(written));
                 head.carry = present.carry;
+                tracker.rebase();
                 tracker.show_live();
                 finish(tracker);
             }

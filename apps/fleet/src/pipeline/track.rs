@@ -1,14 +1,15 @@
 //! What is remembered of one vehicle, and how that becomes rows.
 
 use anyhow::Result;
+use rainband::kit::Bytes;
 use rainband::{Headed, List, Output};
 use serde::{Deserialize, Serialize};
 
 use super::tuples::{Live, Owner, Row, Status, TRIPS, TripChange};
 use crate::analysis::{Activity, Carry, Key, Reading, Record, SILENCE};
 use crate::master::{DrivingRules, Id, NOBODY, Profile, Stale};
-use crate::records::{Checkpoint, Chunk, Crew, Period};
-use crate::time::{Millis, SECOND};
+use crate::records::{Checkpoint, Chunk, Crew, Period, pack};
+use crate::time::{Millis, SECOND, from_system};
 
 /// With the time that a commit takes, fixes and records are at most a minute behind.
 const STORE_EVERY: Millis = 50 * SECOND;
@@ -21,7 +22,12 @@ pub type Track = Headed<Head, List<Held>>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Head {
+    /// To store this with each upload would cost more than the analysis. It is made again from
+    /// the last [`Held::Base`], when the state has been loaded.
+    #[serde(skip)]
     pub carry: Carry,
+    #[serde(skip)]
+    has_carry: bool,
     /// When the device last said anything.
     pub heard: Millis,
     pub is_silent: bool,
@@ -47,6 +53,9 @@ pub struct Backlog {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Held {
+    /// The carry, after the fresh fixes that are held before it. Those after it have had no effect
+    /// outside the carry, so nothing is lost if they fold otherwise the next time.
+    Base(Bytes),
     /// Fixes of the current period that are folded, and not stored.
     Fresh(Chunk),
     /// Fixes that came after newer ones, and are neither.
@@ -68,7 +77,8 @@ pub struct Tracker<'a> {
     pub out: &'a mut Output<Row>,
     pub now: Millis,
     /// How many vehicles its task has.
-    pub neighbours: usize,
+    neighbours: usize,
+    pub profile: &'a Profile,
 }
 
 /// Vehicles with neighbouring ids have their turns together, as their rows share pages of the database.
@@ -94,14 +104,72 @@ pub fn closed_records(track: &Track) -> impl Iterator<Item = &Record> {
     })
 }
 
-impl Tracker<'_> {
+impl<'a> Tracker<'a> {
+    pub fn new(
+        vehicle: Id,
+        profile: &'a Profile,
+        neighbours: usize,
+        track: &'a mut Track,
+        out: &'a mut Output<Row>,
+    ) -> Result<Self> {
+        let (owner, now) = (
+            Owner {
+                company: profile.company(),
+                vehicle,
+            },
+            from_system(out.now()),
+        );
+        let mut tracker = Self {
+            owner,
+            track,
+            out,
+            now,
+            neighbours,
+            profile,
+        };
+        if !std::mem::replace(&mut tracker.track.head.has_carry, true) {
+            tracker.restore_carry()?;
+        }
+        Ok(tracker)
+    }
+
+    fn restore_carry(&mut self) -> Result<()> {
+        let (held, mut unfolded) = (self.track.body.edit(), Vec::new());
+        let base = held.iter().rposition(|held| matches!(held, Held::Base(_)));
+        if let Some(Held::Base(bytes)) = base.map(|at| &held[at]) {
+            self.track.head.carry = rmp_serde::from_slice(bytes)?;
+        }
+        for fresh in held.extract_if(base.unwrap_or(0).., |held| matches!(held, Held::Fresh(_))) {
+            if let Held::Fresh(chunk) = fresh {
+                chunk.unpack(&mut unfolded)?;
+            }
+        }
+        if !unfolded.is_empty() {
+            self.fold(&unfolded);
+        }
+        Ok(())
+    }
+
+    /// For whenever anything of the carry has been written, or closed.
+    pub fn rebase(&mut self) {
+        self.track
+            .body
+            .push(Held::Base(pack(&self.track.head.carry).into()));
+    }
+
+    /// Drops the fresh fixes, which have been stored, and so needs a new base.
+    fn keep_only(&mut self, keep: impl Fn(&Held) -> bool) {
+        let held = self.track.body.edit();
+        held.retain(|held| !matches!(held, Held::Base(_) | Held::Fresh(_)) && keep(held));
+        self.rebase();
+    }
     pub fn period(&self) -> Option<Period> {
         let last = self.track.head.carry.last();
         last.map(|fix| Period::of(self.owner.vehicle, fix.time))
     }
 
     /// The readings are in order.
-    pub fn take(&mut self, readings: &[Reading], profile: &Profile) -> Result<()> {
+    pub fn take(&mut self, readings: &[Reading]) -> Result<()> {
         let (vehicle, last) = (self.owner.vehicle, self.track.head.carry.last());
         let (late, rest) = readings.split_at(readings.partition_point(|it| Some(&it.fix) < last));
         let new = &rest[rest.partition_point(|it| Some(&it.fix) == last)..];
@@ -116,15 +184,19 @@ impl Tracker<'_> {
             if let Some(ended) = self.period().filter(|&it| it != period_of(&run[0])) {
                 self.seal(ended)?;
             }
-            self.fold(run, profile);
+            self.fold(run);
         }
         Ok(())
     }
 
-    fn fold(&mut self, readings: &[Reading], profile: &Profile) {
+    fn fold(&mut self, readings: &[Reading]) {
         let (mut closed, mut retracted, mut has_news) = (Vec::new(), Vec::new(), false);
         for reading in readings {
-            let folded = self.track.head.carry.fold(reading, profile, &mut closed);
+            let folded = self
+                .track
+                .head
+                .carry
+                .fold(reading, self.profile, &mut closed);
             has_news |= folded.has_news;
             retracted.extend(folded.retracted);
         }
@@ -138,6 +210,9 @@ impl Tracker<'_> {
         head.publish_at.get_or_insert(turn(
             (for_each * self.neighbours as Millis).clamp(least, STORE_EVERY),
         ));
+        if has_news || !closed.is_empty() {
+            self.rebase();
+        }
         for record in closed {
             let is_written = matches!(record, Record::Violation(_));
             if is_written {
@@ -231,6 +306,7 @@ impl Tracker<'_> {
             .take_if(|at| *at <= due)
             .is_some()
         {
+            self.rebase();
             self.write_closed();
             let open = self.track.head.carry.open_records();
             open.for_each(|record| write(self.owner, Row::Record, record, true, self.out));
@@ -249,10 +325,7 @@ impl Tracker<'_> {
                 closed,
             },
         );
-        self.track
-            .body
-            .edit()
-            .retain(|held| matches!(held, Held::Late(..) | Held::Spared(..)));
+        self.keep_only(|held| !matches!(held, Held::Closed { .. }));
         Ok(())
     }
 
@@ -260,10 +333,7 @@ impl Tracker<'_> {
         let fresh = fresh_readings(self.track)?;
         if let Some(period) = self.period().filter(|_| !fresh.is_empty()) {
             self.store_chunk(period, Chunk::pack(&fresh));
-            self.track
-                .body
-                .edit()
-                .retain(|held| !matches!(held, Held::Fresh(_)));
+            self.keep_only(|_| true);
         }
         Ok(())
     }
@@ -303,7 +373,7 @@ impl Tracker<'_> {
     }
 
     pub fn store_checkpoint(&mut self, period: Period, checkpoint: &Checkpoint) {
-        let (vehicle, checkpoint) = (self.owner.vehicle, checkpoint.to_bytes().into());
+        let (vehicle, checkpoint) = (self.owner.vehicle, pack(checkpoint).into());
         self.store(Row::Checkpoint {
             vehicle,
             period,

@@ -9,10 +9,10 @@ use rainband::{Bolt, Failure, PerKey, Task, Transient};
 use super::archive::Archive;
 use super::refold::Refold;
 use super::track::{Track, Tracker};
-use super::tuples::{Message, News, Owner, Row};
+use super::tuples::{Message, News, Row};
 use crate::analysis::SILENCE;
 use crate::master::{Id, Master, Profile};
-use crate::time::{NEVER, from_system, to_system};
+use crate::time::{Millis, NEVER, from_system, to_system};
 
 pub struct Analyse {
     data: PathBuf,
@@ -27,7 +27,7 @@ impl Analyse {
         }
     }
 
-    fn profile(&self, vehicle: Id) -> Result<(Owner, Profile), Failure> {
+    fn profile(&self, vehicle: Id) -> Result<Profile, Failure> {
         let find = || self.master.read().profile(vehicle);
         // An import can come sooner than the news of its vehicle.
         let profile = match find() {
@@ -39,15 +39,66 @@ impl Analyse {
             found => found,
         };
         let lost = || Failure::stop(format_args!("the master data has lost vehicle {vehicle}"));
-        let profile = profile.ok_or_else(lost)?;
-        Ok((
-            Owner {
-                company: profile.company(),
-                vehicle,
-            },
-            profile,
-        ))
+        profile.ok_or_else(lost)
     }
+
+    fn wake(
+        &self,
+        due: Millis,
+        mut tracker: Tracker<'_>,
+        archive: &mut Archive,
+    ) -> anyhow::Result<()> {
+        let now = tracker.now.max(due);
+        (tracker.now, tracker.track.head.wake_at) = (now, None);
+        if let Some(mut backlog) = tracker.track.head.backlog.filter(|it| it.due <= now) {
+            let (vehicle, track, profile) =
+                (tracker.owner.vehicle, &*tracker.track, tracker.profile);
+            let plan = |history: &_| Refold::plan(vehicle, track, profile, history);
+            match archive.consult(&self.data, track.head.stored_in, tracker.out, plan) {
+                Ok(refold) => refold.apply(&mut tracker),
+                Err(wait) => {
+                    (backlog.due, backlog.latest) = (now + wait, now + wait);
+                    tracker.track.head.backlog = Some(backlog);
+                }
+            }
+        }
+        if !tracker.track.head.is_silent && now >= tracker.track.head.heard + SILENCE {
+            tracker.show_live();
+        }
+        tracker.flush(now)
+    }
+}
+
+fn hear(news: &News, mut tracker: Tracker<'_>) -> anyhow::Result<()> {
+    match *news {
+        News::Heard { time, ref readings } => {
+            tracker.take(readings)?;
+            tracker.track.head.heard = time.max(tracker.track.head.heard);
+            tracker.show_live();
+        }
+        News::Revised(stale) => {
+            if tracker
+                .track
+                .head
+                .carry
+                .last()
+                .is_some_and(|last| last.time >= stale.from)
+            {
+                tracker.fold_again(Some(stale));
+            }
+        }
+        News::Imported(id) => {
+            tracker.flush(NEVER)?;
+            if let Some(backlog) = &mut tracker.track.head.backlog {
+                backlog.due = tracker.now;
+            }
+            tracker.out.emit(Row::Import {
+                vehicle: tracker.owner.vehicle,
+                id,
+            });
+        }
+    }
+    Ok(())
 }
 
 /// Sets the current vehicle's timer, unless it has one that is soon enough.
@@ -77,94 +128,42 @@ impl Bolt for Analyse {
     type State = (PerKey<Id, Track>, Transient<Archive>);
 
     fn execute(&self, message: &Message, task: &mut Task<Self>) -> Result<(), Failure> {
-        let (tracks, out) = (&mut task.state.0, &mut task.out);
-        if let News::Revised(stale) = message.news
-            && tracks
-                .get()
-                .and_then(|it| it.head.carry.last())
-                .is_none_or(|last| last.time < stale.from)
-        {
+        let (tracks, vehicle) = (&mut task.state.0, message.vehicle);
+        if matches!(message.news, News::Revised(_)) && tracks.get().is_none() {
             return Ok(());
         }
-        let ((owner, profile), now) = (self.profile(message.vehicle)?, from_system(out.now()));
-        let mut tracker = Tracker {
-            owner,
-            neighbours: tracks.len(),
-            track: tracks.value(),
-            out,
-            now,
-        };
-        match message.news {
-            News::Heard { time, ref readings } => {
-                tracker.take(readings, &profile).map_err(Failure::stop)?;
-                tracker.track.head.heard = time.max(tracker.track.head.heard);
-                tracker.show_live();
-            }
-            News::Revised(stale) => tracker.fold_again(Some(stale)),
-            News::Imported(id) => {
-                tracker.flush(NEVER).map_err(Failure::stop)?;
-                tracker
-                    .track
-                    .head
-                    .backlog
-                    .iter_mut()
-                    .for_each(|backlog| backlog.due = now);
-                tracker.out.emit(Row::Import {
-                    vehicle: owner.vehicle,
-                    id,
-                });
-            }
-        }
+        let profile = self.profile(vehicle)?;
+        let tracker = Tracker::new(
+            vehicle,
+            &profile,
+            tracks.len(),
+            tracks.value(),
+            &mut task.out,
+        );
+        (tracker.and_then(|tracker| hear(&message.news, tracker))).map_err(Failure::stop)?;
         set_timer(tracks);
         Ok(())
     }
 
     fn timer(&self, due: SystemTime, task: &mut Task<Self>) -> Result<(), Failure> {
         let ((tracks, archive), out) = (&mut task.state, &mut task.out);
-        let (owner, profile) = self.profile(*tracks.key())?;
-        let now = from_system(out.now().max(due));
-        let mut tracker = Tracker {
-            owner,
-            neighbours: tracks.len(),
-            track: tracks.value(),
-            out,
-            now,
-        };
-        tracker.track.head.wake_at = None;
-        if let Some(mut backlog) = tracker.track.head.backlog.filter(|it| it.due <= now) {
-            let track = &*tracker.track;
-            let plan = |history: &_| Refold::plan(owner.vehicle, track, &profile, history);
-            match archive.consult(&self.data, track.head.stored_in, tracker.out, plan) {
-                Ok(refold) => refold.apply(&mut tracker),
-                Err(wait) => {
-                    (backlog.due, backlog.latest) = (now + wait, now + wait);
-                    tracker.track.head.backlog = Some(backlog);
-                }
-            }
-        }
-        tracker.flush(now).map_err(Failure::stop)?;
-        if !tracker.track.head.is_silent && now >= tracker.track.head.heard + SILENCE {
-            tracker.show_live();
-        }
+        let (vehicle, due) = (*tracks.key(), from_system(due));
+        let profile = self.profile(vehicle)?;
+        let tracker = Tracker::new(vehicle, &profile, tracks.len(), tracks.value(), out);
+        (tracker.and_then(|tracker| self.wake(due, tracker, archive))).map_err(Failure::stop)?;
         set_timer(tracks);
         Ok(())
     }
 
     fn close(&self, task: &mut Task<Self>) -> Result<(), Failure> {
-        let (out, mut result) = (&mut task.out, Ok(()));
-        let (now, neighbours) = (from_system(out.now()), task.state.0.len());
+        let (neighbours, mut result) = (task.state.0.len(), Ok(()));
         task.state.0.update_all(|&vehicle, track| {
             if result.is_ok() && track.head.store_at.or(track.head.publish_at).is_some() {
-                result = self.profile(vehicle).and_then(|(owner, _)| {
-                    Tracker {
-                        owner,
-                        track,
-                        out,
-                        now,
-                        neighbours,
-                    }
-                    .flush(NEVER)
-                    .map_err(Failure::stop)
+                result = self.profile(vehicle).and_then(|profile| {
+                    let tracker = Tracker::new(vehicle, &profile, neighbours, track, &mut task.out);
+                    tracker
+                        .and_then(|mut it| it.flush(NEVER))
+                        .map_err(Failure::stop)
                 });
             }
         });

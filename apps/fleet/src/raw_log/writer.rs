@@ -12,7 +12,7 @@ use super::inbox::Arrival;
 use super::{RawLog, Retention, Ticket};
 
 /// Under load, more syncs than this would only cost time.
-const SYNC_EVERY: Duration = Duration::from_millis(4);
+const SYNC_EVERY: Duration = Duration::from_millis(8);
 const CHORES_EVERY: Duration = Duration::from_millis(200);
 /// So that a quiet log's messages do not outlast their retention by more.
 const LONGEST_SEGMENT: Duration = Duration::from_secs(3600);

@@ -48,10 +48,12 @@ pub struct Checkpoint {
     pub closed: Vec<Record>,
 }
 
-impl Checkpoint {
-    pub fn to_bytes(&self) -> Vec<u8> {
-        rmp_serde::to_vec_named(self).expect("all of it has a serde form")
-    }
+/// The stored form of a checkpoint or a carry: MessagePack, with fields by their places. So a new
+/// field goes at the end of its struct, with a default.
+pub fn pack(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(1024);
+    rmp_serde::encode::write(&mut bytes, value).expect("all of it has a serde form");
+    bytes
 }
 
 /// Whose driving time is kept: a driver's, or that of whoever drives a vehicle unnamed.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 pub use chunk::Chunk;
-pub use history::{Checkpoint, Crew, History, Period};
+pub use history::{Checkpoint, Crew, History, Period, pack};
 pub use reports::{Filter, Reports, Rollup};
 use rusqlite::Connection;
 

@@ -182,6 +182,12 @@ impl Topology {
         self.configure(|settings| settings.transaction_length = longest)
     }
 
+    /// Sets how far apart transactions are when the sources keep up, for a sink whose commits are
+    /// dear. The default is 10 ms. It counts for no more than the length of a transaction.
+    pub fn transaction_spacing(&self, spacing: Duration) -> &Self {
+        self.configure(|settings| settings.transaction_spacing = spacing)
+    }
+
     /// Sets the bytes by which the process may grow before the run is ended with an error. The
     /// default is three quarters of what the machine, or the container, has left at the start.
     pub fn memory_budget(&self, bytes: u64) -> &Self {

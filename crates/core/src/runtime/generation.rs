@@ -129,7 +129,7 @@ impl Generation {
             Order::Close(marker) => {
                 gate.close(marker, self.run.settings.transactions_in_flight as u64)
             }
-            Order::Discard => self.discarded.store(true, SeqCst),
+            Order::Discard => return self.discard(),
             _ => return,
         }
         self.wake_all();

@@ -43,6 +43,8 @@ pub(crate) struct Settings {
     pub discarded: Vec<String>,
     pub transactions_in_flight: usize,
     pub transaction_length: Duration,
+    /// With little to do, transactions are this far apart, which leaves the disk to others.
+    pub transaction_spacing: Duration,
     /// The least that a transaction sweeps. It bounds the number of files, however small the changes.
     pub least_sweep_bytes: u64,
     pub memory_budget: Option<u64>,
@@ -61,6 +63,7 @@ impl Default for Settings {
             discarded: Vec::new(),
             transactions_in_flight: 4,
             transaction_length: Duration::from_secs(1),
+            transaction_spacing: Duration::from_millis(10),
             least_sweep_bytes: 16 << 10,
             memory_budget: None,
         }

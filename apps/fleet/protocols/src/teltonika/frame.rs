@@ -1,12 +1,10 @@
 //! The envelopes around a packet's data.
 
-use crc::{CRC_16_ARC, Crc, Table};
+use crc_fast::CrcAlgorithm::Crc16Arc;
 
 use crate::protocol::{MOST_IMEI_DIGITS, is_imei};
 use crate::reader::{Reader, unsigned};
 use crate::{MOST_FRAME_BYTES, Malformed};
-
-static CRC: Crc<u16, Table<16>> = Crc::<u16, Table<16>>::new(&CRC_16_ARC);
 
 /// Four zeros and the length before the data, and the CRC after it.
 const ENVELOPE_BYTES: usize = 12;
@@ -55,7 +53,7 @@ impl<'a> Frame<'a> {
 }
 
 pub fn check_crc(data: &[u8], sent: u32) -> Result<(), Malformed> {
-    let computed = u32::from(CRC.checksum(data));
+    let computed = crc_fast::checksum(Crc16Arc, data) as u32;
     if computed == sent {
         return Ok(());
     }

@@ -1,12 +1,10 @@
 //! Teltonika's Codec 8, 8E and 16, with the IO ids of the FMB family.
 
-use crc::{CRC_16_ARC, Crc, Table};
+use crc_fast::CrcAlgorithm::Crc16Arc;
 use fastrand::Rng;
 use fleet_protocols::Fix;
 
 use super::{Answer, Heard, Speaker, UNREGISTERED, kmh};
-
-static CRC: Crc<u16, Table<16>> = Crc::<u16, Table<16>>::new(&CRC_16_ARC);
 
 const IGNITION: u16 = 239;
 const MOVEMENT: u16 = 240;
@@ -100,7 +98,7 @@ pub fn packet(
     records(speaker, codec, fixes, padding, out);
     let length = (out.len() - start) as u32;
     out[start - 4..start].copy_from_slice(&length.to_be_bytes());
-    let crc = u32::from(CRC.checksum(&out[start..]));
+    let crc = crc_fast::checksum(Crc16Arc, &out[start..]) as u32;
     out.extend(crc.to_be_bytes());
 }
 

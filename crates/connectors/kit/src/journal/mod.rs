@@ -1,6 +1,6 @@
 //! A durable log of entries, in segment files that are deleted from the oldest on.
 //!
-//! An entry is any bytes, and is found by its offset. Each append is one entry, one write and one
+//! An entry is any bytes, and is found by its offset. Each append is one entry and one
 //! sync, so a caller that wants a group commit puts the group in one entry. A crash can then tear
 //! only the last entry, and a bad one with a good one after it is damage.
 
@@ -17,6 +17,10 @@ use std::time::SystemTime;
 use rainband_core::sync_directory;
 
 use segment::{Segment, bases, in_file, path_of};
+
+/// What has been read is seldom read again. If it leaves the system's cache every so many bytes,
+/// its pages are used again while they are warm, and push out nothing else.
+const UNCACHE_EVERY: u64 = 4 << 20;
 
 /// The writing end. Only one can be open on a directory.
 pub struct Journal {
@@ -186,6 +190,9 @@ impl Cursor {
             _ => Segment::containing(&self.directory, self.offset)?,
         };
         let (entry, next) = segment.read(self.offset)?;
+        if next / UNCACHE_EVERY != self.offset / UNCACHE_EVERY {
+            segment.uncache_before(next);
+        }
         (self.offset, self.segment) = (next, Some(segment));
         Ok(entry)
     }

@@ -154,12 +154,26 @@ impl Segment {
         }
     }
 
+    pub(super) fn uncache_before(&self, _offset: u64) {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{Advice, fadvise};
+            _ = fadvise(
+                &self.file,
+                0,
+                self.place_of(_offset).try_into().ok(),
+                Advice::DontNeed,
+            );
+        }
+    }
+
     /// Returns the offset after the entry, once that is durable.
     pub(super) fn write(&mut self, offset: u64, entry: &[u8]) -> io::Result<u64> {
         let write = |mut file: &File| {
             u32::try_from(entry.len()).map_err(|_| ErrorKind::FileTooLarge)?;
             file.seek(SeekFrom::Start(self.place_of(offset)))?;
-            file.write_all(&[&self.prefix_of(entry, offset)[..], entry].concat())?;
+            file.write_all(&self.prefix_of(entry, offset))?;
+            file.write_all(entry)?;
             file.sync_data()
         };
         write(&self.file).map_err(in_file(&self.path))?;

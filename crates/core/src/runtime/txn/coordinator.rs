@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::applier::Applier;
 use super::lane::{Job, Lane, Setback};
 use super::{Gate, Opened, Watchman};
-use crate::clock::{MILLISECOND, NEVER, Nanos, after, nanos};
+use crate::clock::{NEVER, Nanos, after, nanos};
 use crate::metrics::{AttemptStep, Hitch, TransactionStats};
 use crate::runtime::remote::{Message, Order};
 use crate::runtime::run::Service;
@@ -18,9 +18,6 @@ use crate::runtime::{Build, Generation, Run};
 use crate::topology::{Error, Role, TaskId};
 use crate::txn::store::{BETWEEN_DECISIONS, Disk, Layout, Store};
 use crate::txn::{Action, Event, Limits, Protocol, Restart, Signal, Work, adjust_quota};
-
-/// With little to do, transactions are this far apart, which leaves the disk to others.
-const SHORTEST: Nanos = 10 * MILLISECOND;
 
 /// The store of a run that is under way.
 pub(in crate::runtime) struct Decided {
@@ -78,10 +75,10 @@ pub(in crate::runtime) fn services(
             .collect(),
         in_flight: run.settings.transactions_in_flight as u64,
         shortest: match run.remote {
-            Some(_) => nanos(BETWEEN_DECISIONS),
+            Some(_) => nanos(BETWEEN_DECISIONS.max(run.settings.transaction_spacing)),
             // A test should not have to move its clock to see a commit.
             None if run.clock.is_fake() => 0,
-            None => SHORTEST,
+            None => nanos(run.settings.transaction_spacing),
         },
         hands_over: run.remote.is_some(),
         longest: nanos(run.settings.transaction_length),
