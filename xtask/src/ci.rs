@@ -1,5 +1,7 @@
 //! Everything that must pass before a change goes in.
 
+use std::thread::ScopedJoinHandle;
+
 use anyhow::{Result, ensure};
 use rainband_services::storm;
 use xshell::{Shell, cmd};
@@ -17,20 +19,9 @@ pub fn run(shell: &Shell) -> Result<()> {
     let _shared = shell.push_env("CARGO_TARGET_DIR", shell.current_dir().join("target"));
     // Nothing is built twice here, so to keep what a second build could use only costs time.
     let _whole = shell.push_env("CARGO_INCREMENTAL", "0");
-    for workspace in [".", "bench"] {
-        let _inside = shell.push_dir(workspace);
-        cmd!(shell, "cargo fmt --all --check").run()?;
-        cmd!(
-            shell,
-            "cargo clippy --workspace --all-targets --all-features -- -D warnings"
-        )
-        .run()?;
-    }
+    lint_rust(shell)?;
     storm::install()?;
     lint_scripts(shell)?;
-    cmd!(shell, "cargo doc --workspace --no-deps")
-        .env("RUSTDOCFLAGS", "-D warnings")
-        .run()?;
     cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
     cmd!(
         shell,
@@ -39,19 +30,39 @@ pub fn run(shell: &Shell) -> Result<()> {
     .run()?;
     test_pages(shell)?;
     test_on_real_data(shell)?;
-    // Both mostly wait, and on servers of their own.
+    // The tests mostly wait, and on servers of their own.
     std::thread::scope(|scope| {
-        let beside = shell.clone();
-        let faults = scope.spawn(move || test_each_fault(&beside));
-        test_on_servers(shell).and(faults.join().expect("it only runs a command"))
+        let beside = [test_each_fault, build_the_rest].map(|job| {
+            let shell = shell.clone();
+            scope.spawn(move || job(&shell))
+        });
+        let ends = |job: ScopedJoinHandle<'_, _>| job.join().expect("it only runs commands");
+        let tested = test_on_servers(shell);
+        tested.and(beside.map(ends).into_iter().collect())
     })?;
-    test_clusters(shell)?;
-    cmd!(
+    test_clusters(shell)
+}
+
+fn lint_rust(shell: &Shell) -> Result<()> {
+    cmd!(shell, "cargo fmt --all --check").run()?;
+    let clippy = cmd!(
         shell,
-        "cargo test --manifest-path bench/Cargo.toml --package workloads"
-    )
-    .run()?;
-    bench::build_jvm_peers(shell)
+        "cargo clippy --workspace --all-targets --all-features -- -D warnings"
+    );
+    Ok(clippy.run()?)
+}
+
+/// The benchmarks and the reference, in the time that the tests beside it leave.
+fn build_the_rest(shell: &Shell) -> Result<()> {
+    // On Linux this holds for one thread, and the processes that it starts.
+    rustix::process::nice(19)?;
+    bench::build_jvm_peers(shell)?;
+    cmd!(shell, "cargo doc --workspace --no-deps")
+        .env("RUSTDOCFLAGS", "-D warnings")
+        .run()?;
+    let _inside = shell.push_dir("bench");
+    lint_rust(shell)?;
+    Ok(cmd!(shell, "cargo test --package workloads").run()?)
 }
 
 fn lint_scripts(shell: &Shell) -> Result<()> {

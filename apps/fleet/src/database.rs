@@ -48,7 +48,7 @@ pub type Object = Map<String, Value>;
 /// A column's name says what it holds: `…time` a time, `is_…` a truth, and `…histogram` JSON.
 pub fn select(db: &Connection, query: &str, parameters: impl Params) -> Result<Vec<Object>> {
     let mut statement = db.prepare_cached(query)?;
-    let names = Vec::from_iter(statement.column_names().into_iter().map(String::from));
+    let names = Vec::from_iter(statement.column_names().map(String::from));
     let rows = statement.query_and_then(parameters, |row| {
         let cell = |(at, name): (usize, &String)| Ok((name.clone(), json(name, row.get_ref(at)?)?));
         names.iter().enumerate().map(cell).collect()

@@ -50,6 +50,9 @@ pub struct Position {
 }
 
 impl Position {
+    /// What many devices send for want of a position.
+    pub const ZERO: Self = Self { lat: 0, lon: 0 };
+
     /// `None` for what is not on the globe.
     pub fn from_degrees(lat: f64, lon: f64) -> Option<Self> {
         (lat.abs() <= 90.0 && lon.abs() <= 180.0).then(|| Self {

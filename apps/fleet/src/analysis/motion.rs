@@ -18,8 +18,7 @@ const SPEED_ERROR_KMH: f64 = 10.0;
 const CREEP: f64 = 3.0;
 const CREEP_WITHOUT_IGNITION: f64 = 10.0;
 
-/// What devices send for want of a position. It is a place only beside another this near.
-const ZERO: Position = Position { lat: 0, lon: 0 };
+/// 0/0 is a place only beside another this near.
 const NEAR_ZERO_M: f64 = 10_000.0;
 
 const POSITION_ERROR_M: f64 = 100.0;
@@ -150,13 +149,18 @@ impl Motion {
 
     /// `length` is the time since the fix before.
     pub(super) fn step(&mut self, fix: &Fix, length: Millis, ignition: Ignition) -> Step {
+        let mut fix = *fix;
+        let is_far = |from| distance_m(from, Position::ZERO) > NEAR_ZERO_M;
+        if fix.position == Some(Position::ZERO) && self.position().is_some_and(is_far) {
+            (fix.position, fix.speed) = (None, fix.speed.filter(|speed| speed.0 > 0));
+        }
         let creep = match ignition {
             Ignition::MaybeOn => CREEP,
             Ignition::NeverOn => CREEP_WITHOUT_IGNITION,
             Ignition::Off => f64::INFINITY,
         };
         let before = self.speed.filter(|&(_, then)| fix.time - then <= SILENCE);
-        let reported_kmh = self.believe_speed(fix);
+        let reported_kmh = self.believe_speed(&fix);
         if let Some((kmh, (before, then))) = reported_kmh.zip(before) {
             self.rolled_m += (kmh + before) / 2.0 / KMH_PER_MPS * seconds(fix.time - then);
         }
@@ -218,15 +222,14 @@ impl Motion {
         let jump_m = self
             .seen
             .map_or(f64::INFINITY, |seen| distance_m(seen.position, position));
-        let is_first = self.anchor.is_none() && (position == ZERO || jump_m > NEAR_ZERO_M);
+        let is_first =
+            self.anchor.is_none() && (position == Position::ZERO || jump_m > NEAR_ZERO_M);
         let Some(seen) = self.seen.filter(|_| !is_first) else {
-            step.position = (position != ZERO).then_some(position);
+            step.position = (position != Position::ZERO).then_some(position);
             (self.seen, self.anchor, self.doubt) = (Some(here), step.position, None);
             return;
         };
-        if position == ZERO && jump_m > NEAR_ZERO_M {
-            return;
-        }
+
         let anchor = *self.anchor.get_or_insert(seen.position);
         let is_parked = is_switched_off && !step.has_moved && length <= SILENCE;
         if jump_m > self.reach_m(seen, time, step.reported_kmh.is_some(), is_parked) {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
 use super::dated::Dated;
-use super::{Entity, Id, NOBODY};
+use super::{Entity, Id};
 use crate::database;
 use crate::time::{ALWAYS, Millis, now};
 
@@ -92,7 +92,7 @@ impl Store {
     }
 }
 
-/// Companies and devices are named among those of the company [`NOBODY`].
+/// Companies and devices are named among those of the company 0.
 pub struct Edit<'a>(&'a Connection);
 
 impl Edit<'_> {
@@ -198,10 +198,7 @@ impl Edit<'_> {
             .0
             .prepare_cached(insert)?
             .insert(params![kind, company, name])?;
-        Ok(Id::try_from(id)
-            .ok()
-            .filter(|&id| id != NOBODY)
-            .context("the ids are used up")?)
+        Id::try_from(id).context("the ids are used up")
     }
 
     fn revise(&self, id: Id, from: Millis, json: Option<String>) -> Result<()> {

@@ -150,9 +150,11 @@ impl Piece {
 /// A zone's id, and the start of one of its versions.
 type Version = (Id, Millis);
 
+type Entry = GeomWithData<Rectangle<[f64; 2]>, (Version, Piece)>;
+
 /// Of every version of a company's zones.
 #[derive(Clone)]
-pub(super) struct ZoneIndex(RTree<GeomWithData<Rectangle<[f64; 2]>, (Version, Piece)>>);
+pub(super) struct ZoneIndex(RTree<Entry>);
 
 impl ZoneIndex {
     pub(super) fn new<'a>(shapes: impl Iterator<Item = (Version, &'a Shape)>) -> Self {

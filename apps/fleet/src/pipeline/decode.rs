@@ -51,6 +51,10 @@ impl Bolt for Decode {
 
     fn execute(&self, upload: &Upload, task: &mut Task<Self>) -> Result<(), Failure> {
         let (mut rest, mut messages) = (&upload.items[..], Messages::default());
+        // An import often comes right after the commands that it depends on.
+        if Item::take(&mut { rest }).is_ok_and(|first| first.content == Content::Imported) {
+            self.0.refresh().map_err(Failure::retry)?;
+        }
         let master = self.0.read();
         while !rest.is_empty() {
             let item = Item::take(&mut rest).map_err(Failure::reject)?;

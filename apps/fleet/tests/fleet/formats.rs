@@ -15,7 +15,7 @@ fn unpack(chunk: &Chunk) -> anyhow::Result<Vec<Reading>> {
 fn any_fixes_come_back_from_a_chunk_and_any_bytes_are_safe_to_read() {
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..200 {
-        let mut maybe = || Some(rng.u64(..) >> rng.u32(..64)).filter(|_| rng.u8(..4) > 0);
+        let mut maybe = || (rng.u8(..4) > 0).then(|| rng.u64(..) >> rng.u32(..64));
         let readings = Vec::from_iter((0..20).map(|_| {
             let fix = Fix {
                 time: maybe().map_or(i64::MIN, |it| it as i64),

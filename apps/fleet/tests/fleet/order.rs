@@ -120,7 +120,9 @@ fn check(seed: u64) {
     let apply = |company: &str, line: &String| drop(rig.run(&line.replace("{}", company)));
     master_data.iter().for_each(|line| apply("c", line));
     // In order, and with the state loaded anew for each piece.
-    fixes.chunks(fixes.len().div_ceil(4)).for_each(|piece| rig.import("v", piece));
+    fixes
+        .chunks(fixes.len().div_ceil(4))
+        .for_each(|piece| rig.import("v", piece));
     let _server = rig.serve();
     let expected = records(&rig, "c");
     let kinds = std::collections::BTreeSet::from_iter(

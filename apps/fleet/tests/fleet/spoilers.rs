@@ -52,7 +52,10 @@ fn a_first_fix_in_the_wrong_place_is_left_behind() {
 
 #[test]
 fn zero_zero_is_no_place_however_long_it_lasts() {
-    let zero = |fix: &mut Fix| fix.position = Position::from_degrees(0.0, 0.0);
+    let zero = |fix: &mut Fix| (fix.position, fix.speed) = (Some(Position::ZERO), Some(Speed(0)));
+    check(SECOND, 1.0, |fixes| {
+        fixes[700..720].iter_mut().for_each(zero)
+    });
     check(10 * SECOND, 1.0, |fixes| {
         [0..20, 30..50, 70..100]
             .into_iter()

@@ -1,6 +1,6 @@
 //! GPX 1.0 and 1.1.
 
-use fleet_protocols::{Fix, Millis, SpeedUnit};
+use fleet_protocols::{Fix, Millis, Position, SpeedUnit};
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
@@ -170,7 +170,7 @@ impl Point {
             degrees("lon", quantity::longitude)?,
         );
         let fix = Fix {
-            position: quantity::position(lat, lon),
+            position: Position::from_degrees(lat, lon),
             ..Fix::default()
         };
         Ok(Self {

@@ -1,6 +1,6 @@
 //! From a file's numbers to a fix's. An `Err` continues a sentence about the value: "…, which is".
 
-use fleet_protocols::{Position, Speed, SpeedUnit};
+use fleet_protocols::{Speed, SpeedUnit};
 
 pub type Checked<T> = Result<T, &'static str>;
 
@@ -24,11 +24,6 @@ pub fn longitude(degrees: f64) -> Checked<f64> {
     (degrees.abs() <= 180.0)
         .then_some(degrees)
         .ok_or("not a longitude from -180 to 180 degrees")
-}
-
-/// Loggers write 0, 0 until they have a fix.
-pub fn position(lat: f64, lon: f64) -> Option<Position> {
-    Position::from_degrees(lat, lon).filter(|position| (position.lat, position.lon) != (0, 0))
 }
 
 pub fn speed(value: f64, unit: SpeedUnit) -> Checked<Option<Speed>> {

@@ -45,7 +45,9 @@ impl SpeedCheck {
     pub fn add(&mut self, fix: &Fix) {
         let Some(speed) = fix.speed else { return };
         self.has_moved |= speed.0 > 0;
-        let Some(position) = fix.position else { return };
+        let Some(position) = fix.position.filter(|&it| it != Position::ZERO) else {
+            return;
+        };
         let now = Sample {
             time: fix.time,
             position,

@@ -182,7 +182,8 @@ fn position(lat: &str, north: &str, lon: &str, east: &str) -> Option<Option<Posi
     }
     let lat = quantity::latitude(degrees(lat, north, ["N", "S"])?).ok()?;
     let lon = quantity::longitude(degrees(lon, east, ["E", "W"])?).ok()?;
-    Some(quantity::position(lat, lon))
+    // A receiver may write zeros until it has a fix, and a clock.
+    Some(Position::from_degrees(lat, lon).filter(|&it| it != Position::ZERO))
 }
 
 /// From `dddmm.mmmm`.

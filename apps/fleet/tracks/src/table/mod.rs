@@ -9,7 +9,7 @@ mod units;
 use std::borrow::Cow;
 use std::ops::ControlFlow::{Break, Continue};
 
-use fleet_protocols::{Badge, Fix, Millis};
+use fleet_protocols::{Badge, Fix, Millis, Position};
 
 use crate::outcome::{Skipped, quoted};
 use crate::quantity;
@@ -127,7 +127,7 @@ impl Table<'_> {
             })?;
             fix.position = lat
                 .zip(lon)
-                .and_then(|(lat, lon)| quantity::position(lat, lon));
+                .and_then(|(lat, lon)| Position::from_degrees(lat, lon));
         }
         let mut speed =
             |field, unit| row.read(field, |cell| quantity::speed(numbers.small(cell)?, unit));
