@@ -38,7 +38,7 @@ pub fn run(shell: &Shell) -> Result<()> {
         });
         let ends = |job: ScopedJoinHandle<'_, _>| job.join().expect("it only runs commands");
         let tested = test_on_servers(shell);
-        tested.and(beside.map(ends).into_iter().collect())
+        tested.and(beside.map(ends).into_iter().collect::<Result<()>>())
     })?;
     test_clusters(shell)
 }
