@@ -34,6 +34,7 @@ pub struct Ticket(u64);
 pub struct Group {
     ticket: Ticket,
     bytes: Vec<u8>,
+    items: u32,
     is_closed: bool,
 }
 
@@ -64,6 +65,7 @@ impl Appender<'_> {
             self.log.has_news.notify_one();
         }
         item.write(&mut self.group.bytes);
+        self.group.items += 1;
         self.group.ticket
     }
 }
@@ -93,6 +95,7 @@ impl RawLog {
             queued: Mutex::new(Group {
                 ticket: Ticket(1),
                 bytes: Vec::new(),
+                items: 0,
                 is_closed: false,
             }),
             has_news: Condvar::new(),

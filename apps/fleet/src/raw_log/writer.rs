@@ -11,8 +11,10 @@ use rainband::kit::journal::Journal;
 use super::inbox::Arrival;
 use super::{RawLog, Retention, Ticket};
 
-/// Under load, more syncs than this would only cost time.
+/// Under load, more syncs than this would only cost time. A device that is alone, and waits for
+/// each answer, gets the next at once, as the pause is also at most so long for each item.
 const SYNC_EVERY: Duration = Duration::from_millis(8);
+const PAUSE_FOR_AN_ITEM: Duration = Duration::from_micros(200);
 const CHORES_EVERY: Duration = Duration::from_millis(200);
 /// So that a quiet log's messages do not outlast their retention by more.
 const LONGEST_SEGMENT: Duration = Duration::from_secs(3600);
@@ -51,7 +53,7 @@ impl Writer {
 
     pub(super) fn run(mut self) {
         let mut entry = Vec::new();
-        while let Some(ticket) = self.take_group(&mut entry) {
+        while let Some((ticket, items)) = self.take_group(&mut entry) {
             let started = Instant::now();
             // Nobody is answered meanwhile, so devices keep what they have.
             while !entry.is_empty()
@@ -74,20 +76,22 @@ impl Writer {
             if started >= self.next_chores {
                 self.do_chores();
             }
-            std::thread::sleep(SYNC_EVERY.saturating_sub(started.elapsed()));
+            let pause = SYNC_EVERY.min(PAUSE_FOR_AN_ITEM * items);
+            std::thread::sleep(pause.saturating_sub(started.elapsed()));
         }
     }
 
-    /// The group may be empty. `None` once the log is closed.
-    fn take_group(&self, entry: &mut Vec<u8>) -> Option<Ticket> {
+    /// Gives its ticket and its number of items, which may be none. `None` once the log is closed.
+    fn take_group(&self, entry: &mut Vec<u8>) -> Option<(Ticket, u32)> {
         let mut group = self.log.queued.lock();
         if group.bytes.is_empty() && !group.is_closed && self.arrival.is_none() {
             self.log.has_news.wait_until(&mut group, self.next_chores);
         }
         entry.clear();
         std::mem::swap(entry, &mut group.bytes);
-        let next = Ticket(group.ticket.0 + 1);
-        (!group.is_closed).then(|| std::mem::replace(&mut group.ticket, next))
+        let taken = (group.ticket, group.items);
+        (group.ticket, group.items) = (Ticket(group.ticket.0 + 1), 0);
+        (!group.is_closed).then_some(taken)
     }
 
     fn append(&mut self, entry: &[u8]) -> io::Result<()> {
