@@ -1,7 +1,5 @@
 //! Everything that must pass before a change goes in.
 
-use std::thread::ScopedJoinHandle;
-
 use anyhow::{Result, ensure};
 use rainband_services::storm;
 use xshell::{Shell, cmd};
@@ -31,16 +29,26 @@ pub fn run(shell: &Shell) -> Result<()> {
     test_pages(shell)?;
     test_on_real_data(shell)?;
     // The tests mostly wait, and on servers of their own.
-    std::thread::scope(|scope| {
-        let beside = [test_each_fault, build_the_rest].map(|job| {
-            let shell = shell.clone();
-            scope.spawn(move || job(&shell))
-        });
-        let ends = |job: ScopedJoinHandle<'_, _>| job.join().expect("it only runs commands");
-        let tested = test_on_servers(shell);
-        tested.and(beside.map(ends).into_iter().collect::<Result<()>>())
+    beside(shell, test_each_fault, || {
+        services::with(rainband_services::ALL, || {
+            // Not sooner, as the tests could not start while a build has the directory's lock.
+            beside(shell, build_the_rest, || test_on_servers(shell))
+        })
     })?;
     test_clusters(shell)
+}
+
+/// Runs `job` on another thread while `main` runs.
+fn beside(
+    shell: &Shell,
+    job: fn(&Shell) -> Result<()>,
+    main: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let own = shell.clone();
+    std::thread::scope(|scope| {
+        let job = scope.spawn(move || job(&own));
+        main().and(job.join().expect("it only runs commands"))
+    })
 }
 
 fn lint_rust(shell: &Shell) -> Result<()> {
@@ -107,7 +115,7 @@ fn test_on_servers(shell: &Shell) -> Result<()> {
         shell,
         "cargo test --workspace --no-fail-fast --tests server_ -- --ignored --test-threads=1"
     );
-    services::with(rainband_services::ALL, || Ok(tests.run()?))
+    Ok(tests.run()?)
 }
 
 /// Its output is shown only if it fails.
