@@ -85,8 +85,7 @@ impl Backfill {
                 wrong.map(|(count, first)| format!("{first} Left out for their dates: {count}"))
             }
         };
-        readings.sort_by(Reading::order);
-        readings.dedup();
+        Reading::sort_and_dedup(&mut readings);
         Ok(Self { readings, note })
     }
 

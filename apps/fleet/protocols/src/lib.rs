@@ -20,6 +20,7 @@ pub use description::describe;
 pub use dialogue::{Dialogue, Gate, MOST_FRAME_BYTES};
 pub use fix::{Alarm, Alarms, Badge, Fix, Millis, Position, Speed};
 pub use malformed::Malformed;
+pub use navigation::rounded;
 pub use protocol::{Format, Protocol};
 pub use settings::{Settings, SpeedUnit, parse_time_zone, time_zone_text};
 

@@ -24,6 +24,12 @@ impl Reading {
     pub fn order(&self, other: &Self) -> std::cmp::Ordering {
         self.fix.cmp(&other.fix)
     }
+
+    /// Of a fix that is there twice, the first stays.
+    pub fn sort_and_dedup(readings: &mut Vec<Self>) {
+        readings.sort_by(Self::order);
+        readings.dedup_by(|a, b| a.fix == b.fix);
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -75,6 +75,11 @@ impl InCompany {
     pub fn find(&self, store: &Edit<'_>) -> Result<Id> {
         store.require::<Company>(NOBODY, &self.company)
     }
+
+    pub fn list<T: Entity>(&self, scope: &Scope, columns: &str) -> Result<()> {
+        let store = scope.store()?;
+        scope.list::<T>(&store.view(), self.find(&store.view())?, columns)
+    }
 }
 
 pub fn calendar(store: &Edit<'_>, company: Id) -> Result<Calendar> {
@@ -171,12 +176,5 @@ impl Subject {
             let company = self.company.find(store)?;
             store.remove::<T>(company, &self.name, self.since.time(store, company)?)
         })
-    }
-}
-
-impl InCompany {
-    pub fn list<T: Entity>(&self, scope: &Scope, columns: &str) -> Result<()> {
-        let store = scope.store()?;
-        scope.list::<T>(&store.view(), self.find(&store.view())?, columns)
     }
 }

@@ -195,8 +195,7 @@ impl Messages {
         self.rows.into_iter().for_each(|row| out.emit_to(ROWS, row));
         for mut message in self.messages {
             if let News::Heard { readings, .. } = &mut message.news {
-                readings.sort_by(Reading::order);
-                readings.dedup_by(|a, b| a.fix == b.fix);
+                Reading::sort_and_dedup(readings);
             }
             out.emit(message);
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::track::{Held, Track, Tracker, announce, closed_records, fresh_readings, write};
+use super::track::{Held, Track, Tracker, closed_records, fresh_readings, write};
 use super::tuples::Row;
 use crate::analysis::{Key, Reading, Record};
 use crate::master::{Id, Profile, Stale};
@@ -75,8 +75,7 @@ impl<'a> Changes<'a> {
         stale.into_iter().chain(self.first_late_from(period)).min()
     }
 
-    /// Those of a period's late fixes that are not among the `known`, in order. Of one that has
-    /// come twice, the first counts.
+    /// Those of a period's late fixes that are not among the `known`, in order.
     fn new_readings(&self, period: Period, known: &[Reading]) -> Result<Vec<Reading>> {
         let mut late = Vec::new();
         self.late
@@ -85,8 +84,7 @@ impl<'a> Changes<'a> {
             .flatten()
             .try_for_each(|chunk| chunk.unpack(&mut late))?;
         late.retain(|reading| known.binary_search_by(|it| it.order(reading)).is_err());
-        late.sort_by(Reading::order);
-        late.dedup_by(|a, b| a.fix == b.fix);
+        Reading::sort_and_dedup(&mut late);
         Ok(late)
     }
 }
@@ -234,14 +232,10 @@ impl Refold {
             }
         }
 
-        let (owner, out) = (tracker.owner, &mut *tracker.out);
         for (key, old) in old {
-            match new.contains_key(&key) {
-                // It may have been another driver's.
-                true => announce(owner, &old, false, out),
-                false => write(owner, Row::Void, old, false, out),
-            }
+            tracker.supersede(old, new.contains_key(&key));
         }
+        let (owner, out) = (tracker.owner, &mut *tracker.out);
         new.into_values()
             .for_each(|new| write(owner, Row::Record, new, false, out));
     }

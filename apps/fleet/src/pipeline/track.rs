@@ -163,7 +163,8 @@ impl<'a> Tracker<'a> {
         held.retain(|held| !matches!(held, Held::Base(_) | Held::Fresh(_)) && keep(held));
         self.rebase();
     }
-    pub fn period(&self) -> Option<Period> {
+
+    fn period(&self) -> Option<Period> {
         let last = self.track.head.carry.last();
         last.map(|fix| Period::of(self.owner.vehicle, fix.time))
     }
@@ -234,10 +235,17 @@ impl<'a> Tracker<'a> {
         let open = self.track.head.carry.open_records().map(|it| it.key());
         let holding = Vec::from_iter(open.chain(closed.iter().map(Record::key)));
         for record in records {
-            match holding.contains(&record.key()) {
-                true => announce(self.owner, &record, false, self.out),
-                false => write(self.owner, Row::Void, record, false, self.out),
-            }
+            let has_successor = holding.contains(&record.key());
+            self.supersede(record, has_successor);
+        }
+    }
+
+    /// A record that another with its key replaces need not be voided, but it may have been
+    /// another driver's.
+    pub fn supersede(&mut self, old: Record, has_successor: bool) {
+        match has_successor {
+            true => announce(self.owner, &old, false, self.out),
+            false => write(self.owner, Row::Void, old, false, self.out),
         }
     }
 
@@ -399,7 +407,7 @@ pub fn write(
     out.emit(row(owner, record));
 }
 
-pub fn announce(owner: Owner, record: &Record, is_live: bool, out: &mut Output<Row>) {
+fn announce(owner: Owner, record: &Record, is_live: bool, out: &mut Output<Row>) {
     if let Record::Leg(leg) = record
         && leg.is_trip
         && leg.rules != DrivingRules::None

@@ -1,6 +1,6 @@
 //! From a file's numbers to a fix's. An `Err` continues a sentence about the value: "…, which is".
 
-use fleet_protocols::{Speed, SpeedUnit};
+use fleet_protocols::{Speed, SpeedUnit, rounded};
 
 pub type Checked<T> = Result<T, &'static str>;
 
@@ -47,8 +47,4 @@ pub fn heading(degrees: f64) -> Checked<Option<u16>> {
 
 pub fn altitude(metres: f64) -> Checked<i16> {
     rounded(metres).ok_or("not an altitude on a road")
-}
-
-pub fn rounded<T: TryFrom<i64>>(number: f64) -> Option<T> {
-    T::try_from(number.round() as i64).ok()
 }

@@ -9,7 +9,7 @@ mod units;
 use std::borrow::Cow;
 use std::ops::ControlFlow::{Break, Continue};
 
-use fleet_protocols::{Badge, Fix, Millis, Position};
+use fleet_protocols::{Badge, Fix, Millis, Position, rounded};
 
 use crate::outcome::{Skipped, quoted};
 use crate::quantity;
@@ -144,11 +144,11 @@ impl Table<'_> {
             quantity::altitude(numbers.large(cell)? * units.altitude.metres())
         })?;
         fix.rpm = row.read(Field::Rpm, |cell| {
-            quantity::rounded(numbers.large(cell)?).ok_or("not an engine's speed")
+            rounded(numbers.large(cell)?).ok_or("not an engine's speed")
         })?;
         if let Some(unit) = units.odometer {
             fix.odometer_m = row.read(Field::Odometer, |cell| {
-                quantity::rounded(numbers.large(cell)? * unit.metres())
+                rounded(numbers.large(cell)? * unit.metres())
                     .ok_or("not a distance from 0 to 4,294,967 km")
             })?;
         }
