@@ -18,6 +18,7 @@ use fleet_protocols::Fix;
 pub use options::{Column, DateOrder, Field, FileFormat, LengthUnit, Options};
 pub use outcome::{Error, Summary};
 use source::Source;
+pub use time::{DateFault, DateOrders, read_clock, split_at_clock};
 
 /// Calls `each` with the file's fixes, in its order. Some faults show only at the end of a file,
 /// such as a wrong unit of speed, so the fixes count only if this returns `Ok`.

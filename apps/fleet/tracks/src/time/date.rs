@@ -4,10 +4,24 @@ use jiff::civil::Date;
 
 use crate::DateOrder::{self, Dmy, Mdy, Ymd};
 
-/// The orders of day, month and year that a file may have.
-pub struct Orders(Vec<DateOrder>);
+/// Why a text gives no date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateFault {
+    /// It does not look like one.
+    UnknownForm,
+    /// Such as 30 February.
+    NoSuchDay,
+    /// It is another date in another order.
+    Either(Date, Date),
+    /// It does not fit the order that was given, or that other dates have shown.
+    NotInOrder(DateOrder),
+}
 
-impl Orders {
+/// The orders of day, month and year that a file may have.
+pub struct DateOrders(Vec<DateOrder>);
+
+impl DateOrders {
+    /// The given one, or else all.
     pub fn new(given: Option<DateOrder>) -> Self {
         Self(given.map_or_else(|| vec![Dmy, Mdy, Ymd], |order| vec![order]))
     }
@@ -24,27 +38,22 @@ impl Orders {
         self.0.len() > 1
     }
 
-    pub fn parse(&self, text: &str) -> Result<Date, String> {
+    /// The date that `text` is in all of the orders that it fits.
+    pub fn parse(&self, text: &str) -> Result<Date, DateFault> {
         let Some(parts) = Parts::of(text) else {
-            return text.parse().map_err(|_| super::UNKNOWN_FORM.to_owned());
+            return text.parse().map_err(|_| DateFault::UnknownForm);
         };
         if let Some(order) = parts.own_order() {
-            return parts
-                .date(order)
-                .ok_or_else(|| "no day in the calendar".to_owned());
+            return parts.date(order).ok_or(DateFault::NoSuchDay);
         }
         let mut dates = self.0.iter().filter_map(|&order| parts.date(order));
         match (dates.next(), self.0.as_slice()) {
             (Some(date), _) => match dates.find(|&other| other != date) {
                 None => Ok(date),
-                Some(other) => Err(format!(
-                    "either {date} or {other}; give --date-order dmy, mdy or ymd"
-                )),
+                Some(other) => Err(DateFault::Either(date, other)),
             },
-            (None, [Dmy]) => Err("no date in the order day, month, year (--date-order)".into()),
-            (None, [Mdy]) => Err("no date in the order month, day, year (--date-order)".into()),
-            (None, [Ymd]) => Err("no date in the order year, month, day (--date-order)".into()),
-            (None, _) => Err("no day in the calendar".into()),
+            (None, &[order]) => Err(DateFault::NotInOrder(order)),
+            (None, _) => Err(DateFault::NoSuchDay),
         }
     }
 }

@@ -8,15 +8,15 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
-use crate::Options;
-use date::Orders;
+use crate::{DateOrder, Options};
+pub use date::{DateFault, DateOrders};
 
 const UNKNOWN_FORM: &str = "not a date and time in a known form; describe it with --time-format";
 
 /// Reads the times of one file, in its order.
 pub struct TimeReader<'a> {
     format: Option<&'a str>,
-    orders: Orders,
+    orders: DateOrders,
     zone: Option<TimeZone>,
     has_assumed_utc: bool,
     last: Option<Millis>,
@@ -26,7 +26,7 @@ impl<'a> TimeReader<'a> {
     pub fn new(options: &'a Options) -> Self {
         Self {
             format: options.time_format.as_deref(),
-            orders: Orders::new(options.date_order),
+            orders: DateOrders::new(options.date_order),
             zone: options.time_zone.clone(),
             has_assumed_utc: false,
             last: None,
@@ -40,7 +40,8 @@ impl<'a> TimeReader<'a> {
 
     /// Learns the order of day and month. Returns whether more of the file's times could tell more.
     pub fn preview(&mut self, text: &str) -> bool {
-        self.format.is_none() && split(text).is_some_and(|(date, _)| self.orders.narrow(date))
+        self.format.is_none()
+            && split_at_clock(text).is_some_and(|(date, _)| self.orders.narrow(date))
     }
 
     pub fn read(&mut self, text: &str) -> Result<Millis, String> {
@@ -80,7 +81,7 @@ impl<'a> TimeReader<'a> {
         if text.bytes().take_while(u8::is_ascii_digit).count() == "45000".len() {
             return Err("perhaps a spreadsheet's count of days; save it as a date and time".into());
         }
-        let Some((date, clock)) = split(text) else {
+        let Some((date, clock)) = split_at_clock(text) else {
             let is_compact = text.len() == 14 && is_digits(text);
             let compact = DateTime::strptime("%Y%m%d%H%M%S", text)
                 .ok()
@@ -90,7 +91,7 @@ impl<'a> TimeReader<'a> {
         if date.is_empty() {
             return Err("a time with no date; name the dates with --column date=HEADER".into());
         }
-        let date = self.orders.parse(date)?;
+        let date = self.orders.parse(date).map_err(explain)?;
         let (time, offset) = read_clock(clock).ok_or(UNKNOWN_FORM)?;
         Ok((date.to_datetime(time), offset))
     }
@@ -122,9 +123,23 @@ impl<'a> TimeReader<'a> {
     }
 }
 
+fn explain(fault: DateFault) -> String {
+    let order = match fault {
+        DateFault::UnknownForm => return UNKNOWN_FORM.to_owned(),
+        DateFault::NoSuchDay => return "no day in the calendar".to_owned(),
+        DateFault::Either(date, other) => {
+            return format!("either {date} or {other}; give --date-order dmy, mdy or ymd");
+        }
+        DateFault::NotInOrder(DateOrder::Dmy) => "day, month, year",
+        DateFault::NotInOrder(DateOrder::Mdy) => "month, day, year",
+        DateFault::NotInOrder(DateOrder::Ymd) => "year, month, day",
+    };
+    format!("no date in the order {order} (--date-order)")
+}
+
 /// Whether `text` is a time that needs no date from elsewhere.
 pub fn has_date(text: &str) -> bool {
-    match split(text) {
+    match split_at_clock(text) {
         Some((date, _)) => !date.is_empty(),
         None => unix_time(text).is_some() || text.len() >= "20240102030405".len(),
     }
@@ -155,8 +170,8 @@ fn thousandths(digits: &str) -> Millis {
         .sum()
 }
 
-/// Into the date, which may be empty, and all from the hour on.
-fn split(text: &str) -> Option<(&str, &str)> {
+/// Splits a time into the date, which may be empty, and all from the hour on.
+pub fn split_at_clock(text: &str) -> Option<(&str, &str)> {
     let (up_to_hour, _) = text.split_once(':')?;
     let date = up_to_hour.trim_end_matches(|c: char| c.is_ascii_digit());
     Some((
@@ -165,8 +180,8 @@ fn split(text: &str) -> Option<(&str, &str)> {
     ))
 }
 
-/// Such as `9:05`, `09:05:07.25`, `9:05:07 PM` or `09:05:07 UTC+02:00`.
-fn read_clock(text: &str) -> Option<(Time, Option<Offset>)> {
+/// Reads a time of day such as `9:05`, `09:05:07.25`, `9:05:07 PM` or `09:05:07 UTC+02:00`.
+pub fn read_clock(text: &str) -> Option<(Time, Option<Offset>)> {
     let is_of_clock = |c: char| c.is_ascii_digit() || matches!(c, ':' | '.' | ',');
     let (clock, rest) = text.split_at(text.find(|c| !is_of_clock(c)).unwrap_or(text.len()));
     let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, ""));
