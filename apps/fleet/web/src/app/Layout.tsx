@@ -4,9 +4,10 @@ import type { ComponentChildren } from "preact";
 import type { Company } from "../api/types.ts";
 import { common } from "../i18n/common.ts";
 import { toastError } from "../ui/toast.tsx";
+import { Bell } from "../warnings/Bell.tsx";
 import logo from "./logo.svg";
 import { address, navigate } from "./router.ts";
-import { can, companies, homeCompany, logOut } from "./session.ts";
+import { can, companies, currentCompany, homeCompany, logOut } from "./session.ts";
 import { words } from "./words.ts";
 
 export function Layout({ children }: { children: ComponentChildren }) {
@@ -20,6 +21,7 @@ export function Layout({ children }: { children: ComponentChildren }) {
         </a>
         {company && <CompanyChoice company={company} />}
         <div class="top-bar-end">
+          {currentCompany.value && <Bell key={currentCompany.value.id} />}
           {can("operator") && <NavLink path="/operator" icon={Building2} label={words.operator} />}
           <NavLink path="/account" icon={CircleUser} label={words.account} />
           <button type="button" class="nav-link" title={words.logOut} onClick={() => logOut().catch(toastError)}>

@@ -7,4 +7,10 @@ export const publicRoutes: Route[] = [{ path: "/login", load: async () => (await
 export const userRoutes: Route[] = [];
 
 /** Under `#/c/{company}`. */
-export const companyRoutes: Route[] = [];
+export const companyRoutes: Route[] = [
+  { path: "/live", load: async () => (await import("../live/LivePage.tsx")).LivePage },
+  { path: "/vehicles", load: async () => (await import("../day/VehiclesPage.tsx")).VehiclesPage },
+  { path: "/vehicles/:vehicle/:date?", load: async () => (await import("../day/DayPage.tsx")).DayPage },
+  { path: "/drivers", load: async () => (await import("../drivers/RankingPage.tsx")).RankingPage },
+  { path: "/drivers/:driver", load: async () => (await import("../drivers/DriverPage.tsx")).DriverPage },
+];

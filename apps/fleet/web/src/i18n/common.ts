@@ -14,6 +14,7 @@ export const common = defineWords({
   loading: ["Loading…", "読み込み中…", "加载中…"],
   showMore: ["Show more", "さらに表示", "显示更多"],
   noMatch: ["Nothing matches", "該当するものはありません", "没有匹配的结果"],
+  typeForMore: ["Type to find more", "入力して絞り込めます", "输入以查找更多"],
   all: ["All", "すべて", "全部"],
   name: ["Name", "名前", "名称"],
   email: ["Email", "メールアドレス", "邮箱"],

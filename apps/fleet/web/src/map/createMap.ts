@@ -15,6 +15,8 @@ export type FleetMap = Frame & {
   ol: OlMap;
   /** Shows all of an extent in the map's coordinates. A map that is hidden does so when it appears. */
   fit(extent: Extent, options?: { duration?: number; maxZoom?: number }): void;
+  /** Names what the pointer is over, and shows that it can be clicked. */
+  pointAt(title: string | undefined): void;
 };
 
 function graticule() {
@@ -54,5 +56,9 @@ export function createMap(target: HTMLElement, tiles: Tiles | null): FleetMap {
     const margin = Math.min(64, width / 8, height / 8);
     view.fit(extent, { padding: [margin, margin, margin, margin], maxZoom: 16, ...options });
   };
-  return { ...createFrame(tiles?.is_gcj02 ?? false), ol, fit };
+  function pointAt(title: string | undefined) {
+    target.title = title ?? "";
+    target.style.cursor = title ? "pointer" : "";
+  }
+  return { ...createFrame(tiles?.is_gcj02 ?? false), ol, fit, pointAt };
 }

@@ -16,6 +16,12 @@ export type Column<Row> = {
   sortBy?: (row: Row) => string | number | null | undefined;
 };
 
+type Figure = number | null | undefined;
+
+export function numberColumn<Row>(title: string, read: (row: Row) => Figure, format: (value: Figure) => string): Column<Row> {
+  return { title, kind: "number", sortBy: read, cell: (row) => format(read(row)) };
+}
+
 type Props<Row> = {
   label: string;
   columns: Column<Row>[];

@@ -11,6 +11,7 @@ function mediaSignal(query: string) {
 
 export const isDark = mediaSignal("screen and (prefers-color-scheme: dark)");
 export const isPhone = mediaSignal("(width < 720px)");
+export const isWide = mediaSignal("(width >= 1280px)");
 
 const tokens = new Map<string, string>();
 

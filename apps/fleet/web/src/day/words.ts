@@ -1,0 +1,32 @@
+import { defineWords } from "../i18n/language.ts";
+
+export const words = defineWords({
+  workSheet: ["Work sheet", "運転日報", "行车日报"],
+  noRecords: ["Nothing was recorded on this day", "この日の記録はありません", "这一天没有记录"],
+  noRecordsDetail: [
+    "The vehicle sent no position. New ones can take a minute to appear here.",
+    "車両から位置が届いていません。新しい位置の表示には1分ほどかかることがあります。",
+    "车辆未发送位置。新的位置最多需要一分钟才会显示。",
+  ],
+  atWork: ["At work", "稼働時間帯", "工作时段"],
+  route: ["Route", "走行経路", "行驶轨迹"],
+  play: ["Play", "再生", "播放"],
+  pause: ["Pause", "一時停止", "暂停"],
+  playSpeed: ["Playback speed", "再生速度", "播放速度"],
+  noData: ["No data", "データなし", "无数据"],
+  legs: ["Trips and stops", "走行と停車", "行程与停车"],
+  noLegs: ["No trips", "走行はありません", "没有行程"],
+  trip: ["Trip", "走行", "行程"],
+  stop: (number: number) => [`Stop ${number}`, `停車 ${number}`, `停车 ${number}`],
+  upTo: (speed: string) => [`up to ${speed}`, `最高 ${speed}`, `最高 ${speed}`],
+  tachograph: ["Tachograph", "タコグラフ", "行驶记录曲线"],
+  zoomHint: ["Drag to zoom in, click to go there", "ドラッグで拡大、クリックでその時刻へ", "拖动可放大，点击可跳转"],
+  zoomIn: ["Zoom in on the time", "時間軸を拡大", "放大时间轴"],
+  zoomOut: ["Zoom out of the time", "時間軸を縮小", "缩小时间轴"],
+  wholeDay: ["Whole day", "全体", "全天"],
+  rpm: ["Engine speed", "エンジン回転数", "发动机转速"],
+  speedHistogram: ["Time at each speed", "速度分布", "速度分布"],
+  rpmHistogram: ["Time at each engine speed", "エンジン回転数分布", "转速分布"],
+  visits: ["Zone visits", "エリア滞在", "区域停留"],
+  show: ["Show on the map", "地図で表示", "在地图上显示"],
+});
