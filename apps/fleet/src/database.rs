@@ -1,4 +1,4 @@
-//! What the two SQLite files have in common: migrations, and answers as JSON.
+//! What the SQLite files have in common: migrations, and answers by their columns' names.
 
 use std::path::Path;
 use std::time::Duration;
@@ -6,6 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, TransactionBehavior};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::time::to_timestamp;
@@ -15,6 +17,7 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     let open = || {
         let mut db = Connection::open(path)?;
         db.busy_timeout(Duration::from_secs(30))?;
+        db.set_prepared_statement_cache_capacity(64);
         db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
         if version(&db)? != migrations.len() {
             migrate(&mut db, migrations)?;
@@ -45,15 +48,38 @@ fn migrate(db: &mut Connection, migrations: &[&str]) -> Result<()> {
 /// A row of an answer, by its columns' names.
 pub type Object = Map<String, Value>;
 
-/// A column's name says what it holds: `…time` a time, `is_…` a truth, and `…histogram` JSON.
-pub fn select(db: &Connection, query: &str, parameters: impl Params) -> Result<Vec<Object>> {
+/// A column's name says what it holds: `…time` a time, `is_…` a truth, and `…histogram` and
+/// `…json` JSON.
+pub fn select<T: DeserializeOwned>(
+    db: &Connection,
+    query: &str,
+    parameters: impl Params,
+) -> Result<Vec<T>> {
     let mut statement = db.prepare_cached(query)?;
     let names = Vec::from_iter(statement.column_names().map(String::from));
     let rows = statement.query_and_then(parameters, |row| {
         let cell = |(at, name): (usize, &String)| Ok((name.clone(), json(name, row.get_ref(at)?)?));
-        names.iter().enumerate().map(cell).collect()
+        let object: Result<Object> = names.iter().enumerate().map(cell).collect();
+        Ok(serde_json::from_value(object?.into())?)
     })?;
     rows.collect()
+}
+
+/// The first row of an answer.
+pub fn select_one<T: DeserializeOwned>(
+    db: &Connection,
+    query: &str,
+    parameters: impl Params,
+) -> Result<Option<T>> {
+    Ok(select(db, query, parameters)?.into_iter().next())
+}
+
+/// The stored form of a variant that has no fields.
+pub fn word(variant: impl Serialize) -> String {
+    serde_json::json!(variant)
+        .as_str()
+        .unwrap_or_default()
+        .into()
 }
 
 fn json(name: &str, cell: ValueRef<'_>) -> Result<Value> {
@@ -63,7 +89,9 @@ fn json(name: &str, cell: ValueRef<'_>) -> Result<Value> {
         ValueRef::Integer(truth) if name.starts_with("is_") => (truth != 0).into(),
         ValueRef::Integer(number) => number.into(),
         ValueRef::Real(number) => number.into(),
-        ValueRef::Text(text) if name.ends_with("histogram") => serde_json::from_slice(text)?,
+        ValueRef::Text(text) if name.ends_with("histogram") || name.ends_with("json") => {
+            serde_json::from_slice(text)?
+        }
         ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
     })
 }

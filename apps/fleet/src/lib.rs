@@ -4,11 +4,19 @@
 
 pub mod time;
 
+pub mod language;
+
+pub mod words;
+
+pub mod refusal;
+
 mod database;
 
 pub mod master;
 
 pub mod analysis;
+
+pub mod office;
 
 pub mod records;
 
@@ -19,5 +27,7 @@ mod pipeline;
 pub mod gateway;
 
 pub mod service;
+
+pub mod web;
 
 pub mod commands;

@@ -20,7 +20,7 @@ use crate::time::now;
 /// The one process that writes to a data directory has this.
 pub struct Service {
     keeper: Keeper,
-    master: Arc<Master>,
+        pub master: Arc<Master>,
     data: Box<Path>,
 }
 

@@ -4,6 +4,8 @@ use std::time::{Duration, SystemTime};
 
 pub use fleet_protocols::Millis;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub const SECOND: Millis = 1000;
 pub const MINUTE: Millis = 60 * SECOND;
@@ -41,4 +43,19 @@ pub fn to_timestamp(time: Millis) -> Timestamp {
 
 pub fn seconds(length: Millis) -> f64 {
     length as f64 / SECOND as f64
+}
+
+/// A time, as RFC 3339 text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[schema(value_type = String, format = DateTime)]
+pub struct Moment(pub Timestamp);
+
+impl Moment {
+    pub fn at(time: Millis) -> Self {
+        Self(to_timestamp(time))
+    }
+
+    pub fn millis(self) -> Millis {
+        self.0.as_millisecond()
+    }
 }

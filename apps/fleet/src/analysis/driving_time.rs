@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use fleet_protocols::Position;
 
-use super::{Kind, Violation};
+use super::{Kind, SILENCE, Violation};
 use crate::master::{DrivingRules, Id, NOBODY};
 use crate::time::{DAY, HOUR, MINUTE, Millis, WEEK};
 
@@ -57,18 +57,60 @@ pub fn window_of(week: Millis) -> Range<Millis> {
     week - CONTEXT..week + WEEK + CONTEXT
 }
 
-/// `stints` are those of its window, in the order of their starts.
-pub fn judge_week(week: Millis, stints: &[Stint]) -> Verdict {
-    // Nobody drives two vehicles at once, whatever the shifts say.
+/// Nobody drives two vehicles at once, whatever the shifts say.
+fn without_overlaps(stints: impl IntoIterator<Item = Stint>) -> Vec<Stint> {
     let mut reached = Millis::MIN;
-    let stints = Vec::from_iter(stints.iter().filter_map(|&stint| {
+    Vec::from_iter(stints.into_iter().filter_map(|stint| {
         let start = stint.start.max(reached);
         reached = reached.max(stint.end);
         (start < stint.end).then_some(Stint { start, ..stint })
-    }));
-    let mut violations = Vec::new();
-    let leeway =
-        judge_stretches(&stints, &mut violations).min(judge_duties(&stints, &mut violations));
+    }))
+}
+
+/// How long a driver may drive on. Less than 0 is over the limit.
+pub struct TimeLeft {
+    pub rules: DrivingRules,
+    pub is_driving: bool,
+    pub until_break: Millis,
+    /// Without the extensions that some days may have.
+    pub today: Millis,
+}
+
+impl TimeLeft {
+    /// Stints that started longer ago have no bearing on it.
+    pub const LOOKS_BACK: Millis = CONTEXT;
+}
+
+/// `stints` are in the order of their starts.
+pub fn time_left(stints: &[Stint], now: Millis) -> Option<TimeLeft> {
+    let last = *stints.iter().max_by_key(|it| it.end)?;
+    // A trip is written some time after it was driven.
+    let is_driving = last.is_ongoing && now - last.end < SILENCE;
+    // To set off at this instant is what makes the present pause count.
+    let now = now.max(last.end);
+    let next = Stint {
+        start: if is_driving { last.end } else { now },
+        end: now + 1,
+        ..last
+    };
+    let (stints, ignored) = (
+        without_overlaps(stints.iter().copied().chain([next])),
+        &mut Vec::new(),
+    );
+    Some(TimeLeft {
+        rules: last.rules,
+        is_driving,
+        until_break: judge_stretches(&stints, ignored) + 1,
+        today: judge_duties(&stints, ignored) + 1,
+    })
+}
+
+/// `stints` are those of its window, in the order of their starts.
+pub fn judge_week(week: Millis, stints: &[Stint]) -> Verdict {
+    let (stints, mut violations) = (without_overlaps(stints.iter().copied()), Vec::new());
+    // The next stretch may come under the stricter rules.
+    let stretch = judge_stretches(&stints, &mut violations).min(4 * HOUR);
+    let leeway = stretch.min(judge_duties(&stints, &mut violations));
     violations.retain(|(_, violation)| week_of(violation.start) == week);
     Verdict { violations, leeway }
 }
@@ -183,7 +225,7 @@ fn judge_stretches(stints: &[Stint], violations: &mut Vec<(Id, Violation)>) -> M
             limit,
             [driven(stretch), limit],
         ));
-        leeway = (limit - driven(stretch)).min(4 * HOUR);
+        leeway = limit - driven(stretch);
     }
     leeway
 }
@@ -217,7 +259,12 @@ fn judge_duties(stints: &[Stint], violations: &mut Vec<(Id, Violation)>) -> Mill
             let mean = (today + yesterday.min(beside(duties.get(at + 1)))) / 2;
             excess(Kind::DailyDriving, duty, 0, [mean, DAILY_LIMIT]).filter(|_| mean > DAILY_LIMIT)
         });
-        leeway = (DAILY_LIMIT - today).min(2 * DAILY_LIMIT - yesterday - today);
+        let owed = if stints.iter().all(|it| it.rules == DrivingRules::Eu) {
+            0
+        } else {
+            (yesterday - DAILY_LIMIT).max(0)
+        };
+        leeway = DAILY_LIMIT - today - owed;
     }
     leeway
 }

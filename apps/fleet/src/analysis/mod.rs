@@ -13,12 +13,14 @@ mod legs;
 mod motion;
 mod record;
 mod rules;
+mod score;
 mod seat;
 mod tallies;
 
 pub use carry::{Carry, Reading};
-pub use driving_time::{Stint, Verdict, judge_week, weeks_around, window_of};
+pub use driving_time::{Stint, TimeLeft, Verdict, judge_week, time_left, weeks_around, window_of};
 pub use record::{Activity, Counts, Hour, Interval, Key, Kind, Leg, Record, Sheet, Violation};
+pub use score::{Conduct, Score};
 
 use crate::time::{MINUTE, Millis};
 

@@ -1,6 +1,6 @@
 //! Devices.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use fleet_protocols::{Protocol, Settings, SpeedUnit};
 use jiff::tz::TimeZone;
@@ -48,11 +48,7 @@ pub struct Identity {
 
 impl Identity {
     fn name(&self) -> Result<String> {
-        let identity = self
-            .protocol
-            .identity(&self.identity)
-            .map_err(|cause| anyhow!(cause))?;
-        Ok(Device::name(self.protocol, &identity))
+        Device::checked_name(self.protocol, &self.identity)
     }
 
     /// That of the vehicle that it is in now.
@@ -60,13 +56,7 @@ impl Identity {
         let id = store
             .find::<Device>(NOBODY, &self.name()?)?
             .unwrap_or(NOBODY);
-        let vehicle = store
-            .version::<Device>(id, now())?
-            .unwrap_or_default()
-            .vehicle;
-        Ok(store
-            .describe(vehicle)?
-            .map_or(NOBODY, |(company, _)| company))
+        Ok(store.company_of_device(id)?.unwrap_or(NOBODY))
     }
 }
 
@@ -98,7 +88,7 @@ impl SettingOptions {
 
 impl Devices {
     pub fn run(self, scope: &Scope) -> Result<()> {
-        let mut store = scope.store()?;
+        let store = scope.store()?;
         match self {
             Self::Set {
                 device,
@@ -137,7 +127,7 @@ impl Devices {
             }),
             Self::List => {
                 let (store, mut rows) = (store.view(), Vec::new());
-                for (name, device) in store.list::<Device>(NOBODY, now())? {
+                for (_, name, device) in store.list::<Device>(NOBODY, now())? {
                     let company = store
                         .describe(store.describe(device.vehicle)?.map_or(NOBODY, |it| it.0))?;
                     let row = rows.push_mut(describe(&store, &name, &device)?);
@@ -145,20 +135,10 @@ impl Devices {
                 }
                 scope.print(&rows, "name company vehicle time_zone speed_unit model")
             }
-            Self::Unknown => {
-                let (store, mut rows) = (store.view(), Vec::new());
-                for row in Reports::open(&scope.data)?.unknown_devices()? {
-                    let id =
-                        store.find::<Device>(NOBODY, row["device"].as_str().unwrap_or_default())?;
-                    if store
-                        .version::<Device>(id.unwrap_or(NOBODY), now())?
-                        .is_none()
-                    {
-                        rows.push(row);
-                    }
-                }
-                scope.print(&rows, "device address time")
-            }
+            Self::Unknown => scope.print(
+                &Reports::open(&scope.data)?.unknown_devices()?,
+                "device address time",
+            ),
             Self::Faults => scope.print(
                 &Reports::open(&scope.data)?.device_faults()?,
                 "device time kind cause",

@@ -6,6 +6,7 @@ mod print;
 mod reports;
 mod run;
 mod scope;
+mod users;
 mod vehicles;
 mod zones;
 
@@ -40,7 +41,7 @@ struct Line {
 #[derive(Subcommand)]
 enum Command {
     /// Take devices' messages and keep the records, until Ctrl-C
-    Serve(run::Serve),
+    Serve(Box<run::Serve>),
     /// Register simulated vehicles, and drive them against a service that is running
     Simulate(fleet_simulator::Options),
     /// Send a recorded drive through the analysis: GPX, NMEA or CSV
@@ -70,6 +71,11 @@ enum Command {
     /// Danger zones, speed limits, and places whose visits are recorded
     #[command(subcommand)]
     Zone(zones::Zones),
+    /// Those who log in to the pages
+    #[command(subcommand)]
+    User(users::Users),
+    /// Print the API's OpenAPI document
+    Openapi,
 }
 
 impl Command {
@@ -87,6 +93,8 @@ impl Command {
             Self::Driver(it) => it.run(scope),
             Self::Shift(it) => it.run(scope),
             Self::Zone(it) => it.run(scope),
+            Self::User(it) => it.run(scope),
+            Self::Openapi => print::json(&crate::web::document()),
         }
     }
 }

@@ -1,12 +1,11 @@
 //! Drivers and their shifts.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use fleet_protocols::Badge;
 
-use super::scope::{InCompany, Scope, Subject, When, calendar};
-use crate::master::{Driver, Edit, Id, Shift, Vehicle};
-use crate::time::{ALWAYS, Millis, now, to_timestamp};
+use super::scope::{InCompany, Scope, Subject};
+use crate::master::{BadgeBook, Driver, Edit, Id, Shift, Vehicle, When};
+use crate::time::{ALWAYS, Millis, to_timestamp};
 
 #[derive(Subcommand)]
 pub enum Drivers {
@@ -30,24 +29,8 @@ impl Drivers {
             Self::Set { subject, badge } => {
                 subject.set(scope, |driver: &mut Driver, store, company| {
                     let Some(badges) = &badge else { return Ok(()) };
-                    driver.badges = badges
-                        .iter()
-                        .filter(|it| !it.trim().is_empty())
-                        .cloned()
-                        .collect();
-                    let is_taken = |text: &&String| {
-                        driver
-                            .badges
-                            .iter()
-                            .any(|it| Badge::of(it) == Badge::of(text))
-                    };
-                    for (name, other) in store.list::<Driver>(company, now())? {
-                        if let Some(taken) = other.badges.iter().find(is_taken)
-                            && name != subject.name.trim()
-                        {
-                            bail!("{name} has the badge {taken}; take it away there first");
-                        }
-                    }
+                    driver.badges =
+                        BadgeBook::open(store, company)?.assign(&subject.name, badges)?;
                     Ok(())
                 })
             }
@@ -94,7 +77,7 @@ impl ShiftKey {
     fn find(&self, store: &Edit<'_>) -> Result<(Id, Id, Millis)> {
         let company = self.company.find(store)?;
         let vehicle = store.require::<Vehicle>(company, &self.vehicle)?;
-        Ok((company, vehicle, self.start.by(&calendar(store, company)?)?))
+        Ok((company, vehicle, self.start.by(&store.calendar(company)?)?))
     }
 }
 
@@ -104,28 +87,18 @@ impl Shifts {
             Self::Set { key, driver, end } => scope.store()?.edit(|store| {
                 let (company, vehicle, start_time) = key.find(store)?;
                 let end_time = end
-                    .map(|end| end.by(&calendar(store, company)?))
+                    .map(|end| end.by(&store.calendar(company)?))
                     .transpose()?;
-                ensure!(
-                    end_time.is_none_or(|end| end > start_time),
-                    "a shift must end after its start"
-                );
                 let driver = store.require::<Driver>(company, &driver)?;
-                let change = |shift: &mut Shift| {
-                    *shift = Shift {
-                        vehicle,
-                        driver,
-                        start_time,
-                        end_time,
-                    };
-                    Ok(())
-                };
                 store
-                    .set(
+                    .set_shift(
                         company,
-                        &Shift::name(vehicle, start_time),
-                        Some(ALWAYS),
-                        change,
+                        &Shift {
+                            vehicle,
+                            driver,
+                            start_time,
+                            end_time,
+                        },
                     )
                     .map(drop)
             }),

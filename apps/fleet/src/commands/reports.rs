@@ -1,16 +1,17 @@
 //! The commands that read a company's records.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use jiff::civil;
 
-use super::scope::{InCompany, Scope, calendar};
+use super::scope::{InCompany, Scope};
 use crate::master::{Master, NOBODY, Vehicle};
-use crate::records::{Filter, History, Reports, Rollup};
-use crate::time::now;
+use crate::records::{Filter, History, Reports, Rollup, Which};
 
+const SHEETS: &str = "date vehicle driver start_time end_time distance_km driving_s idling_s \
+    break_s top_speed_kmh fuel_l";
+const VIOLATIONS: &str =
+    "start_time end_time vehicle driver kind zone peak threshold is_late is_withdrawn";
 const COUNTS: &str = "vehicle driver distance_km driving_s speeding_s speeding harsh_acceleration \
     harsh_braking harsh_cornering idling over_rev danger_zone alarms";
 
@@ -62,11 +63,10 @@ impl Selection {
             .as_ref()
             .map_or(Ok(NOBODY), |it| store.require::<Vehicle>(company, it))?;
         Ok(Filter {
-            company,
             vehicle,
-            calendar: calendar(&store, company)?,
             from,
             to,
+            ..Filter::all_of(company, store.calendar(company)?)
         })
     }
 }
@@ -76,24 +76,28 @@ impl Command {
         let (store, reports) = (scope.store()?, Reports::open(&scope.data)?);
         match self {
             Self::Status(company) => {
-                let company = company.find(&store.view())?;
-                let listed = store.view().list::<Vehicle>(company, now())?;
-                let listed = HashSet::<_>::from_iter(listed.iter().map(|(name, _)| name.as_str()));
-                let mut rows = reports.status(company)?;
-                rows.retain(|row| row["vehicle"].as_str().is_some_and(|name| listed.contains(name)));
+                let rows = reports.status(company.find(&store.view())?)?;
                 scope.print(&rows, "vehicle status driver time lat lon speed_kmh")
             }
-            Self::Report(it) => scope.print(
-                &reports.work_sheets(&it.filter(scope)?)?,
-                "date vehicle driver start_time end_time distance_km driving_s idling_s break_s top_speed_kmh fuel_l",
-            ),
-            Self::Violations(it) => scope.print(
-                &reports.violations(&it.filter(scope)?)?,
-                "start_time end_time vehicle driver kind zone peak threshold is_late is_withdrawn",
-            ),
-            Self::Visits(it) => {
-                scope.print(&reports.visits(&it.filter(scope)?)?, "start_time end_time vehicle driver zone is_ongoing")
+            Self::Report(it) => {
+                let mut sheets = reports.work_sheets(&it.filter(scope)?, None, usize::MAX)?;
+                sheets
+                    .sort_by_cached_key(|it| (it.date.clone(), it.vehicle.clone(), it.start_time));
+                scope.print(&sheets, SHEETS)
             }
+            Self::Violations(it) => {
+                let which = Which {
+                    withdrawn_too: true,
+                    ..Which::default()
+                };
+                let mut rows = reports.violations(&it.filter(scope)?, which, None, usize::MAX)?;
+                rows.sort_by_cached_key(|it| (it.start_time, it.vehicle.clone(), it.kind.clone()));
+                scope.print(&rows, VIOLATIONS)
+            }
+            Self::Visits(it) => scope.print(
+                &reports.visits(&it.filter(scope)?)?,
+                "start_time end_time vehicle driver zone is_ongoing",
+            ),
             Self::Counts { selection, by } => {
                 let rows = reports.counts(by, &selection.filter(scope)?)?;
                 scope.print(&rows, &format!("{} {COUNTS}", by.field()))
@@ -103,7 +107,11 @@ impl Command {
                 ensure!(filter.vehicle != NOBODY, "name a vehicle, with --vehicle");
                 let profile = Master::open(&scope.data)?.read().profile(filter.vehicle);
                 let profile = profile.context("the master data lacks the vehicle")?;
-                let points = History::open(&scope.data)?.tachograph(filter.vehicle, &profile, &filter.times())?;
+                let points = History::open(&scope.data)?.tachograph(
+                    filter.vehicle,
+                    &profile,
+                    &filter.times(),
+                )?;
                 scope.print(&points, "time speed_kmh distance_km rpm lat lon activity")
             }
         }

@@ -10,8 +10,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use fleet_notices::MailOptions;
 use fleet_protocols::{Protocol, Settings};
 use rainband::ConsoleOptions;
+use serde::Serialize;
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
@@ -24,6 +26,7 @@ use crate::master::{Class, Company, Device, Driver, DrivingRules, NOBODY, Store,
 use crate::raw_log::Retention;
 use crate::service::{Backfill, Service};
 use crate::time::ALWAYS;
+use crate::web::{Entrances, Web, WebOptions};
 
 /// A process that has just been killed may hold the directory for a moment.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -41,6 +44,19 @@ pub struct Serve {
     retention: Retention,
     #[command(flatten)]
     console: ConsoleOptions,
+    #[command(flatten)]
+    web: WebOptions,
+    #[command(flatten)]
+    mail: MailOptions,
+}
+
+/// The line that `serve` prints when it is ready.
+#[derive(Serialize)]
+struct Ready {
+    #[serde(flatten)]
+    gateway: Addresses,
+    #[serde(flatten)]
+    web: Option<Entrances>,
 }
 
 impl Serve {
@@ -58,7 +74,8 @@ impl Serve {
             );
             std::thread::sleep(POLL_EVERY);
         };
-        let console = self.console.open()?;
+        let (console, listener, mailer) =
+            (self.console.open()?, self.web.listen()?, self.mail.open()?);
         let must_stop = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
             // The second one ends the process, which loses nothing either.
@@ -68,11 +85,29 @@ impl Serve {
         let running = service.topology().start()?;
         let _console = console.serve(&running);
         let (gateway, run) = (service.listen(self.addresses)?, running.control());
-        writeln!(std::io::stdout(), "{}", json!(gateway.addresses))?;
+        let web = listener
+            .map(|it| {
+                Web::start(
+                    it,
+                    &scope.data,
+                    &service.master,
+                    gateway.addresses,
+                    mailer.clone(),
+                )
+            })
+            .transpose()?;
+        let ready = Ready {
+            gateway: gateway.addresses,
+            web: web.as_ref().map(|it| it.entrances.clone()),
+        };
+        writeln!(std::io::stdout(), "{}", json!(ready))?;
+        if let Some(link) = ready.web.and_then(|it| it.setup) {
+            log::info!("there is no user yet; open {link} within a day");
+        }
         while !must_stop.load(Relaxed) && !run.is_finished() {
             std::thread::sleep(POLL_EVERY);
         }
-        drop(gateway);
+        drop((gateway, web));
         let stopped = Instant::now();
         while !run.is_finished()
             && stopped.elapsed() < DRAIN_PATIENCE

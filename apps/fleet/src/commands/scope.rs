@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
-use jiff::{Timestamp, civil};
+use serde::Serialize;
 use serde_json::Value;
 
 use super::print;
 use crate::database::Object;
-use crate::master::{Calendar, Company, Edit, Entity, Id, NOBODY, Store};
-use crate::time::{ALWAYS, Millis, now};
+use crate::master::{Company, Edit, Entity, Id, NOBODY, Store, When};
+use crate::time::{Millis, now};
 
 pub struct Scope {
     pub data: PathBuf,
@@ -28,11 +28,14 @@ impl Scope {
         Store::open(&self.data)
     }
 
-    pub fn print(&self, rows: &[Object], columns: &str) -> Result<()> {
+    pub fn print(&self, rows: &[impl Serialize], columns: &str) -> Result<()> {
         if self.is_json {
             print::json(&rows)
         } else {
-            print::table(rows, columns)
+            print::table(
+                &serde_json::from_value::<Vec<Object>>(serde_json::to_value(rows)?)?,
+                columns,
+            )
         }
     }
 
@@ -41,7 +44,7 @@ impl Scope {
         let rows = store
             .list::<T>(company, now())?
             .into_iter()
-            .map(|(name, it)| describe(store, &name, &it));
+            .map(|(_, name, it)| describe(store, &name, &it));
         self.print(&rows.collect::<Result<Vec<_>>>()?, columns)
     }
 }
@@ -51,7 +54,7 @@ pub fn describe(store: &Edit<'_>, name: &str, entity: &impl Entity) -> Result<Ob
     for (field, value) in &mut row {
         match (field.as_str(), value.as_i64()) {
             ("class" | "vehicle" | "driver", Some(id)) => {
-                *value = store.describe(id as Id)?.map(|(_, name)| name).into();
+                *value = store.name_of(id as Id)?.into();
             }
             ("start_time" | "end_time", Some(time)) => {
                 *value = crate::time::to_timestamp(time).to_string().into()
@@ -82,51 +85,6 @@ impl InCompany {
     }
 }
 
-pub fn calendar(store: &Edit<'_>, company: Id) -> Result<Calendar> {
-    Ok(store
-        .version::<Company>(company, now())?
-        .unwrap_or_default()
-        .calendar)
-}
-
-/// A time as the user wrote it, perhaps by a company's calendar.
-#[derive(Clone, Copy)]
-pub enum When {
-    Exactly(Millis),
-    Local(civil::DateTime),
-    Day(civil::Date),
-}
-
-impl std::str::FromStr for When {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let parse = || match text {
-            "always" => Some(Self::Exactly(ALWAYS)),
-            "now" => Some(Self::Exactly(now())),
-            _ if let Ok(time) = text.parse::<Timestamp>() => {
-                Some(Self::Exactly(time.as_millisecond()))
-            }
-            _ if text.contains(':') => text.parse().ok().map(Self::Local),
-            _ => text.parse().ok().map(Self::Day),
-        };
-        parse().context(
-            "write it as 2027-03-01, 2027-03-01T08:00, 2027-03-01T08:00:00Z, `now` or `always`",
-        )
-    }
-}
-
-impl When {
-    pub fn by(self, calendar: &Calendar) -> Result<Millis> {
-        let time = match self {
-            Self::Exactly(time) => time,
-            Self::Local(time) => calendar.time_zone.to_timestamp(time)?.as_millisecond(),
-            Self::Day(date) => calendar.start_of(date),
-        };
-        Ok(time.max(ALWAYS))
-    }
-}
-
 #[derive(Args)]
 #[command(about = None, long_about = None)]
 pub struct Since {
@@ -138,7 +96,7 @@ pub struct Since {
 impl Since {
     pub fn time(&self, store: &Edit<'_>, company: Id) -> Result<Option<Millis>> {
         self.from
-            .map(|when| when.by(&calendar(store, company)?))
+            .map(|when| when.by(&store.calendar(company)?))
             .transpose()
     }
 }

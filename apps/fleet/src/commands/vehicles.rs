@@ -45,6 +45,9 @@ pub struct SetCompany {
     /// When its working day starts [default: 00:00]
     #[arg(long, value_name = "HH:MM")]
     day_start: Option<civil::Time>,
+    /// Remove its fixes and records after so many days, at least 31; 0 is never [default: 0]
+    #[arg(long, value_name = "DAYS")]
+    keep_days: Option<u32>,
     #[command(flatten)]
     since: Since,
     #[command(flatten)]
@@ -68,7 +71,10 @@ impl Companies {
             let change = |Company {
                               calendar,
                               thresholds,
+                              keep_days,
+                              ..
                           }: &mut Company| {
+                *keep_days = set.keep_days.or(*keep_days).filter(|&days| days > 0);
                 set.time_zone
                     .iter()
                     .for_each(|zone| calendar.time_zone = zone.clone());
@@ -121,6 +127,9 @@ pub enum Vehicles {
         /// Its class, or "" for none
         #[arg(long, value_name = "NAME")]
         class: Option<String>,
+        /// Its group, such as a depot, or "" for none
+        #[arg(long, value_name = "NAME")]
+        group: Option<String>,
         #[command(flatten)]
         thresholds: Box<ThresholdOptions>,
     },
@@ -136,6 +145,7 @@ impl Vehicles {
             Self::Set {
                 subject,
                 class,
+                group,
                 thresholds,
             } => subject.set(scope, |vehicle: &mut Vehicle, store, company| {
                 vehicle.class = match class.as_deref() {
@@ -143,11 +153,15 @@ impl Vehicles {
                     Some("") => NOBODY,
                     Some(class) => store.require::<Class>(company, class)?,
                 };
+                vehicle.group = group
+                    .clone()
+                    .or(vehicle.group.take())
+                    .filter(|it| !it.is_empty());
                 thresholds.apply(&mut vehicle.thresholds);
                 Ok(())
             }),
             Self::Remove(subject) => subject.remove::<Vehicle>(scope),
-            Self::List(company) => company.list::<Vehicle>(scope, "name class thresholds"),
+            Self::List(company) => company.list::<Vehicle>(scope, "name group class thresholds"),
         }
     }
 }

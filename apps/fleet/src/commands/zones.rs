@@ -84,7 +84,6 @@ impl ZoneOptions {
 
     fn apply(&self, zone: &mut Zone) -> Result<()> {
         if let Some(shape) = self.shape()? {
-            shape.check()?;
             zone.shape = shape;
         }
         ensure!(

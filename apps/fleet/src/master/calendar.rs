@@ -2,11 +2,13 @@
 
 use std::fmt;
 
-use jiff::civil;
+use anyhow::{Context, Result};
 use jiff::tz::TimeZone;
+use jiff::{Timestamp, civil};
 use serde::{Deserialize, Serialize};
 
-use crate::time::{HOUR, Millis, SECOND, to_timestamp};
+use crate::refusal::Code;
+use crate::time::{ALWAYS, HOUR, Millis, SECOND, now, to_timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Calendar {
@@ -70,5 +72,56 @@ impl Calendar {
     pub fn hour_of(&self, time: Millis) -> Millis {
         let offset = self.time_zone.to_offset(to_timestamp(time)).seconds();
         time - (time + Millis::from(offset) * SECOND).rem_euclid(HOUR)
+    }
+}
+
+/// A time as the user wrote it, perhaps by a company's calendar.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub enum When {
+    Exactly(Millis),
+    Local(civil::DateTime),
+    Day(civil::Date),
+}
+
+impl std::str::FromStr for When {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parse = || match text {
+            "always" => Some(Self::Exactly(ALWAYS)),
+            "now" => Some(Self::Exactly(now())),
+            _ if let Ok(time) = text.parse::<Timestamp>() => {
+                Some(Self::Exactly(time.as_millisecond()))
+            }
+            _ if text.contains(':') => text.parse().ok().map(Self::Local),
+            _ => text.parse().ok().map(Self::Day),
+        };
+        parse().context(
+            "write it as 2027-03-01, 2027-03-01T08:00, 2027-03-01T08:00:00Z, `now` or `always`",
+        )
+    }
+}
+
+impl TryFrom<String> for When {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl When {
+    pub fn by(self, calendar: &Calendar) -> Result<Millis> {
+        let time = match self {
+            Self::Exactly(time) => time,
+            Self::Local(time) => {
+                let time = calendar.time_zone.to_timestamp(time);
+                time.map_err(|cause| Code::Invalid.because(cause))?
+                    .as_millisecond()
+            }
+            Self::Day(date) => calendar.start_of(date),
+        };
+        Ok(time.max(ALWAYS))
     }
 }

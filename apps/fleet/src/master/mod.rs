@@ -3,18 +3,22 @@
 //! It is stored as a log of revisions, each in force from a date, and held whole in memory.
 
 mod calendar;
+mod changes;
 mod dated;
 mod model;
 mod profile;
 mod snapshot;
 mod store;
 mod thresholds;
+mod tiles;
 mod zones;
 
-pub use calendar::{Calendar, Date};
+pub use calendar::{Calendar, Date, When};
+pub use changes::BadgeBook;
 pub use model::{Class, Company, Device, Driver, Entity, Id, NOBODY, Shift, Vehicle, Zone};
 pub use profile::Profile;
 pub use snapshot::{Master, Snapshot, Stale};
 pub use store::{Edit, Store};
 pub use thresholds::{DrivingRules, Limits, Thresholds};
+pub use tiles::Tiles;
 pub use zones::{Shape, distance_m};

@@ -1,6 +1,7 @@
 //! The master data in memory, which follows the store.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -59,6 +60,39 @@ impl Snapshot {
     pub fn find_device(&self, name: &str, time: Millis) -> Option<Id> {
         let id = *self.device_names.get(name)?;
         self.device(id, time).map(|_| id)
+    }
+
+    /// Those that are in a company's vehicles at this time, with their names.
+    pub fn devices_of(
+        &self,
+        company: Id,
+        time: Millis,
+    ) -> impl Iterator<Item = (Id, &str, &Device)> {
+        self.device_names.iter().filter_map(move |(name, &id)| {
+            let device = self.device(id, time)?;
+            (self.vehicles.get(&device.vehicle)?.company == company).then_some((
+                id,
+                name.as_str(),
+                device,
+            ))
+        })
+    }
+
+    /// Those of a company's that are in force at any of these times.
+    pub fn shifts_of(&self, company: Id, times: Range<Millis>) -> impl Iterator<Item = &Shift> {
+        let vehicles = self
+            .vehicles
+            .values()
+            .filter(move |it| it.company == company);
+        vehicles.flat_map(move |vehicle| {
+            let earlier = vehicle.shifts.range(..=times.start).next_back();
+            let from = earlier.map_or(times.start, |(&start, _)| start);
+            let shifts = vehicle
+                .shifts
+                .range(from..times.end)
+                .map(|(_, shift)| shift);
+            shifts.filter(move |it| it.end_time.is_none_or(|end| end > times.start))
+        })
     }
 
     fn apply(&mut self, revision: &Revision) -> Result<()> {

@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use anyhow::{Context, Result};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 
 use super::dated::Dated;
-use super::{Entity, Id};
+use super::{Calendar, Company, Entity, Id};
 use crate::database;
+use crate::refusal::{checked_name, insist};
 use crate::time::{ALWAYS, Millis, now};
 
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
-const LONGEST_NAME: usize = 200;
 
 pub struct Store(Connection);
 
@@ -27,6 +27,10 @@ pub(super) struct Revision {
 
 fn parse<T: Entity>(json: Option<&str>) -> Result<Option<T>> {
     Ok(json.map(serde_json::from_str).transpose()?)
+}
+
+fn name_for<T: Entity>(name: &str) -> Result<&str> {
+    checked_name(&format!("a {}'s name", T::KIND), name)
 }
 
 impl Revision {
@@ -51,16 +55,14 @@ impl Store {
     }
 
     /// Stores all that `change` does, or if it fails, nothing.
-    pub fn edit<R>(&mut self, change: impl FnOnce(&Edit<'_>) -> Result<R>) -> Result<R> {
-        let transaction = self
-            .0
-            .transaction_with_behavior(TransactionBehavior::Immediate)?;
+    pub fn edit<R>(&self, change: impl FnOnce(&Edit<'_>) -> Result<R>) -> Result<R> {
+        let transaction = Transaction::new_unchecked(&self.0, TransactionBehavior::Immediate)?;
         let result = change(&Edit(&transaction))?;
         transaction.commit()?;
         Ok(result)
     }
 
-    /// For looking things up.
+    /// For looking things up; or within [`edit`](Self::edit), a part of that.
     pub fn view(&self) -> Edit<'_> {
         Edit(&self.0)
     }
@@ -93,7 +95,7 @@ impl Store {
 }
 
 /// Companies and devices are named among those of the company 0.
-pub struct Edit<'a>(&'a Connection);
+pub struct Edit<'a>(pub(crate) &'a Connection);
 
 impl Edit<'_> {
     pub fn find<T: Entity>(&self, company: Id, name: &str) -> Result<Option<Id>> {
@@ -119,15 +121,56 @@ impl Edit<'_> {
     }
 
     /// Those that are in force at this time, by name.
-    pub fn list<T: Entity>(&self, company: Id, time: Millis) -> Result<Vec<(String, T)>> {
-        let all = "SELECT id, name FROM entities WHERE kind = ? AND company = ? ORDER BY name";
-        let mut all = self.0.prepare_cached(all)?;
+    pub fn list<T: Entity>(&self, company: Id, time: Millis) -> Result<Vec<(Id, String, T)>> {
+        let mut all = self.0.prepare_cached(
+            "SELECT id, name, (SELECT body FROM revisions WHERE entity = id AND from_time <= ? \
+             ORDER BY from_time DESC, serial DESC LIMIT 1) \
+             FROM entities WHERE kind = ? AND company = ? ORDER BY name",
+        )?;
         let mut listed = Vec::new();
-        for row in all.query_map(params![T::KIND, company], |row| row.try_into())? {
-            let (id, name) = row?;
-            listed.extend(self.version(id, time)?.map(|version| (name, version)));
+        for row in all.query_map(params![time, T::KIND, company], |row| row.try_into())? {
+            let (id, name, json): (_, _, Option<String>) = row?;
+            listed.extend(parse(json.as_deref())?.map(|version| (id, name, version)));
         }
         Ok(listed)
+    }
+
+    /// The company of the thing with this id, if that is of this kind. It may have been removed.
+    pub fn company_of<T: Entity>(&self, id: Id) -> Result<Option<Id>> {
+        let mut find = self
+            .0
+            .prepare_cached("SELECT company FROM entities WHERE id = ? AND kind = ?")?;
+        Ok(find
+            .query_row(params![id, T::KIND], |row| row.get(0))
+            .optional()?)
+    }
+
+    pub fn name_of(&self, id: Id) -> Result<Option<String>> {
+        Ok(self.describe(id)?.map(|(_, name)| name))
+    }
+
+    /// As it is now.
+    pub fn calendar(&self, company: Id) -> Result<Calendar> {
+        Ok(self
+            .version::<Company>(company, now())?
+            .unwrap_or_default()
+            .calendar)
+    }
+
+    /// Its past records get the new name too.
+    pub fn rename<T: Entity>(&self, company: Id, id: Id, name: &str) -> Result<()> {
+        let (kind, name) = (T::KIND, name_for::<T>(name)?);
+        let holder = self.find::<T>(company, name)?;
+        insist!(
+            holder.is_none_or(|it| it == id),
+            NameTaken,
+            "there is, or was, another {kind} `{name}`"
+        );
+        self.0.execute(
+            "UPDATE entities SET name = ? WHERE id = ?",
+            params![name, id],
+        )?;
+        Ok(())
     }
 
     pub fn version<T: Entity>(&self, id: Id, time: Millis) -> Result<Option<T>> {
@@ -169,6 +212,7 @@ impl Edit<'_> {
         for (start, version) in [(from, &first)].into_iter().chain(later) {
             let mut changed = version.clone();
             change(&mut changed)?;
+            changed.check()?;
             if versions.at(start) != Some(&changed) {
                 self.revise(id, start, Some(serde_json::to_string(&changed)?))?;
             }
@@ -188,11 +232,7 @@ impl Edit<'_> {
     }
 
     fn create<T: Entity>(&self, company: Id, name: &str) -> Result<Id> {
-        let (kind, name) = (T::KIND, name.trim());
-        ensure!(
-            (1..=LONGEST_NAME).contains(&name.chars().count()) && !name.contains(char::is_control),
-            "a {kind}'s name must have from 1 to {LONGEST_NAME} characters, on one line"
-        );
+        let (kind, name) = (T::KIND, name_for::<T>(name)?);
         let insert = "INSERT INTO entities (kind, company, name) VALUES (?, ?, ?)";
         let id = self
             .0

@@ -2,9 +2,14 @@
 
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::refusal::insist;
 
 /// Whose limits on driving time apply.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum, ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum DrivingRules {
     #[default]
@@ -13,16 +18,20 @@ pub enum DrivingRules {
     Eu,
 }
 
+const AMOUNTS: std::ops::RangeInclusive<f64> = 0.0..=1e6;
+const AN_AMOUNT: &str = "it must be a number from 0 to 1000000";
+
 fn amount(text: &str) -> Result<f64, &'static str> {
-    let number = text.parse().ok().filter(|it| (0.0..=1e6).contains(it));
-    number.ok_or("it must be a number from 0 to 1000000")
+    let number = text.parse().ok().filter(|it| AMOUNTS.contains(it));
+    number.ok_or(AN_AMOUNT)
 }
 
 /// Each threshold is an option of the commands, a field that may be set, and one that always is.
 macro_rules! thresholds {
     ($($(#[doc = $doc:literal])* $(#[arg($($arg:tt)*)])? $name:ident: $kind:ty = $default:expr,)*) => {
         /// Those that are set for a company, a class or a vehicle.
-        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Args)]
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Args, ToSchema)]
+        #[serde(deny_unknown_fields)]
         #[command(about = None, long_about = None, next_help_heading = "Thresholds")]
         pub struct Thresholds {$(
             $(#[doc = $doc])*
@@ -42,6 +51,18 @@ macro_rules! thresholds {
             /// Takes over those that `other` sets.
             pub fn update(&mut self, other: &Self) {
                 $(self.$name = other.$name.or(self.$name);)*
+            }
+
+                        pub fn defaults() -> Self {
+                Self {$($name: Some($default),)*}
+            }
+
+            pub fn check(&self) -> anyhow::Result<()> {
+                $(
+                    let is_amount = serde_json::json!(self.$name).as_f64().is_none_or(|it| AMOUNTS.contains(&it));
+                    insist!(is_amount, Invalid, "{}: {AN_AMOUNT}", stringify!($name));
+                )*
+                Ok(())
             }
 
             pub fn or_defaults(&self) -> Limits {

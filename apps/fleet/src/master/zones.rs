@@ -1,6 +1,6 @@
 //! The shapes of zones, and an index that finds those around a place.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use fleet_protocols::Position;
 use geo::{
     BoundingRect, Closest, Distance, Haversine, HaversineClosestPoint, Intersects, Line, Point,
@@ -11,6 +11,7 @@ use rstar::primitives::{GeomWithData, Rectangle};
 use serde::{Deserialize, Serialize};
 
 use super::Id;
+use crate::refusal::insist;
 use crate::time::Millis;
 
 const MOST_POINTS: usize = 10_000;
@@ -21,17 +22,19 @@ const METRES_IN_A_DEGREE: f64 = 111_000.0;
 /// Latitude and longitude, in degrees.
 type Degrees = [f64; 2];
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A point is a latitude and a longitude, in degrees of WGS-84.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
+#[schema(example = json!({"circle": {"centre": [35.681, 139.767], "radius_m": 300}}))]
 pub enum Shape {
     Circle {
-        centre: Degrees,
+        centre: [f64; 2],
         radius_m: f64,
     },
-    Polygon(Vec<Degrees>),
+    Polygon(Vec<[f64; 2]>),
     /// All that is within the radius of a line.
     Corridor {
-        line: Vec<Degrees>,
+        line: Vec<[f64; 2]>,
         radius_m: f64,
     },
 }
@@ -62,26 +65,30 @@ impl Shape {
             Self::Polygon(corners) => (&corners[..], 3, 1.0),
             Self::Corridor { line, radius_m } => (&line[..], 2, *radius_m),
         };
-        ensure!(
+        insist!(
             (fewest..=MOST_POINTS).contains(&points.len()),
+            Invalid,
             "this shape needs from {fewest} to {MOST_POINTS} points, and has {}",
             points.len()
         );
-        ensure!(
+        insist!(
             radius_m > 0.0 && radius_m <= LARGEST_RADIUS_M,
+            Invalid,
             "a radius must be above 0 and at most {LARGEST_RADIUS_M} m"
         );
         for &[lat, lon] in points {
             let is_on_globe = Position::from_degrees(lat, lon).is_some();
-            ensure!(
+            insist!(
                 is_on_globe,
+                Invalid,
                 "{lat},{lon} is not a latitude and then a longitude"
             );
         }
-        ensure!(
+        insist!(
             points
                 .array_windows()
                 .all(|[a, b]| (a[1] - b[1]).abs() < 180.0),
+            Invalid,
             "a shape cannot cross longitude 180; make one zone on each side"
         );
         Ok(())

@@ -298,6 +298,7 @@ impl<'a> Tracker<'a> {
             odometer_m: carry.odometer_m(),
             fuel_percent: last.and_then(|fix| fix.fuel_percent),
             fuel_dl: last.and_then(|fix| fix.fuel_dl),
+            transaction: self.out.transaction().map_or(0, |it| it.id),
         };
         self.out.emit(Row::Live(self.owner, live));
     }

@@ -107,6 +107,8 @@ pub struct Live {
     pub odometer_m: Option<u32>,
     pub fuel_percent: Option<u8>,
     pub fuel_dl: Option<u16>,
+    /// Lets a reader ask for the rows that have changed.
+    pub transaction: u64,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

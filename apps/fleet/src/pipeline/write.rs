@@ -39,7 +39,8 @@ pub fn sink(file: &Path) -> TablesSink<Row> {
 }
 
 fn with_alerts(sink: TablesSink<Row>, db: &Database) -> TablesSink<Row> {
-    let live = "company driver status time heard_time lat lon speed_kmh heading odometer_m fuel_percent fuel_dl";
+    let live = "company driver status time heard_time lat lon speed_kmh heading odometer_m fuel_percent fuel_dl \
+        transaction_id";
     let violation = "company end_time lat lon peak threshold is_ongoing is_late is_withdrawn";
     sink.with(db.upsert("live", ["vehicle"], columns(live)), |row| {
         let Row::Live(owner, it) = row else {
@@ -61,6 +62,7 @@ fn with_alerts(sink: TablesSink<Row>, db: &Database) -> TablesSink<Row> {
             it.odometer_m,
             it.fuel_percent,
             it.fuel_dl,
+            it.transaction,
         ))
     })
     // A violation that has been seen is never removed, only marked.

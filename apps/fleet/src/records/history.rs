@@ -101,7 +101,7 @@ fn place(row: &Row<'_>, lat: &str, lon: &str) -> Result<Option<Position>> {
     Ok(degrees.and_then(|(lat, lon)| Position::from_degrees(lat, lon)))
 }
 
-fn variant<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
+pub(super) fn variant<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
     Ok(T::deserialize(StrDeserializer::<Error>::new(
         row.get_ref(column)?.as_str()?,
     ))?)

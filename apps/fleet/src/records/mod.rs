@@ -3,18 +3,19 @@
 mod chunk;
 mod history;
 mod reports;
+mod tachograph;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 pub use chunk::Chunk;
 pub use history::{Checkpoint, Crew, History, Period, pack};
-pub use reports::{Filter, Reports, Rollup};
+pub use reports::*;
 use rusqlite::Connection;
 
 use crate::database;
 
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("changes.sql")];
 
 /// The name of the topology's sink, which alone writes to the file.
 pub(crate) const SINK: &str = "write";

@@ -1,5 +1,6 @@
 //! The service from outside, as its command and its ports; and the analysis as a function.
 
+mod client;
 mod rig;
 
 mod commands;
@@ -11,3 +12,4 @@ mod order;
 mod real;
 mod rules;
 mod spoilers;
+mod walls;

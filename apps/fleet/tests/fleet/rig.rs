@@ -21,7 +21,8 @@ pub struct Rig(tempfile::TempDir);
 
 pub struct Server {
     child: Child,
-    addresses: Value,
+        /// The line that it has printed.
+    pub addresses: Value,
 }
 
 pub fn wait_until(mut condition: impl FnMut() -> bool) {
@@ -144,7 +145,7 @@ impl Rig {
 
     /// Makes them if need be.
     pub fn vehicle(&self, company: &str, vehicle: &str) -> Id {
-        let mut store = Store::open(self.data()).unwrap();
+        let store = Store::open(self.data()).unwrap();
         store
             .edit(|it| it.ensure::<Vehicle>(it.ensure::<Company>(NOBODY, company)?, vehicle))
             .unwrap()

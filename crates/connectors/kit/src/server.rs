@@ -11,6 +11,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use futures_util::future::{Either, select};
+use http_body_util::BodyExt;
 use hyper::body::{Body, Bytes, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -40,6 +41,7 @@ pub trait Handle: Send + Sync + 'static {
     type Body: Body<Data = Bytes, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static;
 
     /// Answers a request. To limit the size of its body, and the time for that, is up to this.
+    /// Its extensions have the client's [`SocketAddr`].
     fn handle(
         &self,
         request: Request<Incoming>,
@@ -163,8 +165,8 @@ impl<H: Handle> Site<H> {
         let places = Arc::new(Semaphore::new(limit));
         let surplus = Arc::new(Semaphore::new(MOST_SURPLUS));
         while let Some(accepted) = self.unless_ending(socket.accept()).await {
-            let stream = match accepted {
-                Ok((stream, _)) => stream,
+            let (stream, client) = match accepted {
+                Ok(accepted) => accepted,
                 Err(error) => {
                     // Out of file descriptors, say.
                     log::warn!("cannot take an HTTP connection: {error}");
@@ -174,29 +176,32 @@ impl<H: Handle> Site<H> {
             };
             let site = self.clone();
             if let Ok(place) = places.clone().try_acquire_owned() {
-                tokio::spawn(async move { (site.connect(stream, true).await, place) });
+                tokio::spawn(async move { (site.connect(stream, client, true).await, place) });
             } else if let Ok(place) = surplus.clone().try_acquire_owned() {
-                tokio::spawn(
-                    async move { (timeout(GRACE, site.connect(stream, false)).await, place) },
-                );
+                tokio::spawn(async move {
+                    (
+                        timeout(GRACE, site.connect(stream, client, false)).await,
+                        place,
+                    )
+                });
             }
         }
         drop(socket);
         _ = timeout(GRACE, places.acquire_many(limit as u32)).await;
     }
 
-    async fn connect(&self, mut stream: TcpStream, has_place: bool) {
+    async fn connect(&self, mut stream: TcpStream, client: SocketAddr, has_place: bool) {
         _ = stream.set_nodelay(true);
         #[cfg(feature = "tls")]
         if let Some(tls) = &self.rules.tls {
             let handshake = timeout(self.rules.timeout, tls.accept(&mut stream));
             if let Some(Ok(Ok(secured))) = self.unless_ending(handshake).await {
-                self.converse(secured, has_place).await;
+                self.converse(secured, client, has_place).await;
                 self.part(stream).await;
             }
             return;
         }
-        self.converse(&mut stream, has_place).await;
+        self.converse(&mut stream, client, has_place).await;
         self.part(stream).await;
     }
 
@@ -208,10 +213,17 @@ impl<H: Handle> Site<H> {
         self.unless_ending(rest).await;
     }
 
-    async fn converse(&self, stream: impl AsyncRead + AsyncWrite + Unpin, has_place: bool) {
+    async fn converse(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        client: SocketAddr,
+        has_place: bool,
+    ) {
         let patience = self.rules.timeout;
-        let (has_answered, is_handling) = (&AtomicBool::new(true), &AtomicBool::new(false));
-        let service = service_fn(|request| async move {
+        let (has_answered, is_handling) =
+            (&Arc::new(AtomicBool::new(true)), &AtomicBool::new(false));
+        let service = service_fn(|mut request: Request<Incoming>| async move {
+            request.extensions_mut().insert(client);
             is_handling.store(true, Relaxed);
             let answer = match has_place {
                 true => self.handler.handle(request).await,
@@ -219,7 +231,10 @@ impl<H: Handle> Site<H> {
             };
             has_answered.store(true, Relaxed);
             is_handling.store(false, Relaxed);
-            Ok::<_, Infallible>(answer)
+            // A stream may go on for as long as its client takes its parts.
+            let has_answered = has_answered.clone();
+            let note = move |_: &_| has_answered.store(true, Relaxed);
+            Ok::<_, Infallible>(answer.map(|body| body.inspect_frame(note)))
         });
         // The time for headers runs while a connection is idle, too.
         let connection = http1::Builder::new()

@@ -1,0 +1,83 @@
+-- A `company` is an id of the master data, or 0 for the operators. A `…time` is in milliseconds since 1970.
+-- Tokens are stored only as SHA-256 hashes, and passwords as Argon2id hashes.
+
+CREATE TABLE users (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    company INTEGER NOT NULL,
+    email TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL,
+    language TEXT NOT NULL,
+    password_hash TEXT,
+    seen_time INTEGER,
+    CHECK ((company = 0) = (role = 'operator'))
+) STRICT;
+CREATE INDEX users_by_company ON users (company);
+
+CREATE TABLE sessions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    user INTEGER NOT NULL REFERENCES users ON DELETE CASCADE,
+    token_hash BLOB NOT NULL UNIQUE,
+    start_time INTEGER NOT NULL,
+    seen_time INTEGER NOT NULL,
+    address TEXT NOT NULL,
+    browser TEXT NOT NULL
+) STRICT;
+CREATE INDEX sessions_by_user ON sessions (user);
+
+-- Each sets a password once. One without a user makes the first operator.
+CREATE TABLE links (
+    token_hash BLOB PRIMARY KEY,
+    user INTEGER REFERENCES users ON DELETE CASCADE,
+    end_time INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE keys (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    company INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL CHECK (role <> 'operator'),
+    token_hash BLOB NOT NULL UNIQUE,
+    start_time INTEGER NOT NULL,
+    seen_time INTEGER
+) STRICT;
+
+-- Recent tries at a password, and requests for a link.
+CREATE TABLE attempts (
+    purpose TEXT NOT NULL,
+    email TEXT NOT NULL,
+    network TEXT NOT NULL,
+    time INTEGER NOT NULL
+) STRICT;
+CREATE INDEX attempts_by_email ON attempts (email);
+CREATE INDEX attempts_by_network ON attempts (network);
+CREATE INDEX attempts_by_time ON attempts (time);
+
+CREATE TABLE audit (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    company INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    actor TEXT NOT NULL,
+    address TEXT NOT NULL,
+    action TEXT NOT NULL,
+    path TEXT NOT NULL,
+    details TEXT,
+    is_refused INTEGER NOT NULL
+) STRICT;
+CREATE INDEX audit_by_company ON audit (company);
+
+-- With the key of the violation, as it was then.
+CREATE TABLE acknowledgements (
+    serial INTEGER PRIMARY KEY AUTOINCREMENT,
+    company INTEGER NOT NULL,
+    vehicle INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    zone INTEGER NOT NULL,
+    start_time INTEGER NOT NULL,
+    driver INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    actor TEXT NOT NULL,
+    note TEXT,
+    UNIQUE (vehicle, kind, zone, start_time)
+) STRICT;
+CREATE INDEX acknowledgements_by_company ON acknowledgements (company);

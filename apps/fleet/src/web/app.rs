@@ -1,0 +1,124 @@
+//! What all requests share.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use fleet_notices::Mailer;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use super::feed::Feed;
+use super::options::Setting;
+use crate::gateway::Addresses;
+use crate::master::{Id, Master, Snapshot, Store};
+use crate::office::Office;
+use crate::records::{History, Reports};
+
+const MOST_IDLE_DESKS: usize = 8;
+const LANE_WIDTH: usize = 4;
+
+/// Only a few requests of each run at once, so that no company's can crowd out another's.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Lane {
+    /// Finding out who is calling.
+    Door,
+    /// Those who have not logged in. Each password takes 19 MB to check.
+    Guests,
+    Company(Id),
+}
+
+pub struct App {
+    pub data: PathBuf,
+    pub setting: Setting,
+    pub gateway: Addresses,
+    pub mailer: Option<Mailer>,
+    pub feed: Feed,
+    master: Arc<Master>,
+    idle_desks: Mutex<Vec<Desk>>,
+    lanes: Mutex<HashMap<Lane, Arc<Semaphore>>>,
+}
+
+/// A connection to each database, for one request at a time.
+pub struct Desk {
+    pub store: Store,
+    pub office: Office,
+    pub reports: Reports,
+    pub history: History,
+}
+
+/// Gives its desk back when it is dropped.
+pub struct Lease(Option<Desk>, Arc<App>);
+
+impl App {
+    pub fn new(
+        data: &Path,
+        master: Arc<Master>,
+        setting: Setting,
+        gateway: Addresses,
+        mailer: Option<Mailer>,
+        feed: Feed,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            data: data.into(),
+            setting,
+            gateway,
+            mailer,
+            feed,
+            master,
+            idle_desks: Mutex::default(),
+            lanes: Mutex::default(),
+        })
+    }
+
+    pub fn desk(self: &Arc<Self>) -> Result<Lease> {
+        let idle = self.idle_desks.lock().pop();
+        let open = || {
+            anyhow::Ok(Desk {
+                store: Store::open(&self.data)?,
+                office: Office::open(&self.data)?,
+                reports: Reports::open(&self.data)?,
+                history: History::open(&self.data)?,
+            })
+        };
+        Ok(Lease(Some(idle.map_or_else(open, Ok)?), self.clone()))
+    }
+
+    /// Looks at the master data in memory, with all changes so far. The topology may have to wait for this.
+    pub fn master<R>(&self, look: impl FnOnce(&Snapshot) -> R) -> Result<R> {
+        self.master.refresh()?;
+        Ok(look(&self.master.read()))
+    }
+
+    /// Runs `work` on a thread that may block, when its lane has room.
+    pub async fn in_lane<R: Send + 'static>(
+        &self,
+        lane: Lane,
+        work: impl FnOnce() -> Result<R> + Send + 'static,
+    ) -> Result<R> {
+        let new = || Arc::new(Semaphore::new(LANE_WIDTH));
+        let lane = self.lanes.lock().entry(lane).or_insert_with(new).clone();
+        let place = lane.acquire_owned().await?;
+        // The place goes with the work, which goes on if its client leaves.
+        tokio::task::spawn_blocking(move || (work(), place).0).await?
+    }
+}
+
+impl Deref for Lease {
+    type Target = Desk;
+
+    fn deref(&self) -> &Desk {
+        self.0.as_ref().expect("it is only taken in `drop`")
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let mut idle = self.1.idle_desks.lock();
+        if idle.len() < MOST_IDLE_DESKS {
+            idle.extend(self.0.take());
+        }
+    }
+}

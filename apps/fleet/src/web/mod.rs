@@ -1,0 +1,89 @@
+//! The open API, and the pages that use it. It knows the rest of the service only by its databases.
+//!
+//! A request passes through `site`, and then through `guard`, which finds who is calling and
+//! whether they may. A route runs on a thread that may block, and learns its company and the
+//! things that the request names only from its [`tenant::Tenant`].
+
+mod answer;
+mod app;
+mod catalogue;
+mod feed;
+mod guard;
+mod options;
+mod pages;
+mod paging;
+mod routes;
+mod site;
+mod tenant;
+mod visitor;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use app::App;
+use fleet_notices::Mailer;
+pub use options::{Listener, WebOptions};
+use rainband::kit::server::Server;
+use serde::Serialize;
+
+use crate::gateway::Addresses;
+use crate::master::Master;
+use crate::office::Office;
+use crate::time::DAY;
+
+/// The OpenAPI document.
+pub fn document() -> serde_json::Value {
+    routes::all().finish().document
+}
+
+/// For whoever has started the service.
+#[derive(Clone, Serialize)]
+pub struct Entrances {
+    /// The URL of the socket that it has got.
+    pub http: String,
+    /// Makes the first operator, while there is no user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup: Option<String>,
+}
+
+/// Serves until it is dropped.
+pub struct Web {
+    pub entrances: Entrances,
+    /// It ends the streams, for which the server would wait.
+    _feed: feed::Feeder,
+    _server: Server,
+}
+
+impl Web {
+    pub fn start(
+        listener: Listener,
+        data: &Path,
+        master: &Arc<Master>,
+        gateway: Addresses,
+        mailer: Option<Mailer>,
+    ) -> Result<Self> {
+        let Listener {
+            socket,
+            rules,
+            setting,
+        } = listener;
+        let office = Office::open(data)?;
+        let setup = (!office.has_users()?)
+            .then(|| office.make_link(None, DAY))
+            .transpose()?;
+        let entrances = Entrances {
+            http: setting.own_url.clone(),
+            setup: setup.map(|link| setting.link(&format!("setup/{}", link.token))),
+        };
+        let (feeder, feed) = feed::start(data)?;
+        let app = App::new(data, master.clone(), setting, gateway, mailer, feed);
+        let server = Server::start(socket, rules, site::Site::new(app, routes::all().finish()))?;
+        server.serve();
+        Ok(Self {
+            entrances,
+            _feed: feeder,
+            _server: server,
+        })
+    }
+}

@@ -1,0 +1,35 @@
+//! The routes. They are `async` for the router's sake alone: each has a thread that may block.
+//!
+//! What a route receives is named `…Input`, and any id in it is a [`Ref`](super::tenant::Ref) named `…_id`.
+
+mod access;
+mod account;
+mod companies;
+mod devices;
+mod drivers;
+mod live;
+mod records;
+mod selection;
+mod shifts;
+mod things;
+mod users;
+
+use super::catalogue::Routes;
+
+pub fn all() -> Routes {
+    let parts = [
+        access::add,
+        account::add,
+        companies::add,
+        devices::add,
+        drivers::add,
+        live::add,
+        records::add,
+        shifts::add,
+        things::add,
+        users::add,
+    ];
+    parts
+        .iter()
+        .fold(Routes::default(), |routes, add| add(routes))
+}
