@@ -7,6 +7,7 @@ mod write;
 
 pub use fleet_tracks::{DateFault, DateOrder};
 pub use read::{
-    DateReader, Error, Fault, Field, MOST_BYTES, MOST_ROWS, Moment, Row, Sheet, Value, plain, read,
+    DateReader, Error, Fault, Field, MOST_BYTES, MOST_ROWS, Moment, Row, Sheet, Value, folded,
+    plain, read,
 };
 pub use write::{Cell, Column, CsvWriter, Format, Style, Writer};

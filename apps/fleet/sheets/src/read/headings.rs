@@ -17,10 +17,15 @@ pub struct Field {
     pub is_required: bool,
 }
 
-/// A word without what people vary in it: case, width, spaces and punctuation.
+/// A name without what keyboards vary in it: case, width, and the kind and number of spaces.
+pub fn folded(text: &str) -> String {
+    let text = String::from_iter(text.nfkc()).to_lowercase();
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
+/// A word, [`folded`] and without spaces or punctuation.
 pub fn plain(text: &str) -> String {
-    let letters = text.nfkc().filter(|c| c.is_alphanumeric());
-    letters.flat_map(char::to_lowercase).collect()
+    folded(text).replace(|c: char| !c.is_alphanumeric(), "")
 }
 
 /// A row, taken as the headings.
@@ -28,7 +33,7 @@ pub struct Headings {
     pub line: Line,
     /// By field.
     pub columns: Vec<Option<u32>>,
-    lacking: Option<&'static str>,
+    lacking: Option<&'static [&'static str]>,
     repeated: Option<String>,
 }
 
@@ -51,13 +56,14 @@ impl Headings {
     }
 
     pub fn check(&self) -> Result<(), Error> {
-        if let Some(wanted) = self.lacking {
+        let row = self.line.number;
+        if let Some(names) = self.lacking {
             let cells = self.line.cells.iter().take(MOST_SHOWN);
             let found = Vec::from_iter(cells.map(|(_, value)| format!("`{value}`"))).join(", ");
-            return Err(Error::NoHeading { wanted, found });
+            return Err(Error::NoHeading { row, names, found });
         }
         let repeated = self.repeated.clone();
-        repeated.map_or(Ok(()), |heading| Err(Error::HeadingTwice(heading)))
+        repeated.map_or(Ok(()), |heading| Err(Error::HeadingTwice { row, heading }))
     }
 
     fn of(line: &Line, fields: &[Field], names: &[Vec<String>]) -> Self {
@@ -77,7 +83,7 @@ impl Headings {
             let mut found = Vec::from_iter(found);
             found.sort_by_key(|&(rank, ..)| rank);
             match found[..] {
-                [] if field.is_required => lacking = lacking.or(field.names.first().copied()),
+                [] if field.is_required => lacking = lacking.or(Some(field.names)),
                 [(best, _, heading), (next, ..), ..] if best == next => {
                     repeated = Some(heading.to_string());
                 }

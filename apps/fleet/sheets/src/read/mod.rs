@@ -10,7 +10,7 @@ mod workbook;
 
 use encoding_rs::Encoding;
 
-pub use headings::{Field, plain};
+pub use headings::{Field, folded, plain};
 pub use limits::{MOST_BYTES, MOST_ROWS};
 use limits::{MOST_CELLS, MOST_UNPACKED_BYTES};
 pub use moment::{DateReader, Moment};
@@ -41,10 +41,15 @@ pub enum Error {
     Unreadable(String),
     #[error("a quotation mark in row {0} is never closed")]
     OpenQuote(u32),
-    #[error("no column has the heading `{wanted}`; the likeliest row of headings has: {found}")]
-    NoHeading { wanted: &'static str, found: String },
-    #[error("two columns have the heading `{0}`; rename or remove one")]
-    HeadingTwice(String),
+    /// `row` is the one that is most like headings, and `names` are those of a field that it lacks.
+    #[error("no column has the heading `{}`; row {row} has: {found}", names[0])]
+    NoHeading {
+        row: u32,
+        names: &'static [&'static str],
+        found: String,
+    },
+    #[error("two columns have the heading `{heading}` in row {row}; rename one")]
+    HeadingTwice { row: u32, heading: String },
 }
 
 impl Error {

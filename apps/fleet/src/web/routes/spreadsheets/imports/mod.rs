@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::Query;
-use fleet_sheets::{DateOrder, Field};
+use fleet_sheets::{DateOrder, Error, Field};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -24,6 +24,7 @@ use crate::refusal::Code;
 use crate::web::answer::Answer;
 use crate::web::catalogue::Routes;
 use crate::web::tenant::Tenant;
+use problem::Problem;
 use run::{ImportOutcome, Run};
 
 pub fn add(routes: Routes) -> Routes {
@@ -151,10 +152,10 @@ fn import(
         Encoding::Gb18030 => encoding_rs::GB18030,
         Encoding::Windows1252 => encoding_rs::WINDOWS_1252,
     };
-    let sheet = fleet_sheets::read(file, fields, encoding).map_err(|error| match error {
-        fleet_sheets::Error::Encoding(_) => Code::Encoding.because(error),
-        _ => Code::Invalid.because(error),
-    })?;
+    let sheet = match fleet_sheets::read(file, fields, encoding) {
+        Ok(sheet) => sheet,
+        Err(error) => return unread(error, options.language),
+    };
     // A check makes the same changes as an import, and takes them back.
     let mut taken_back = None;
     let stored = tenant.desk.store.edit(|store| {
@@ -168,4 +169,20 @@ fn import(
         Ok(run.outcome)
     });
     taken_back.map_or(stored, Ok)
+}
+
+/// What has a place in the file is shown as the rows' errors are. The rest is refused.
+fn unread(error: Error, language: Language) -> Result<ImportOutcome> {
+    let (row, column, problem) = match error {
+        Error::NoHeading { row, names, found } => (row, None, Problem::NoHeading(names, found)),
+        Error::HeadingTwice { row, heading } => (row, Some(heading), Problem::HeadingTwice),
+        Error::OpenQuote(row) => (row, None, Problem::OpenQuote),
+        Error::Encoding(_) => return Err(Code::Encoding.because(error)),
+        _ => return Err(Code::Invalid.because(error)),
+    };
+    Ok(ImportOutcome::of_error(
+        row,
+        column,
+        problem.message("", language),
+    ))
 }

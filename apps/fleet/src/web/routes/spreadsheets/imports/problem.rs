@@ -6,6 +6,10 @@ use fleet_sheets::{DateFault, DateOrder, Fault};
 use crate::language::Language;
 
 pub enum Problem {
+    /// With the field's headings, and those that the file has.
+    NoHeading(&'static [&'static str], String),
+    HeadingTwice,
+    OpenQuote,
     Cell(Fault),
     Missing,
     TooManyCells,
@@ -32,6 +36,27 @@ impl Problem {
     pub fn message(&self, value: &str, language: Language) -> String {
         let say = |words: [&str; 3]| language.pick(words).to_owned();
         let cause = match self {
+            Self::NoHeading(names, found) => say([
+                &format!(
+                    "No column has the heading “{}”. This row has {found}.",
+                    names[0]
+                ),
+                &format!(
+                    "見出し「{}」の列がありません。この行にあるのは {found} です。",
+                    names[1]
+                ),
+                &format!("没有标题为“{}”的列。此行只有 {found}。", names[2]),
+            ]),
+            Self::HeadingTwice => say([
+                "Two columns have this heading. Rename or remove one.",
+                "同じ見出しの列が2つあります。片方を変更するか削除してください。",
+                "有两列使用此标题，请修改或删除其中一列。",
+            ]),
+            Self::OpenQuote => say([
+                "A quotation mark is never closed.",
+                "引用符が閉じられていません。",
+                "引号没有闭合。",
+            ]),
             Self::Cell(fault) => explain(*fault, language),
             Self::Missing => say([
                 "This cell must not be empty.",

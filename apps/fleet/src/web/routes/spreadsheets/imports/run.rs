@@ -37,6 +37,20 @@ pub struct RowError {
     message: String,
 }
 
+impl ImportOutcome {
+    /// For a file whose rows cannot be made out.
+    pub fn of_error(row: u32, column: Option<String>, message: String) -> Self {
+        Self {
+            errors: vec![RowError {
+                row,
+                column,
+                message,
+            }],
+            ..Self::default()
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Effect {
     Added,
