@@ -6,7 +6,7 @@ fn main() {
         println!("cargo::rerun-if-changed=web/dist");
         if !std::path::Path::new("web/dist/index.html").exists() {
             println!(
-                "cargo::warning=fleet will have no pages; `cargo xtask fleet --release` builds them too"
+                "cargo::warning=fleet will have no pages; `cargo xtask fleet --build` builds them too"
             );
         }
     }

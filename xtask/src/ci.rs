@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rainband_services::storm;
 use xshell::{Shell, cmd};
 
-use crate::{bench, services};
+use crate::{bench, fleet, services};
 
 /// Real logs and traces, which are kept outside the repository.
 const DATA_DIRECTORY: &str = "../shared/data";
@@ -27,6 +27,7 @@ pub fn run(shell: &Shell) -> Result<()> {
     )
     .run()?;
     test_pages(shell)?;
+    test_fleet_pages(shell)?;
     test_on_real_data(shell)?;
     // The tests mostly wait, and on servers of their own.
     beside(shell, test_each_fault, || {
@@ -107,6 +108,18 @@ fn test_pages(shell: &Shell) -> Result<()> {
     let _inside = shell.push_dir(BROWSER_TESTS);
     let tests = cmd!(shell, "npm test").env("CONSOLE_SCENES", scenes);
     Ok(tests.env("CONSOLE_SCREENSHOTS", screenshots).run()?)
+}
+
+/// `cargo test` has built the program, from whose OpenAPI document the pages get their types.
+fn test_fleet_pages(shell: &Shell) -> Result<()> {
+    fleet::build_pages(shell)?;
+    let _program = shell.push_env("FLEET", shell.current_dir().join("target/debug/fleet"));
+    let screenshots = shell.create_dir("target/screenshots/fleet")?;
+    let _inside = shell.push_dir(fleet::PAGES);
+    cmd!(shell, "npm run lint").run()?;
+    Ok(cmd!(shell, "npm test")
+        .env("FLEET_SCREENSHOTS", screenshots)
+        .run()?)
 }
 
 /// One at a time, as some of them kill their server.

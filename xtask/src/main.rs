@@ -2,6 +2,7 @@
 
 mod bench;
 mod ci;
+mod fleet;
 mod proofs;
 mod services;
 
@@ -20,6 +21,8 @@ enum Task {
     Services(services::Options),
     /// Measure Rainband beside Storm, Flink and timely, and print a Markdown table
     Bench(bench::Options),
+    /// Build fleet with its pages, and run it with a simulated company
+    Fleet(fleet::Options),
     /// Drive transactions through seeded faults, against a model
     Simulate {
         #[arg(long, default_value_t = 100_000)]
@@ -65,6 +68,7 @@ fn main() -> Result<()> {
         Task::Ci => ci::run(&shell),
         Task::Services(options) => services::run(&options),
         Task::Bench(options) => bench::run(&shell, &options),
+        Task::Fleet(options) => fleet::run(&shell, &options),
         Task::Simulate { seeds, first } => proofs::simulate(&shell, first, seeds),
         Task::Operators { seeds, first } => proofs::operators(&shell, first, seeds),
         Task::Kill { kills } => proofs::kill(&shell, kills),

@@ -3,8 +3,15 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-/// Each is `fleet-` and a case of the measuring program.
-pub const CASES: [&str; 7] = [
+use crate::fleet;
+
+/// These are scripts in the pages' `bench`.
+const IN_CHROMIUM: [&str; 2] = ["screen", "reports"];
+
+/// Each is `fleet-` and a case of the measuring program, or a script.
+pub const CASES: [&str; 9] = [
+    "fleet-screen",
+    "fleet-reports",
     "fleet-connections",
     "fleet-vehicles",
     "fleet-connections-together",
@@ -14,16 +21,25 @@ pub const CASES: [&str; 7] = [
     "fleet-kill",
 ];
 
-/// Runs each case once, for 60 s.
+/// Runs each case once.
 pub fn run(shell: &Shell, cases: &[&str]) -> Result<()> {
     let cases = cases.iter().filter_map(|case| case.strip_prefix("fleet-"));
-    let target = shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
-    let release = shell.current_dir().join(target).join("release");
+    let (scripts, cases): (Vec<_>, Vec<_>) = cases.partition(|case| IN_CHROMIUM.contains(case));
+    let release = fleet::release_directory(shell);
+    fleet::build_pages(shell)?;
     cmd!(
         shell,
         "cargo build --release --bin fleet --example load --package fleet --package fleet-simulator"
     )
     .run()?;
-    cmd!(shell, "{release}/examples/load {release}/fleet {cases...}").run()?;
+    if !cases.is_empty() {
+        cmd!(shell, "{release}/examples/load {release}/fleet {cases...}").run()?;
+    }
+    let _inside = shell.push_dir(fleet::PAGES);
+    for script in scripts {
+        cmd!(shell, "node bench/{script}.ts")
+            .env("FLEET", release.join("fleet"))
+            .run()?;
+    }
     Ok(())
 }

@@ -48,9 +48,12 @@ pub struct Options {
     /// Devices start with this much driving unsent
     #[arg(long, value_name = "TIME", default_value = "0s", value_parser = duration)]
     pub backlog: Duration,
-    /// And before that with this much, at a fix every 15 s
+    /// And before that with this much, at longer steps
     #[arg(long, value_name = "TIME", default_value = "0s", value_parser = duration)]
     pub history: Duration,
+    /// The time between the history's fixes, in whole seconds
+    #[arg(long, value_name = "TIME", default_value = "15s", value_parser = period)]
+    pub history_every: Duration,
     /// Send new fixes ahead of backlog and history, and those backwards
     #[arg(long)]
     pub newest_first: bool,
@@ -74,6 +77,8 @@ impl Options {
             "--fix-every and --upload-every must be 1ms or more".to_owned()
         } else if self.upload_period() % fix_every != 0 {
             "--upload-every must be a multiple of --fix-every".to_owned()
+        } else if self.history_every.is_zero() || self.history_every.subsec_nanos() != 0 {
+            "--history-every must be whole seconds".to_owned()
         } else if self.companies > most_companies {
             format!(
                 "{} vehicles are enough for {most_companies} companies at most, as the first owns half",

@@ -7,7 +7,6 @@ use crate::options::{Options, millis};
 
 /// Uploads are scheduled on multiples of this, so that one wake-up serves many.
 const TICK: Millis = 5;
-const HISTORY_STEP: Millis = 15_000;
 
 #[derive(Clone, Copy)]
 pub struct Timetable {
@@ -16,6 +15,7 @@ pub struct Timetable {
     upload_every: Millis,
     fix_every: Millis,
     backlog_fixes: i64,
+    history_every: Millis,
     history_fixes: i64,
 }
 
@@ -33,7 +33,8 @@ impl Timetable {
             upload_every,
             fix_every,
             backlog_fixes: millis(options.backlog) / fix_every,
-            history_fixes: millis(options.history) / HISTORY_STEP,
+            history_every: millis(options.history_every),
+            history_fixes: millis(options.history) / millis(options.history_every),
         }
     }
 
@@ -44,7 +45,7 @@ impl Timetable {
 
     /// The first fix comes after this.
     pub fn start(&self) -> Millis {
-        self.backlog_start() - self.history_fixes * HISTORY_STEP
+        self.backlog_start() - self.history_fixes * self.history_every
     }
 
     /// The first upload's own fixes come after this.
@@ -54,7 +55,7 @@ impl Timetable {
 
     pub fn step_after(&self, time: Millis) -> Millis {
         if time < self.backlog_start() {
-            HISTORY_STEP
+            self.history_every
         } else {
             self.fix_every
         }

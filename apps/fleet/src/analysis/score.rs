@@ -1,6 +1,6 @@
 //! A score from 0 to 100, with the reason for each point that is lost.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// Over a shorter way, one event would decide everything.
@@ -20,7 +20,7 @@ pub struct Conduct {
     pub driving_time: u32,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Factor {
     Speeding,
@@ -33,7 +33,7 @@ pub enum Factor {
     DrivingTime,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Deduction {
     pub factor: Factor,
     /// Seconds of speeding, or else a count.
@@ -46,7 +46,7 @@ pub struct Deduction {
     pub points: f64,
 }
 
-#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Score {
     /// 100, less the deductions. There is none under 20 km.
     pub points: Option<f64>,

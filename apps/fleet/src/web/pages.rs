@@ -11,7 +11,7 @@ struct Files;
 
 const INDEX: &str = "index.html";
 const NOT_BUILT: &str = "This build has the API, at /api/openapi.json, and no pages. \
-    `cargo xtask fleet --release` builds one that has both.\n";
+    `cargo xtask fleet --build` builds one that has both.\n";
 
 pub async fn serve(uri: Uri) -> Response {
     let path = Some(uri.path().trim_start_matches('/'))

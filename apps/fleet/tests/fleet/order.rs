@@ -108,7 +108,16 @@ fn records(rig: &Rig, company: &str) -> Vec<Value> {
         serde_json::from_value::<Vec<Value>>(rig.json(&format!("{command} --company {company}")))
             .unwrap()
     });
-    rows.filter(|row| row["is_withdrawn"] != true).collect()
+    // Each company's things have ids of their own.
+    let without_ids = |row: Value| {
+        let fields = row.as_object().unwrap().clone().into_iter();
+        fields
+            .filter(|(name, _)| name != "id" && !name.ends_with("_id"))
+            .collect()
+    };
+    rows.filter(|row| row["is_withdrawn"] != true)
+        .map(without_ids)
+        .collect()
 }
 
 fn check(seed: u64) {

@@ -99,9 +99,9 @@ pub struct Summary {
     #[serde(flatten)]
     pub counts: Counts,
     /// How many violations of driving time there were.
-    #[serde(skip_deserializing)]
+        #[serde(default)]
     pub driving_time: u32,
-    #[serde(skip_deserializing)]
+    #[serde(default)]
     pub score: Score,
     /// The best is 1. Equal scores share a rank.
     pub rank: Option<u32>,
