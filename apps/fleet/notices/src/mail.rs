@@ -17,6 +17,7 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 const LONGEST_ADDRESS: usize = 254;
 
 #[derive(clap::Args, Clone, Default)]
+#[command(about = None, long_about = None, next_help_heading = "Mail and webhooks")]
 pub struct MailOptions {
     /// The server that sends mail: smtp://USER@HOST:PORT (STARTTLS) or smtps://USER@HOST:PORT.
     /// The password is read from FLEET_SMTP_PASSWORD. Add ?tls=none for a server without TLS
@@ -95,7 +96,8 @@ impl Mailer {
         Message::builder()
             .from(self.from.clone())
             .to(Mailbox::new(None, address(to)?))
-            .subject(one_line(subject))
+            // A reader would decode `=?…?=` to whatever it stands for, line ends too.
+            .subject(one_line(subject).replace("=?", "= ?"))
             .message_id(None)
             .raw_header(HeaderValue::new(automatic, "auto-generated".into()))
             .header(ContentType::TEXT_PLAIN)

@@ -27,6 +27,7 @@ const SKIPPED_BYTES: u64 = 4096;
 const SKIP_TIMEOUT: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args, Clone, Default)]
+#[command(about = None, long_about = None, next_help_heading = "Mail and webhooks")]
 pub struct WebhookOptions {
     /// Lets every company's webhooks reach this private or local network, such as 10.1.0.0/16.
     /// May be repeated
