@@ -44,7 +44,10 @@ impl Deliveries {
     }
 
     pub fn advance(&self, id: Id, cursor: i64) -> Result<()> {
-        self.run("UPDATE subscribers SET cursor = max(cursor, ?) WHERE id = ?", params![cursor, id])
+        self.run(
+            "UPDATE subscribers SET cursor = max(cursor, ?) WHERE id = ?",
+            params![cursor, id],
+        )
     }
 
     pub fn note_missed(&self, id: Id, through: i64) -> Result<()> {
@@ -53,11 +56,21 @@ impl Deliveries {
     }
 
     pub fn end_batch_at(&self, id: Id, serial: i64) -> Result<()> {
-        self.run("UPDATE subscribers SET batch_end = ? WHERE id = ?", params![serial, id])
+        self.run(
+            "UPDATE subscribers SET batch_end = ? WHERE id = ?",
+            params![serial, id],
+        )
     }
 
     /// The next one waits for `pause`.
-    pub fn note_delivery(&self, id: Id, through: i64, mailed: &[Episode], pause: Millis, is_slow: bool) -> Result<()> {
+    pub fn note_delivery(
+        &self,
+        id: Id,
+        through: i64,
+        mailed: &[Episode],
+        pause: Millis,
+        is_slow: bool,
+    ) -> Result<()> {
         self.0.atomically(|| {
             self.advance(id, through)?;
             self.run(

@@ -3,10 +3,12 @@
 
 mod attempts;
 mod audit;
+mod deliveries;
 mod keys;
 mod links;
 mod secrets;
 mod sessions;
+mod subscribers;
 mod users;
 
 use std::fs::OpenOptions;
@@ -17,11 +19,13 @@ use std::path::Path;
 use anyhow::{Context, Result};
 pub use attempts::Purpose;
 pub use audit::{AuditEntry, Deed};
+pub use deliveries::{Deliveries, Episode};
 pub use keys::Key;
 pub use links::LinkToken;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 pub use secrets::{PasswordHash, random_token};
 pub use sessions::{Caller, Credential, LONGEST_SESSION, Session};
+pub use subscribers::{Channel, DeliveryFailure, Subscriber, Subscription};
 pub use users::{NewUser, Role, User};
 
 use crate::database;

@@ -81,3 +81,51 @@ CREATE TABLE acknowledgements (
     UNIQUE (vehicle, kind, zone, start_time)
 ) STRICT;
 CREATE INDEX acknowledgements_by_company ON acknowledgements (company);
+
+-- Who is told of a company's violations. An `address` is a URL or a mail address.
+CREATE TABLE subscribers (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    company INTEGER NOT NULL,
+    channel TEXT NOT NULL CHECK (channel IN ('webhook', 'mail')),
+    address TEXT NOT NULL,
+    kinds_json TEXT NOT NULL,
+    language TEXT NOT NULL,
+    -- It signs, so it cannot be a hash.
+    secret TEXT,
+    -- Serials of `violation_changes`: all up to the cursor is done, and a repeat ends where its first try did.
+    cursor INTEGER NOT NULL,
+    batch_end INTEGER NOT NULL DEFAULT 0,
+    -- Nothing is sent before this.
+    due_time INTEGER NOT NULL DEFAULT 0,
+    is_slow INTEGER NOT NULL DEFAULT 0,
+    delivered_time INTEGER,
+    -- In a row.
+    failures INTEGER NOT NULL DEFAULT 0,
+    failure_time INTEGER,
+    failure_cause TEXT,
+    -- When changes were last found to have been removed unsent.
+    missed_time INTEGER
+) STRICT;
+CREATE INDEX subscribers_by_company ON subscribers (company, channel);
+CREATE VIEW webhooks AS SELECT id, company FROM subscribers WHERE channel = 'webhook';
+CREATE VIEW recipients AS SELECT id, company FROM subscribers WHERE channel = 'mail';
+
+-- The violations that a recipient has lately been told of, as they were then.
+CREATE TABLE mailed (
+    company INTEGER NOT NULL,
+    subscriber INTEGER NOT NULL REFERENCES subscribers ON DELETE CASCADE,
+    vehicle INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    zone INTEGER NOT NULL,
+    driver INTEGER NOT NULL,
+    start_time INTEGER NOT NULL,
+    end_time INTEGER NOT NULL
+) STRICT;
+CREATE INDEX mailed_by_violation ON mailed (subscriber, vehicle, kind, zone, end_time);
+CREATE INDEX mailed_by_time ON mailed (end_time);
+
+-- Recent test messages.
+CREATE TABLE trials (
+    company INTEGER NOT NULL,
+    time INTEGER NOT NULL
+) STRICT;

@@ -94,7 +94,11 @@ impl Subscription {
         let mut kinds = Vec::new();
         for kind in &self.kinds {
             let is_known = violation_kind(kind, Language::En) != kind;
-            insist!(is_known, Invalid, "there is no kind of violation `{kind:.50}`");
+            insist!(
+                is_known,
+                Invalid,
+                "there is no kind of violation `{kind:.50}`"
+            );
             if !kinds.contains(&kind) {
                 kinds.push(kind);
             }
@@ -122,9 +126,21 @@ impl Office {
     }
 
     /// It is told of the changes after the serial `cursor`.
-    pub fn add_subscriber(&self, company: Id, channel: Channel, new: &Subscription, cursor: i64) -> Result<Subscriber> {
-        let key = (channel == Channel::Webhook).then(SigningKey::generate).transpose()?;
-        let (secret, kinds, most) = (key.map(|it| it.reveal()), new.checked_kinds()?, channel.most_subscribers());
+    pub fn add_subscriber(
+        &self,
+        company: Id,
+        channel: Channel,
+        new: &Subscription,
+        cursor: i64,
+    ) -> Result<Subscriber> {
+        let key = (channel == Channel::Webhook)
+            .then(SigningKey::generate)
+            .transpose()?;
+        let (secret, kinds, most) = (
+            key.map(|it| it.reveal()),
+            new.checked_kinds()?,
+            channel.most_subscribers(),
+        );
         self.atomically(|| {
             let has_room = self.subscribers(company, channel)?.len() < most;
             insist!(has_room, Invalid, "a company can have at most {most} of these");
@@ -154,25 +170,39 @@ impl Office {
     fn unrivalled(&self, id: Id) -> Result<Subscriber> {
         let subscriber = self.subscriber(id)?;
         let address = &subscriber.subscription.address;
-        let is_rival = |it: &Subscriber| it.id != id && it.subscription.address.eq_ignore_ascii_case(address);
-        let is_taken = self.subscribers(subscriber.company, Channel::Mail)?.iter().any(is_rival);
+        let is_rival =
+            |it: &Subscriber| it.id != id && it.subscription.address.eq_ignore_ascii_case(address);
+        let is_taken = self
+            .subscribers(subscriber.company, Channel::Mail)?
+            .iter()
+            .any(is_rival);
         insist!(!is_taken, EmailTaken, "{address} is a recipient already");
         Ok(subscriber)
     }
 
     pub fn remove_subscriber(&self, id: Id) -> Result<Subscriber> {
-        found(select_one(&self.0, "DELETE FROM subscribers WHERE id = ? RETURNING *", [id])?)
+        found(select_one(
+            &self.0,
+            "DELETE FROM subscribers WHERE id = ? RETURNING *",
+            [id],
+        )?)
     }
 
     /// Refuses one test message too many. They count for the company, as subscribers can be made anew.
     pub fn note_trial(&self, company: Id) -> Result<()> {
         self.atomically(|| {
-            self.0.execute("DELETE FROM trials WHERE time < ?", [now() - TRIAL_WINDOW])?;
+            self.0
+                .execute("DELETE FROM trials WHERE time < ?", [now() - TRIAL_WINDOW])?;
             let count = "SELECT count(*) FROM trials WHERE company = ?";
             let count: u32 = self.0.query_row(count, [company], |row| row.get(0))?;
             let minutes = TRIAL_WINDOW / MINUTE;
-            insist!(count < MOST_TRIALS, TooManyAttempts, "a company can send {MOST_TRIALS} tests in {minutes} minutes");
-            self.0.execute("INSERT INTO trials VALUES (?, ?)", params![company, now()])?;
+            insist!(
+                count < MOST_TRIALS,
+                TooManyAttempts,
+                "a company can send {MOST_TRIALS} tests in {minutes} minutes"
+            );
+            self.0
+                .execute("INSERT INTO trials VALUES (?, ?)", params![company, now()])?;
             Ok(())
         })
     }

@@ -101,8 +101,17 @@ impl Owned for Recipient {
 impl WebhookInput {
     fn checked(self, tenant: &Tenant) -> Result<Subscription> {
         let url = self.url.trim();
-        tenant.app.couriers.webhooks.check_url(url).map_err(|cause| Code::Invalid.because(cause))?;
-        Ok(Subscription { address: url.into(), kinds: self.kinds.unwrap_or_default(), language: Language::default() })
+        tenant
+            .app
+            .couriers
+            .webhooks
+            .check_url(url)
+            .map_err(|cause| Code::Invalid.because(cause))?;
+        Ok(Subscription {
+            address: url.into(),
+            kinds: self.kinds.unwrap_or_default(),
+            language: Language::default(),
+        })
     }
 }
 
@@ -110,64 +119,131 @@ impl RecipientInput {
     fn checked(self) -> Result<Subscription> {
         let email = self.email.trim();
         fleet_notices::check_address(email).map_err(|cause| Code::Invalid.because(cause))?;
-        Ok(Subscription { address: email.into(), kinds: self.kinds.unwrap_or_default(), language: self.language })
+        Ok(Subscription {
+            address: email.into(),
+            kinds: self.kinds.unwrap_or_default(),
+            language: self.language,
+        })
     }
 }
 
 impl Webhook {
     fn of(it: Subscriber, desk: &Desk) -> Result<Self> {
-        let (failure, waiting) = (it.failure(), desk.reports.count_waiting(it.id, MOST_COUNTED)?);
-        let Subscription { address: url, kinds, .. } = it.subscription;
-        Ok(Self { id: it.id, url, kinds, delivered_time: it.delivered_time, failure, waiting })
+        let (failure, waiting) = (
+            it.failure(),
+            desk.reports.count_waiting(it.id, MOST_COUNTED)?,
+        );
+        let Subscription {
+            address: url,
+            kinds,
+            ..
+        } = it.subscription;
+        Ok(Self {
+            id: it.id,
+            url,
+            kinds,
+            delivered_time: it.delivered_time,
+            failure,
+            waiting,
+        })
     }
 }
 
 impl From<Subscriber> for Recipient {
     fn from(it: Subscriber) -> Self {
         let failure = it.failure();
-        let Subscription { address: email, kinds, language } = it.subscription;
-        Self { id: it.id, email, language, kinds, delivered_time: it.delivered_time, failure }
+        let Subscription {
+            address: email,
+            kinds,
+            language,
+        } = it.subscription;
+        Self {
+            id: it.id,
+            email,
+            language,
+            kinds,
+            delivered_time: it.delivered_time,
+            failure,
+        }
     }
 }
 
 fn list(tenant: &Tenant, channel: Channel, paging: &Paging) -> Result<Page<Subscriber>> {
-    paging.of_all(tenant.desk.office.subscribers(tenant.company(), channel)?, |it| it.id)
+    paging.of_all(
+        tenant.desk.office.subscribers(tenant.company(), channel)?,
+        |it| it.id,
+    )
 }
 
 fn subscribe(tenant: &Tenant, channel: Channel, new: &Subscription) -> Result<Subscriber> {
     let present = tenant.desk.reports.latest_serial()?;
-    tenant.desk.office.add_subscriber(tenant.company(), channel, new, present)
+    tenant
+        .desk
+        .office
+        .add_subscriber(tenant.company(), channel, new, present)
 }
 
 fn remove<T: Owned>(tenant: &Tenant) -> Answer<Removed> {
-    Ok(Removed(tenant.desk.office.remove_subscriber(tenant.subject::<T>()?)?.subscription.address))
+    Ok(Removed(
+        tenant
+            .desk
+            .office
+            .remove_subscriber(tenant.subject::<T>()?)?
+            .subscription
+            .address,
+    ))
 }
 
 fn try_out<T: Owned>(tenant: &Tenant) -> Answer<Json<Trial>> {
     let to = tenant.desk.office.subscriber(tenant.subject::<T>()?)?;
     tenant.desk.office.note_trial(tenant.company())?;
-    let company_name = tenant.desk.store.view().name_of(tenant.company())?.unwrap_or_default();
-    let outcome = tenant.app.couriers.send(&to, &Message::trial(&to, &company_name)?);
-    Ok(Json(Trial { is_delivered: outcome.is_ok(), cause: outcome.err().map(|it| it.to_string()) }))
+    let company_name = tenant
+        .desk
+        .store
+        .view()
+        .name_of(tenant.company())?
+        .unwrap_or_default();
+    let outcome = tenant
+        .app
+        .couriers
+        .send(&to, &Message::trial(&to, &company_name)?);
+    Ok(Json(Trial {
+        is_delivered: outcome.is_ok(),
+        cause: outcome.err().map(|it| it.to_string()),
+    }))
 }
 
 /// The company's webhooks, the oldest first.
 #[utoipa::path(get, path = "/webhooks", tag = "alerts", params(Paging), responses((status = 200, body = Page<Webhook>)))]
-async fn list_webhooks(tenant: Tenant, Query(paging): Query<Paging>) -> Answer<Json<Page<Webhook>>> {
-    Ok(Json(list(&tenant, Channel::Webhook, &paging)?.try_map(|it| Webhook::of(it, &tenant.desk))?))
+async fn list_webhooks(
+    tenant: Tenant,
+    Query(paging): Query<Paging>,
+) -> Answer<Json<Page<Webhook>>> {
+    Ok(Json(
+        list(&tenant, Channel::Webhook, &paging)?.try_map(|it| Webhook::of(it, &tenant.desk))?,
+    ))
 }
 
 /// Add a webhook, which gets each change to a violation from now on. A company can have 10.
 #[utoipa::path(post, path = "/webhooks", tag = "alerts", responses((status = 201, body = NewWebhook)))]
-async fn create_webhook(tenant: Tenant, Json(input): Json<WebhookInput>) -> Answer<Created<NewWebhook>> {
+async fn create_webhook(
+    tenant: Tenant,
+    Json(input): Json<WebhookInput>,
+) -> Answer<Created<NewWebhook>> {
     let added = subscribe(&tenant, Channel::Webhook, &input.checked(&tenant)?)?;
-    Ok(Created(NewWebhook { secret: added.key()?.reveal(), webhook: Webhook::of(added, &tenant.desk)? }))
+    Ok(Created(NewWebhook {
+        secret: added.key()?.reveal(),
+        webhook: Webhook::of(added, &tenant.desk)?,
+    }))
 }
 
 /// Change a webhook. It keeps its secret and what is waiting, which is tried again at once.
 #[utoipa::path(put, path = "/webhooks/{webhook}", tag = "alerts", responses((status = 200, body = Webhook)))]
 async fn update_webhook(tenant: Tenant, Json(input): Json<WebhookInput>) -> Answer<Json<Webhook>> {
-    let changed = tenant.desk.office.change_subscriber(tenant.subject::<Webhook>()?, &input.checked(&tenant)?)?;
+    let changed = tenant
+        .desk
+        .office
+        .change_subscriber(tenant.subject::<Webhook>()?, &input.checked(&tenant)?)?;
     Ok(Json(Webhook::of(changed, &tenant.desk)?))
 }
 
@@ -185,20 +261,39 @@ async fn test_webhook(tenant: Tenant) -> Answer<Json<Trial>> {
 
 /// Those who get the company's warnings by mail, the oldest first.
 #[utoipa::path(get, path = "/recipients", tag = "alerts", params(Paging), responses((status = 200, body = Page<Recipient>)))]
-async fn list_recipients(tenant: Tenant, Query(paging): Query<Paging>) -> Answer<Json<Page<Recipient>>> {
-    Ok(Json(list(&tenant, Channel::Mail, &paging)?.try_map(|it| Ok(it.into()))?))
+async fn list_recipients(
+    tenant: Tenant,
+    Query(paging): Query<Paging>,
+) -> Answer<Json<Page<Recipient>>> {
+    Ok(Json(
+        list(&tenant, Channel::Mail, &paging)?.try_map(|it| Ok(it.into()))?,
+    ))
 }
 
 /// Add a recipient, who gets warnings from now on. A company can have 50.
 #[utoipa::path(post, path = "/recipients", tag = "alerts", responses((status = 201, body = Recipient)))]
-async fn create_recipient(tenant: Tenant, Json(input): Json<RecipientInput>) -> Answer<Created<Recipient>> {
-    Ok(Created(subscribe(&tenant, Channel::Mail, &input.checked()?)?.into()))
+async fn create_recipient(
+    tenant: Tenant,
+    Json(input): Json<RecipientInput>,
+) -> Answer<Created<Recipient>> {
+    Ok(Created(
+        subscribe(&tenant, Channel::Mail, &input.checked()?)?.into(),
+    ))
 }
 
 /// Change a recipient.
 #[utoipa::path(put, path = "/recipients/{recipient}", tag = "alerts", responses((status = 200, body = Recipient)))]
-async fn update_recipient(tenant: Tenant, Json(input): Json<RecipientInput>) -> Answer<Json<Recipient>> {
-    Ok(Json(tenant.desk.office.change_subscriber(tenant.subject::<Recipient>()?, &input.checked()?)?.into()))
+async fn update_recipient(
+    tenant: Tenant,
+    Json(input): Json<RecipientInput>,
+) -> Answer<Json<Recipient>> {
+    Ok(Json(
+        tenant
+            .desk
+            .office
+            .change_subscriber(tenant.subject::<Recipient>()?, &input.checked()?)?
+            .into(),
+    ))
 }
 
 /// Remove a recipient.
