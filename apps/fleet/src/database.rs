@@ -12,6 +12,9 @@ use serde_json::{Map, Value};
 
 use crate::time::to_timestamp;
 
+/// For every writer, so that a removed company leaves no old copy of a row in a file.
+pub const SECURE_DELETE: &str = "PRAGMA secure_delete = ON";
+
 /// Opens a file, or makes it, and runs those of the migrations that it has not had.
 pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     let open = || {
@@ -19,6 +22,7 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
         db.busy_timeout(Duration::from_secs(30))?;
         db.set_prepared_statement_cache_capacity(64);
         db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
+        db.execute_batch(SECURE_DELETE)?;
         if version(&db)? != migrations.len() {
             migrate(&mut db, migrations)?;
         }

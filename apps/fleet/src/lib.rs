@@ -26,7 +26,11 @@ mod pipeline;
 
 pub mod gateway;
 
+pub mod upkeep;
+
 pub mod service;
+
+pub mod alerts;
 
 pub mod web;
 

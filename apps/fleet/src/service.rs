@@ -11,22 +11,24 @@ use rainband::{Running, Topology};
 
 use crate::analysis::Reading;
 use crate::gateway::{Addresses, Gateway};
-use crate::master::{Id, Master};
+use crate::master::{Id, Master, Store};
 use crate::pipeline;
 use crate::raw_log::{Import, Keeper, RawLog, Retention};
-use crate::records::{self, History};
+use crate::records::{self, History, Period};
 use crate::time::now;
+use crate::upkeep::{self, Chores};
 
 /// The one process that writes to a data directory has this.
 pub struct Service {
     keeper: Keeper,
-        pub master: Arc<Master>,
+    pub master: Arc<Master>,
     data: Box<Path>,
 }
 
 impl Service {
     /// `None` if another process has the directory.
     pub fn open(data: &Path, retention: Retention) -> Result<Option<Self>> {
+        upkeep::refuse_half_restored(data)?;
         let keeper = match RawLog::open(data, retention) {
             Err(error) if error.kind() == ErrorKind::ResourceBusy => return Ok(None),
             opened => opened?,
@@ -47,6 +49,10 @@ impl Service {
     /// Whether all that has been received is worked in.
     pub fn has_caught_up(&self) -> Result<bool> {
         Ok(self.keeper.log.is_all_committed() && !History::open(&self.data)?.has_pending()?)
+    }
+
+    pub fn start_chores(&self) -> Result<Chores> {
+        Chores::start(&self.data, &self.master)
     }
 
     pub fn listen(&self, addresses: Addresses) -> Result<Gateway> {
@@ -93,33 +99,49 @@ impl Backfill {
         self.readings.len()
     }
 
-    /// Returns when the records are written: by the service if it is running, or else by this process.
+    /// Leaves out those that are no newer than what retention has taken from a vehicle, and says so.
+    pub fn leave_out_pruned(&mut self, data: &Path, vehicle: Id) -> Result<Option<String>> {
+        let first_kept = History::open(data)?.first_kept_period(vehicle)?;
+        let is_pruned = |it: &mut Reading| Period::of(vehicle, it.fix.time) < first_kept;
+        let count = self.readings.extract_if(.., is_pruned).count();
+        Ok((count > 0).then(|| format!("Left out, as retention has removed their days: {count}")))
+    }
+
+    /// Returns when the records are written.
     pub fn send(&self, data: &Path, vehicle: Id) -> Result<()> {
+        let store = Store::open(data)?;
         let import =
             Import::submit(data, vehicle, &self.readings).context("the fixes cannot be stored")?;
-        let (history, mut own) = (History::open(data)?, None::<(Running, Service)>);
-        while !history.has_settled(import.id)? {
-            match &own {
-                Some((running, _)) if running.control().is_finished() => break,
-                Some(_) => {}
-                None => {
-                    let start =
-                        |service: Service| anyhow::Ok((service.topology().start()?, service));
-                    own = Service::open(data, Retention::KEEP_ALL)?
-                        .map(start)
-                        .transpose()?;
-                }
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        if let Some((running, _service)) = own {
-            running.control().stop();
-            running.wait()?;
-        }
-        ensure!(
-            history.has_settled(import.id)?,
-            "the fixes are stored, and the service will take them up"
-        );
+        let is_removed = || anyhow::Ok(store.view().describe(vehicle)?.is_none());
+        work_until(data, |history| {
+            Ok(history.has_settled(import.id)? || is_removed()?)
+        })
+        .context("the fixes are stored, and the service will take them up")?;
+        ensure!(!is_removed()?, "the vehicle's company has been removed");
         Ok(())
     }
+}
+
+/// Waits for the topology: the service's if that is running, or else one in this process.
+pub fn work_until(data: &Path, is_done: impl Fn(&History) -> Result<bool>) -> Result<()> {
+    let (history, mut own) = (History::open(data)?, None::<(Running, Service)>);
+    while !is_done(&history)? {
+        match &own {
+            Some((running, _)) if running.control().is_finished() => break,
+            Some(_) => {}
+            None => {
+                let start = |service: Service| anyhow::Ok((service.topology().start()?, service));
+                own = Service::open(data, Retention::KEEP_ALL)?
+                    .map(start)
+                    .transpose()?;
+            }
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    if let Some((running, _service)) = own {
+        running.control().stop();
+        running.wait()?;
+    }
+    ensure!(is_done(&history)?, "the topology has stopped");
+    Ok(())
 }

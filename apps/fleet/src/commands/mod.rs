@@ -6,6 +6,7 @@ mod print;
 mod reports;
 mod run;
 mod scope;
+mod upkeep;
 mod users;
 mod vehicles;
 mod zones;
@@ -74,6 +75,10 @@ enum Command {
     /// Those who log in to the pages
     #[command(subcommand)]
     User(users::Users),
+    /// Copy all the data as it is at one moment; the service may be running
+    Backup(upkeep::Backup),
+    /// Check a backup, and make a new data directory of it
+    Restore(upkeep::Restore),
     /// Print the API's OpenAPI document
     Openapi,
 }
@@ -94,6 +99,8 @@ impl Command {
             Self::Shift(it) => it.run(scope),
             Self::Zone(it) => it.run(scope),
             Self::User(it) => it.run(scope),
+            Self::Backup(it) => it.run(scope),
+            Self::Restore(it) => it.run(scope),
             Self::Openapi => print::json(&crate::web::document()),
         }
     }

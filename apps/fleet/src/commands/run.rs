@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use fleet_notices::MailOptions;
+use fleet_notices::{MailOptions, WebhookOptions};
 use fleet_protocols::{Protocol, Settings};
 use rainband::ConsoleOptions;
 use serde::Serialize;
@@ -21,6 +21,7 @@ use signal_hook::flag;
 use super::devices::SettingOptions;
 use super::print;
 use super::scope::{InCompany, Scope};
+use crate::alerts::{Alerts, Couriers};
 use crate::gateway::Addresses;
 use crate::master::{Class, Company, Device, Driver, DrivingRules, NOBODY, Store, Vehicle};
 use crate::raw_log::Retention;
@@ -48,6 +49,8 @@ pub struct Serve {
     web: WebOptions,
     #[command(flatten)]
     mail: MailOptions,
+    #[command(flatten)]
+    webhooks: WebhookOptions,
 }
 
 /// The line that `serve` prints when it is ready.
@@ -74,8 +77,11 @@ impl Serve {
             );
             std::thread::sleep(POLL_EVERY);
         };
-        let (console, listener, mailer) =
-            (self.console.open()?, self.web.listen()?, self.mail.open()?);
+        let (console, listener) = (self.console.open()?, self.web.listen()?);
+        let couriers = Couriers {
+            webhooks: self.webhooks.open(),
+            mailer: self.mail.open()?,
+        };
         let must_stop = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
             // The second one ends the process, which loses nothing either.
@@ -84,6 +90,8 @@ impl Serve {
         }
         let running = service.topology().start()?;
         let _console = console.serve(&running);
+        let _chores = service.start_chores()?;
+        let _alerts = Alerts::start(&scope.data, couriers.clone(), self.web.public_url())?;
         let (gateway, run) = (service.listen(self.addresses)?, running.control());
         let web = listener
             .map(|it| {
@@ -92,7 +100,7 @@ impl Serve {
                     &scope.data,
                     &service.master,
                     gateway.addresses,
-                    mailer.clone(),
+                    couriers.clone(),
                 )
             })
             .transpose()?;
@@ -185,7 +193,7 @@ impl ImportFile {
     pub fn run(self, scope: &Scope) -> Result<()> {
         let mut fixes = Vec::new();
         let mut notes = fleet_tracks::read(&self.file, &self.options, |fix| fixes.push(fix))?.notes;
-        let backfill = Backfill::new(fixes).with_context(|| self.file.display().to_string())?;
+        let mut backfill = Backfill::new(fixes).with_context(|| self.file.display().to_string())?;
         notes.extend(backfill.note.clone());
         notes.iter().for_each(|note| eprintln!("note: {note}"));
         let vehicle = Store::open(&scope.data)?.edit(|store| {
@@ -194,6 +202,8 @@ impl ImportFile {
                 &self.vehicle,
             )
         })?;
+        let pruned = backfill.leave_out_pruned(&scope.data, vehicle)?;
+        notes.extend(pruned.inspect(|note| eprintln!("note: {note}")));
         backfill.send(&scope.data, vehicle)?;
         match scope.is_json {
             true => print::json(&json!({ "fixes": backfill.count(), "notes": notes })),

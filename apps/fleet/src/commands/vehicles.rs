@@ -6,6 +6,7 @@ use jiff::civil;
 use jiff::tz::TimeZone;
 
 use super::scope::{InCompany, Scope, Since, Subject};
+use super::upkeep;
 use crate::master::{Class, Company, NOBODY, Store, Thresholds, Vehicle};
 
 #[derive(Args)]
@@ -33,6 +34,10 @@ pub enum Companies {
     Set(Box<SetCompany>),
     /// Show them all
     List,
+    /// Write all of one's data to a zip file
+    Export(upkeep::Export),
+    /// Remove one for good, with its users, master data and records
+    Remove(upkeep::Remove),
 }
 
 #[derive(Args)]
@@ -56,12 +61,17 @@ pub struct SetCompany {
 
 impl Companies {
     pub fn run(self, scope: &Scope) -> Result<()> {
-        let Self::Set(set) = self else {
-            return scope.list::<Company>(
-                &scope.store()?.view(),
-                NOBODY,
-                "name time_zone day_start thresholds",
-            );
+        let set = match self {
+            Self::Set(set) => set,
+            Self::Export(it) => return it.run(scope),
+            Self::Remove(it) => return it.run(scope),
+            Self::List => {
+                return scope.list::<Company>(
+                    &scope.store()?.view(),
+                    NOBODY,
+                    "name time_zone day_start thresholds",
+                );
+            }
         };
         Store::open(&scope.data)?.edit(|store| {
             let from = set.since.time(

@@ -118,7 +118,7 @@ fn listen_twice(address: SocketAddr) -> std::io::Result<(TcpListener, UdpSocket)
 }
 
 /// Returns how many files may be open.
-fn raise_file_limit() -> usize {
+pub(crate) fn raise_file_limit() -> usize {
     let maximum = getrlimit(Resource::Nofile).maximum;
     _ = setrlimit(
         Resource::Nofile,

@@ -27,6 +27,13 @@ impl<T> Dated<T> {
         }
     }
 
+    /// Leaves a time without it in the place of each such version.
+    pub fn unset(&mut self, goes: impl Fn(&T) -> bool) {
+        for (_, version) in &mut self.0 {
+            version.take_if(|it| goes(it));
+        }
+    }
+
     /// When each version starts, the oldest first.
     pub fn starts(&self) -> impl Iterator<Item = Millis> {
         self.0.iter().map(|(from, _)| *from)

@@ -7,7 +7,7 @@ CREATE TABLE entities (
     UNIQUE (kind, company, name)
 ) STRICT;
 
--- Rows are only added. Of two with the same entity and start, the later counts.
+-- Rows are only added, unless their company is removed. Of two with the same entity and start, the later counts.
 CREATE TABLE revisions (
     serial INTEGER PRIMARY KEY AUTOINCREMENT,
     entity INTEGER NOT NULL REFERENCES entities,

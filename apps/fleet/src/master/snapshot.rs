@@ -1,20 +1,22 @@
 //! The master data in memory, which follows the store.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{Range, RangeFrom};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail};
 use fleet_protocols::Badge;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use serde::{Deserialize, Serialize};
 
 use super::dated::Dated;
 use super::profile::{CompanyData, VehicleData};
 use super::store::Revision;
-use super::{Class, Company, Device, Driver, Entity, Id, Profile, Shift, Store, Vehicle, Zone};
+use super::{
+    Class, Company, Device, Driver, Entity, Id, Profile, Removal, Shift, Store, Vehicle, Zone,
+};
 use crate::time::{Millis, NEVER};
 
 /// The times for which records may have been made under master data that has changed since.
@@ -43,6 +45,10 @@ pub struct Snapshot {
     vehicles: HashMap<Id, Arc<VehicleData>>,
     devices: HashMap<Id, Dated<Device>>,
     device_names: HashMap<String, Id>,
+    /// By their serials.
+    removals: BTreeMap<i64, Arc<Removal>>,
+    /// Their companies, vehicles and devices.
+    removed: HashSet<Id>,
 }
 
 impl Snapshot {
@@ -95,6 +101,31 @@ impl Snapshot {
         })
     }
 
+    /// Whether a vehicle or a company is gone because of a [`Removal`].
+    pub fn is_removed(&self, id: Id) -> bool {
+        self.removed.contains(&id)
+    }
+
+    /// Each with its serial.
+    pub fn removals(&self, serials: RangeFrom<i64>) -> Vec<(i64, Arc<Removal>)> {
+        let removals = self.removals.range(serials);
+        removals.map(|(&serial, it)| (serial, it.clone())).collect()
+    }
+
+    fn remove(&mut self, serial: i64, removal: Removal) {
+        let (removed, members) = (&mut self.removed, &removal.vehicles);
+        removed.extend(members.iter().chain(&removal.devices));
+        removed.insert(removal.company);
+        self.companies.remove(&removal.company);
+        self.vehicles.retain(|id, _| !removed.contains(id));
+        self.device_names.retain(|_, id| !removed.contains(id));
+        self.devices.retain(|id, device| {
+            device.unset(|it| removed.contains(&it.vehicle));
+            !removed.contains(id)
+        });
+        self.removals.insert(serial, removal.into());
+    }
+
     fn apply(&mut self, revision: &Revision) -> Result<()> {
         let Revision { id, from, .. } = *revision;
         match revision.kind.as_str() {
@@ -140,6 +171,7 @@ impl Snapshot {
                     .set(from, revision.body()?);
                 self.device_names.insert(revision.name.clone(), id);
             }
+            Removal::KIND => self.remove(revision.serial, revision.body()?.unwrap_or_default()),
             other => bail!("this build knows no `{other}`"),
         }
         self.serial = revision.serial;
@@ -161,7 +193,7 @@ impl Snapshot {
             to: NEVER,
         };
         Ok(match revision.kind.as_str() {
-            Device::KIND => None,
+            Device::KIND | Removal::KIND => None,
             Company::KIND | Class::KIND | Vehicle::KIND => Some((revision.id, onward)),
             Shift::KIND => {
                 let (vehicle, from) = revision.shift_key()?;

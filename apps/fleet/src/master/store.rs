@@ -6,14 +6,14 @@ use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 
 use super::dated::Dated;
-use super::{Calendar, Company, Entity, Id};
+use super::{Calendar, Company, Entity, Id, NOBODY};
 use crate::database;
 use crate::refusal::{checked_name, insist};
 use crate::time::{ALWAYS, Millis, now};
 
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
 
-pub struct Store(Connection);
+pub struct Store(pub(crate) Connection);
 
 pub(super) struct Revision {
     pub serial: i64,
@@ -233,6 +233,8 @@ impl Edit<'_> {
 
     fn create<T: Entity>(&self, company: Id, name: &str) -> Result<Id> {
         let (kind, name) = (T::KIND, name_for::<T>(name)?);
+        let has_company = company == NOBODY || self.describe(company)?.is_some();
+        insist!(has_company, NotFound, "the company has been removed");
         let insert = "INSERT INTO entities (kind, company, name) VALUES (?, ?, ?)";
         let id = self
             .0

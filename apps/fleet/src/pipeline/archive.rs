@@ -47,7 +47,7 @@ impl Archive {
                 .map_or_else(|| History::open(data), Ok)?;
             let result = history
                 .has_transaction(transaction)?
-                .then(|| work(&history))
+                .then(|| history.at_once(work))
                 .transpose()?;
             self.history = Some(history);
             anyhow::Ok(result)

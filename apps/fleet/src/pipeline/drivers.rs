@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -12,9 +13,10 @@ use rainband::{Bolt, Failure, PerKey, Task, Transient};
 use serde::{Deserialize, Serialize};
 
 use super::archive::{Archive, COMMIT_TIME};
-use super::tuples::{Owner, Row, TripChange};
+use super::forget;
+use super::tuples::{CrewMessage, Owner, Row, TripChange};
 use crate::analysis::{Record, Violation, judge_week, weeks_around, window_of};
-use crate::master::{Id, Stale};
+use crate::master::{Id, Master, Stale};
 use crate::records::{Crew, History};
 use crate::time::{MINUTE, Millis, WEEK, from_system, to_system};
 
@@ -23,6 +25,7 @@ const LATE_AFTER: Millis = 5 * MINUTE;
 
 pub struct Judge {
     data: PathBuf,
+    master: Arc<Master>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -56,8 +59,11 @@ impl Clearance {
 }
 
 impl Judge {
-    pub fn new(data: &Path) -> Self {
-        Self { data: data.into() }
+    pub fn new(data: &Path, master: &Arc<Master>) -> Self {
+        Self {
+            data: data.into(),
+            master: master.clone(),
+        }
     }
 }
 
@@ -74,7 +80,10 @@ impl Logbook {
             company: self.company,
             vehicle,
         };
-        for week in weeks_around(changed.from, changed.to) {
+        // A week that has lost some of the trips that it depends on keeps its verdict.
+        let pruned = history.last_pruned_trip(self.company)?;
+        let is_whole = |week: &Millis| pruned < Some(window_of(*week).start);
+        for week in weeks_around(changed.from, changed.to).filter(is_whole) {
             let stints = history.stints(crew, window_of(week))?;
             let verdict = judge_week(week, &stints);
             let written = history
@@ -117,12 +126,18 @@ impl Logbook {
 }
 
 impl Bolt for Judge {
-    type In = TripChange;
+    type In = CrewMessage;
     type Out = Row;
     type State = (PerKey<Crew, Logbook>, Transient<Archive>);
 
-    fn execute(&self, trip: &TripChange, task: &mut Task<Self>) -> Result<(), Failure> {
+    fn execute(&self, message: &CrewMessage, task: &mut Task<Self>) -> Result<(), Failure> {
         let (books, out) = (&mut task.state.0, &mut task.out);
+        // A trip may have been on its way when its company was removed.
+        let counts = |trip: &&TripChange| !self.master.read().is_removed(trip.owner.company);
+        let Some(trip) = message.trip.as_ref().filter(counts) else {
+            forget(books);
+            return Ok(());
+        };
         let (book, vehicle) = (books.value(), trip.owner.vehicle);
         (book.company, book.newest) = (trip.owner.company, book.newest.max(trip.end));
         book.written_in = out.transaction().map_or(0, |it| it.id);
@@ -133,7 +148,7 @@ impl Bolt for Judge {
             book.vehicles.push(vehicle);
             out.emit(Row::Pending {
                 vehicle,
-                crew: trip.crew.id(),
+                crew: message.crew.id(),
                 is_pending: true,
             });
         }

@@ -24,12 +24,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use decode::vet_time;
-use rainband::Topology;
+use rainband::{Key, PerKey, Topology, Value};
 
 use crate::master::Master;
 use crate::raw_log::RawLog;
 use crate::records;
 use tuples::{ROWS, TRIPS};
+
+/// Within the data directory.
+pub const STATE: &str = "state";
+pub const DEAD_LETTERS: &str = "dead-letters.jsonl";
 
 /// For one call, which may be folding years of a vehicle's history.
 const LONGEST_CALL: Duration = Duration::from_secs(600);
@@ -37,11 +41,19 @@ const LONGEST_CALL: Duration = Duration::from_secs(600);
 /// for nearly each of its vehicles, so shorter ones would cost much more.
 const TRANSACTION: Duration = Duration::from_millis(60);
 
+/// Drops the current key, with its timers.
+fn forget<K: Key, V: Value>(state: &mut PerKey<K, V>) {
+    for time in state.timers() {
+        state.cancel_timer(time);
+    }
+    state.remove();
+}
+
 pub fn topology(data: &Path, log: &Arc<RawLog>, master: &Arc<Master>) -> Topology {
     let t = Topology::new();
     t.name("fleet")
-        .state(data.join("state"))
-        .dead_letters(data.join("dead-letters.jsonl"))
+        .state(data.join(STATE))
+        .dead_letters(data.join(DEAD_LETTERS))
         .timeout(LONGEST_CALL)
         .transaction_length(TRANSACTION)
         .transaction_spacing(TRANSACTION);
@@ -55,8 +67,8 @@ pub fn topology(data: &Path, log: &Arc<RawLog>, master: &Arc<Master>) -> Topolog
     let analysed = (t.bolt("analyse", vehicles::Analyse::new(data, master)))
         .input(decoded.fields(|message| &message.vehicle))
         .input(revisions.fields(|message| &message.vehicle));
-    let judged = (t.bolt("drivers", drivers::Judge::new(data)))
-        .input(analysed.stream(TRIPS).fields(|change| &change.crew));
+    let judged = (t.bolt("drivers", drivers::Judge::new(data, master)))
+        .input(analysed.stream(TRIPS).fields(|message| &message.crew));
     // One writer, so that one head says how much of the records can be read.
     (t.sink(records::SINK, write::sink(&records::file(data))))
         .parallelism(1)

@@ -107,6 +107,11 @@ impl Refold {
         };
 
         let current = Period::of(vehicle, last.time);
+        // What retention has removed cannot be folded again, and late fixes there are dropped.
+        let first = history.first_kept_period(vehicle)?;
+        if current < first {
+            return Ok(plan);
+        }
         let late_bytes: usize = changes
             .late
             .values()
@@ -114,7 +119,7 @@ impl Refold {
             .map(|it| it.as_bytes().len())
             .sum();
         let most_work = MOST_WORK.max(late_bytes / BYTES_FOR_A_FIX);
-        let (mut period, mut carry, mut work) = (Period(i64::MIN), None, 0);
+        let (mut period, mut carry, mut work) = (first, None, 0);
         loop {
             // Without a carry, the fold is as it was up to here.
             let mut fold = match (carry.take(), changes.first_from(period)) {

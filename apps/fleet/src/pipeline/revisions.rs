@@ -28,14 +28,23 @@ impl Source for Revisions {
     }
 
     fn read(&self, serial: &mut i64, records: &mut Records<Message>) -> Result<Next, Failure> {
-        let vehicles;
-        (vehicles, *serial) = self.0.changes_since(*serial).map_err(Failure::retry)?;
+        let (vehicles, last) = self.0.changes_since(*serial).map_err(Failure::retry)?;
         for (vehicle, stale) in vehicles {
             records.push(Message {
                 vehicle,
                 news: News::Revised(stale),
             });
         }
+        let removals = self.0.read().removals(*serial + 1..);
+        for (_, removal) in removals.iter().take_while(|(it, _)| *it <= last) {
+            let company = removal.company;
+            let members = removal.vehicles.iter().chain(&removal.drivers);
+            for &vehicle in members.chain([&company]) {
+                let news = News::Removed(company);
+                records.push(Message { vehicle, news });
+            }
+        }
+        *serial = last;
         Ok(Next::After(POLL_EVERY))
     }
 

@@ -5,7 +5,7 @@ use rainband::kit::Bytes;
 use rainband::{Headed, List, Output};
 use serde::{Deserialize, Serialize};
 
-use super::tuples::{Live, Owner, Row, Status, TRIPS, TripChange};
+use super::tuples::{CrewMessage, Live, Owner, Row, Status, TRIPS, TripChange};
 use crate::analysis::{Activity, Carry, Key, Reading, Record, SILENCE};
 use crate::master::{DrivingRules, Id, NOBODY, Profile, Stale};
 use crate::records::{Checkpoint, Chunk, Crew, Period, pack};
@@ -414,15 +414,12 @@ fn announce(owner: Owner, record: &Record, is_live: bool, out: &mut Output<Row>)
         && leg.rules != DrivingRules::None
     {
         let crew = Crew::of(leg.driver, owner.vehicle);
-        out.emit_to(
-            TRIPS,
-            TripChange {
-                crew,
-                owner,
-                start: leg.start,
-                end: leg.end,
-                is_live,
-            },
-        );
+        let trip = Some(TripChange {
+            owner,
+            start: leg.start,
+            end: leg.end,
+            is_live,
+        });
+        out.emit_to(TRIPS, CrewMessage { crew, trip });
     }
 }

@@ -11,7 +11,7 @@ use crate::records::{Chunk, Crew, Period};
 use crate::time::Millis;
 
 pub const ROWS: StreamId<Row> = StreamId::new("rows");
-pub const TRIPS: StreamId<TripChange> = StreamId::new("trips");
+pub const TRIPS: StreamId<CrewMessage> = StreamId::new("trips");
 
 /// Items that lie side by side in the raw log, and have one subject.
 #[derive(Clone, Serialize, Deserialize)]
@@ -37,12 +37,20 @@ pub enum News {
     Revised(Stale),
     /// The import with this id has no more fixes.
     Imported(i64),
+    /// This company has been removed. It comes for its own id, and those of its vehicles and drivers.
+    Removed(Id),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CrewMessage {
+    pub crew: Crew,
+    /// `None` if the crew's company has been removed.
+    pub trip: Option<TripChange>,
 }
 
 /// A trip has been written or removed, in the same transaction.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct TripChange {
-    pub crew: Crew,
     pub owner: Owner,
     pub start: Millis,
     pub end: Millis,
@@ -93,6 +101,8 @@ pub enum Row {
         address: Option<String>,
         time: Millis,
     },
+    /// No later transaction has a record of this company.
+    Forgotten(Id),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use rainband::{Bolt, Failure, PerKey, Task, Transient};
+use rainband::{Bolt, Failure, Output, PerKey, Task, Transient};
 
 use super::archive::Archive;
+use super::forget;
 use super::refold::Refold;
 use super::track::{Track, Tracker};
-use super::tuples::{Message, News, Row};
+use super::tuples::{CrewMessage, Message, News, Row, TRIPS};
 use crate::analysis::SILENCE;
 use crate::master::{Id, Master, Profile};
+use crate::records::Crew;
 use crate::time::{Millis, NEVER, from_system, to_system};
 
 pub struct Analyse {
@@ -27,19 +29,20 @@ impl Analyse {
         }
     }
 
-    fn profile(&self, vehicle: Id) -> Result<Profile, Failure> {
-        let find = || self.master.read().profile(vehicle);
-        // An import can come sooner than the news of its vehicle.
-        let profile = match find() {
-            None => self
-                .master
-                .refresh()
-                .map(|()| find())
-                .map_err(Failure::retry)?,
-            found => found,
+    /// `None` if its company has been removed.
+    fn profile(&self, vehicle: Id) -> Result<Option<Profile>, Failure> {
+        let find = || {
+            let master = self.master.read();
+            let profile = master.profile(vehicle);
+            (profile.is_some() || master.is_removed(vehicle)).then_some(profile)
         };
+        if let Some(found) = find() {
+            return Ok(found);
+        }
+        // An import can come sooner than the news of its vehicle.
+        self.master.refresh().map_err(Failure::retry)?;
         let lost = || Failure::stop(format_args!("the master data has lost vehicle {vehicle}"));
-        profile.ok_or_else(lost)
+        find().ok_or_else(lost)
     }
 
     fn wake(
@@ -97,8 +100,18 @@ fn hear(news: &News, mut tracker: Tracker<'_>) -> anyhow::Result<()> {
                 id,
             });
         }
+        News::Removed(_) => {}
     }
     Ok(())
+}
+
+fn pass_on_removal(id: Id, company: Id, out: &mut Output<Row>) {
+    if id == company {
+        return out.emit(Row::Forgotten(company));
+    }
+    for crew in [Crew::Vehicle(id), Crew::Driver(id)] {
+        out.emit_to(TRIPS, CrewMessage { crew, trip: None });
+    }
 }
 
 /// Sets the current vehicle's timer, unless it has one that is soon enough.
@@ -129,10 +142,18 @@ impl Bolt for Analyse {
 
     fn execute(&self, message: &Message, task: &mut Task<Self>) -> Result<(), Failure> {
         let (tracks, vehicle) = (&mut task.state.0, message.vehicle);
-        if matches!(message.news, News::Revised(_)) && tracks.get().is_none() {
-            return Ok(());
+        match message.news {
+            News::Revised(_) if tracks.get().is_none() => return Ok(()),
+            News::Removed(company) => {
+                forget(tracks);
+                pass_on_removal(vehicle, company, &mut task.out);
+                return Ok(());
+            }
+            _ => {}
         }
-        let profile = self.profile(vehicle)?;
+        let Some(profile) = self.profile(vehicle)? else {
+            return Ok(());
+        };
         let tracker = Tracker::new(
             vehicle,
             &profile,
@@ -148,7 +169,9 @@ impl Bolt for Analyse {
     fn timer(&self, due: SystemTime, task: &mut Task<Self>) -> Result<(), Failure> {
         let ((tracks, archive), out) = (&mut task.state, &mut task.out);
         let (vehicle, due) = (*tracks.key(), from_system(due));
-        let profile = self.profile(vehicle)?;
+        let Some(profile) = self.profile(vehicle)? else {
+            return Ok(());
+        };
         let tracker = Tracker::new(vehicle, &profile, tracks.len(), tracks.value(), out);
         (tracker.and_then(|tracker| self.wake(due, tracker, archive))).map_err(Failure::stop)?;
         set_timer(tracks);
@@ -160,6 +183,9 @@ impl Bolt for Analyse {
         task.state.0.update_all(|&vehicle, track| {
             if result.is_ok() && track.head.store_at.or(track.head.publish_at).is_some() {
                 result = self.profile(vehicle).and_then(|profile| {
+                    let Some(profile) = profile else {
+                        return Ok(());
+                    };
                     let tracker = Tracker::new(vehicle, &profile, neighbours, track, &mut task.out);
                     tracker
                         .and_then(|mut it| it.flush(NEVER))

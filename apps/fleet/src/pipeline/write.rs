@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::tuples::{Owner, Row};
 use crate::analysis::{Kind, Record};
+use crate::database;
 
 const COUNTS: &str = "fixes distance_m driving_ms idling_ms speeding_ms top_kmh fuel_ml speeding \
     harsh_acceleration harsh_braking harsh_cornering idling over_rev danger_zone alarms";
@@ -31,7 +32,7 @@ fn record(row: &Row) -> Option<(Owner, &Record, bool)> {
 }
 
 pub fn sink(file: &Path) -> TablesSink<Row> {
-    let db = sql::sqlite(file);
+    let db = sql::sqlite(file).set_up(database::SECURE_DELETE);
     let sink = with_alerts(db.together(), &db);
     let sink = with_records(sink, &db);
     let sink = with_history(sink, &db);
@@ -243,6 +244,12 @@ fn with_history(sink: TablesSink<Row>, db: &Database) -> TablesSink<Row> {
             return None;
         };
         Some((id, vehicle))
+    })
+    .with(db.upsert("forgotten", ["id"], columns("")), |row| {
+        let Row::Forgotten(company) = *row else {
+            return None;
+        };
+        Some(company)
     })
 }
 

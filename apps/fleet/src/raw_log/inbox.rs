@@ -17,7 +17,7 @@ const EXTENSION: &str = "import";
 const FIXES_IN_AN_ITEM: usize = 2000;
 
 pub(super) fn directory(data: &Path) -> PathBuf {
-    data.join("inbox")
+    data.join(super::INBOX)
 }
 
 /// One vehicle's fixes, on their way into the log.

@@ -23,6 +23,10 @@ use rainband::kit::journal::{Cursor, Journal};
 use tokio::sync::watch;
 use writer::Writer;
 
+/// Its own and the inbox's, within the data directory.
+pub const DIRECTORY: &str = "raw";
+pub const INBOX: &str = "inbox";
+
 /// With this much waiting for the disk, no more is read from devices.
 const MOST_QUEUED_BYTES: usize = 4 << 20;
 
@@ -87,7 +91,7 @@ impl Drop for Keeper {
 impl RawLog {
     /// Fails with `ResourceBusy` if another process has it.
     pub fn open(data: &Path, retention: Retention) -> io::Result<Keeper> {
-        let directory = data.join("raw");
+        let directory = data.join(DIRECTORY);
         let journal = Journal::open(&directory, retention.segment_bytes())?;
         let log = Arc::new(Self {
             directory,

@@ -122,6 +122,35 @@ impl History {
         Ok(head as u64 >= id)
     }
 
+    /// Retention removes nothing from under `read`.
+    pub fn at_once<R>(&self, read: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
+        let _moment = self.0.unchecked_transaction()?;
+        read(self)
+    }
+
+    /// Retention has taken fixes only from earlier periods.
+    pub fn first_kept_period(&self, vehicle: Id) -> Result<Period> {
+        let pruned = self.look_up("SELECT period FROM pruned_fixes WHERE vehicle = ?", vehicle)?;
+        Ok(Period(pruned.map_or(i64::MIN, |last| last + 1)))
+    }
+
+    /// The start of the company's latest trip that retention has removed.
+    pub fn last_pruned_trip(&self, company: Id) -> Result<Option<Millis>> {
+        let select = "SELECT start_time FROM pruned_trips WHERE company = ?";
+        self.look_up(select, company)
+    }
+
+    /// Whether the topology has dropped a removed company, and will write no more of its records.
+    pub fn has_forgotten(&self, company: Id) -> Result<bool> {
+        let found = self.look_up("SELECT id FROM forgotten WHERE id = ?", company)?;
+        Ok(found.is_some())
+    }
+
+    fn look_up(&self, select: &str, id: Id) -> Result<Option<i64>> {
+        let mut select = self.0.prepare_cached(select)?;
+        Ok(select.query_row([id], |row| row.get(0)).optional()?)
+    }
+
     /// The fold as it was when this period started.
     pub fn carry_before(&self, vehicle: Id, period: Period) -> Result<Carry> {
         let last = self.checkpoint("period < ? ORDER BY period DESC", vehicle, period)?;

@@ -15,13 +15,20 @@ use rusqlite::Connection;
 
 use crate::database;
 
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("changes.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("schema.sql"),
+    include_str!("changes.sql"),
+    include_str!("upkeep.sql"),
+    include_str!("dropped.sql"),
+];
 
-/// The name of the topology's sink, which alone writes to the file.
+/// The name of the topology's sink, which alone adds records.
 pub(crate) const SINK: &str = "write";
 
+pub const FILE: &str = "records.db";
+
 pub fn file(data: &Path) -> PathBuf {
-    data.join("records.db")
+    data.join(FILE)
 }
 
 /// Makes the file, or brings it up to date, if need be.

@@ -82,7 +82,7 @@ impl IntoResponse for Removed {
     }
 }
 
-/// As an answer's extension, tells the audit log who a guest was, or claimed to be.
+/// As an answer's extension, tells the audit log who a guest was or claimed to be, or whose log it is.
 #[derive(Clone)]
 pub struct Actor {
     pub company: Id,

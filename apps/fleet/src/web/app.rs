@@ -1,17 +1,18 @@
 //! What all requests share.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use fleet_notices::Mailer;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::feed::Feed;
 use super::options::Setting;
+use crate::alerts::Couriers;
 use crate::gateway::Addresses;
 use crate::master::{Id, Master, Snapshot, Store};
 use crate::office::Office;
@@ -34,8 +35,12 @@ pub struct App {
     pub data: PathBuf,
     pub setting: Setting,
     pub gateway: Addresses,
-    pub mailer: Option<Mailer>,
+    pub couriers: Couriers,
     pub feed: Feed,
+    /// The companies whose export is under way.
+    pub exporting: Mutex<HashSet<Id>>,
+    /// Calls off long work, for which the server would wait.
+    pub is_stopping: AtomicBool,
     master: Arc<Master>,
     idle_desks: Mutex<Vec<Desk>>,
     lanes: Mutex<HashMap<Lane, Arc<Semaphore>>>,
@@ -58,16 +63,18 @@ impl App {
         master: Arc<Master>,
         setting: Setting,
         gateway: Addresses,
-        mailer: Option<Mailer>,
+        couriers: Couriers,
         feed: Feed,
     ) -> Arc<Self> {
         Arc::new(Self {
             data: data.into(),
             setting,
             gateway,
-            mailer,
+            couriers,
             feed,
             master,
+            exporting: Mutex::default(),
+            is_stopping: AtomicBool::new(false),
             idle_desks: Mutex::default(),
             lanes: Mutex::default(),
         })

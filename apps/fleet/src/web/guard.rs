@@ -88,7 +88,7 @@ pub async fn guard(
     let answer = move || {
         let answer = runtime.block_on(next.run(Request::from_parts(parts, body.clone().into())));
         let is_download = answer.headers().contains_key(CONTENT_DISPOSITION);
-        if let Some(Actor { company, name }) = actor.or_else(|| answer.extensions().get().cloned())
+        if let Some(Actor { company, name }) = answer.extensions().get().cloned().or(actor)
             && (is_change || is_download)
         {
             deed.details = match answer.extensions().get() {

@@ -19,14 +19,15 @@ mod visitor;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use app::App;
-use fleet_notices::Mailer;
 pub use options::{Listener, WebOptions};
 use rainband::kit::server::Server;
 use serde::Serialize;
 
+use crate::alerts::Couriers;
 use crate::gateway::Addresses;
 use crate::master::Master;
 use crate::office::Office;
@@ -50,9 +51,16 @@ pub struct Entrances {
 /// Serves until it is dropped.
 pub struct Web {
     pub entrances: Entrances,
+    app: Arc<App>,
     /// It ends the streams, for which the server would wait.
     _feed: feed::Feeder,
     _server: Server,
+}
+
+impl Drop for Web {
+    fn drop(&mut self) {
+        self.app.is_stopping.store(true, Relaxed);
+    }
 }
 
 impl Web {
@@ -61,7 +69,7 @@ impl Web {
         data: &Path,
         master: &Arc<Master>,
         gateway: Addresses,
-        mailer: Option<Mailer>,
+        couriers: Couriers,
     ) -> Result<Self> {
         let Listener {
             socket,
@@ -77,11 +85,13 @@ impl Web {
             setup: setup.map(|link| setting.link(&format!("setup/{}", link.token))),
         };
         let (feeder, feed) = feed::start(data)?;
-        let app = App::new(data, master.clone(), setting, gateway, mailer, feed);
-        let server = Server::start(socket, rules, site::Site::new(app, routes::all().finish()))?;
+        let app = App::new(data, master.clone(), setting, gateway, couriers, feed);
+        let site = site::Site::new(app.clone(), routes::all().finish());
+        let server = Server::start(socket, rules, site)?;
         server.serve();
         Ok(Self {
             entrances,
+            app,
             _feed: feeder,
             _server: server,
         })

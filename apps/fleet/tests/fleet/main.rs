@@ -3,6 +3,9 @@
 mod client;
 mod rig;
 
+mod access;
+mod api;
+mod alerts;
 mod commands;
 mod driving_time;
 mod faults;
@@ -12,4 +15,6 @@ mod order;
 mod real;
 mod rules;
 mod spoilers;
+mod spreadsheets;
+mod upkeep;
 mod walls;

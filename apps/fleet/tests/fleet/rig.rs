@@ -64,8 +64,12 @@ pub fn assert_near(value: f64, expected: f64, tolerance: f64) {
 }
 
 impl Rig {
+    pub fn empty() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
     pub fn new() -> Self {
-        let rig = Self(tempfile::tempdir().unwrap());
+        let rig = Self::empty();
         rig.run("company set c");
         rig.run("vehicle set v --company c");
         rig

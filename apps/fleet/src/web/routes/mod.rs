@@ -4,6 +4,7 @@
 
 mod access;
 mod account;
+mod alerts;
 mod companies;
 mod devices;
 mod drivers;
@@ -11,7 +12,9 @@ mod live;
 mod records;
 mod selection;
 mod shifts;
+mod spreadsheets;
 mod things;
+mod upkeep;
 mod users;
 
 use super::catalogue::Routes;
@@ -20,13 +23,16 @@ pub fn all() -> Routes {
     let parts = [
         access::add,
         account::add,
+        alerts::add,
         companies::add,
         devices::add,
         drivers::add,
         live::add,
         records::add,
         shifts::add,
+        spreadsheets::add,
         things::add,
+        upkeep::add,
         users::add,
     ];
     parts

@@ -29,7 +29,7 @@ const PIECE_BYTES: u64 = 256 << 10;
 pub fn add(routes: Routes) -> Routes {
     routes
         .company(Role::Admin, routes!(export_company))
-        .company(Role::Operator, routes!(delete_company))
+        .company(Role::Operator, routes!(remove_company))
 }
 
 /// A company has one at a time, from when it is begun until it is sent, as each takes room on the disk.
@@ -43,8 +43,16 @@ impl Export {
     fn begin(app: &Arc<App>, company: Id) -> anyhow::Result<Self> {
         // The system's temporary directory may be in memory.
         let file = tempfile::tempfile_in(&app.data)?;
-        insist!(app.exporting.lock().insert(company), Busy, "another export of this company is under way");
-        Ok(Self { file, app: app.clone(), company })
+        insist!(
+            app.exporting.lock().insert(company),
+            Busy,
+            "another export of this company is under way"
+        );
+        Ok(Self {
+            file,
+            app: app.clone(),
+            company,
+        })
     }
 
     fn next_piece(self) -> io::Result<Option<(Vec<u8>, Self)>> {
@@ -70,7 +78,10 @@ async fn export_company(tenant: Tenant) -> Answer<Response> {
     let headers = [
         (CONTENT_TYPE, "application/zip".into()),
         (CONTENT_LENGTH, export.file.metadata()?.len().to_string()),
-        (CONTENT_DISPOSITION, format!("attachment; filename=\"company-{company}.zip\"")),
+        (
+            CONTENT_DISPOSITION,
+            format!("attachment; filename=\"company-{company}.zip\""),
+        ),
     ];
     let read = async |export: Export| tokio::task::spawn_blocking(|| export.next_piece()).await?;
     Ok((headers, Body::from_stream(stream::try_unfold(export, read))).into_response())
@@ -85,16 +96,29 @@ struct Confirmation {
 
 /// Remove the company. Its access and its master data end at once, and its records follow.
 #[utoipa::path(delete, path = "/", tag = "operators", params(Confirmation), responses((status = 202)))]
-async fn delete_company(tenant: Tenant, Query(confirmation): Query<Confirmation>) -> Answer<Response> {
+async fn remove_company(
+    tenant: Tenant,
+    Query(confirmation): Query<Confirmation>,
+) -> Answer<Response> {
     let name = tenant.desk.store.view().name_of(tenant.company())?;
     let name = name.ok_or_else(|| no_such("company"))?;
     if confirmation.name != name {
-        return Err(Code::Invalid.because("`name` must be the company's name").into());
+        return Err(Code::Invalid
+            .because("`name` must be the company's name")
+            .into());
     }
     upkeep::remove_company(&tenant.app.data, tenant.company())?;
     // The gateway is to know before the caller does.
     tenant.app.master(|_| ())?;
     // The company's own audit log goes with it.
-    let actor = Actor { company: NOBODY, name: tenant.caller.actor.clone() };
-    Ok((StatusCode::ACCEPTED, Extension(actor), Extension(Removed(name))).into_response())
+    let actor = Actor {
+        company: NOBODY,
+        name: tenant.caller.actor.clone(),
+    };
+    Ok((
+        StatusCode::ACCEPTED,
+        Extension(actor),
+        Extension(Removed(name)),
+    )
+        .into_response())
 }

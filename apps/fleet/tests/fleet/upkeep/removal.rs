@@ -1,0 +1,109 @@
+use fleet::analysis::Reading;
+use fleet::raw_log::Import;
+
+use super::*;
+
+/// The tables that have a row of the company or of its vehicle.
+fn remains(rig: &Rig, company: Id, vehicle: Id) -> Vec<String> {
+    let mut found = Vec::new();
+    for db in ["master", "records", "office"].map(|name| database(rig, name)) {
+        let columns = "SELECT t.name, c.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c \
+            WHERE t.type = 'table' AND c.name IN ('company', 'vehicle', 'entity')";
+        let mut columns = db.prepare(columns).unwrap();
+        for row in columns.query_map([], |row| row.try_into()).unwrap() {
+            let (table, column): (String, String) = row.unwrap();
+            let rows = count(
+                &db,
+                &format!("{table} WHERE {column} IN ({company}, {vehicle})"),
+            );
+            found.extend((rows > 0).then_some(table));
+        }
+    }
+    found
+}
+
+/// Of `analyse` and of `drivers`.
+fn keys_in_state(rig: &Rig) -> Vec<u64> {
+    let state = rainband::operate::inspect_state(&rig.data().join("state")).unwrap();
+    let keyed = state.parts.iter().filter(|it| it.part == "keyed");
+    keyed.map(|it| it.keys.unwrap()).collect()
+}
+
+fn report(server: &Server, phone: &str, clock: &str) -> u16 {
+    let target = format!("/?id={phone}&timestamp={}&lat=0&lon=10", monday(clock));
+    server.request("GET", &target, "text/plain", "")
+}
+
+#[test]
+fn a_removed_company_leaves_nothing_and_frees_its_names_while_the_others_go_on() {
+    let (rig, [staying, gone]) = two_companies();
+    let (company, expected) = (company(&rig, "Leaving"), records(&rig, staying));
+    assert_eq!(keys_in_state(&rig), [2, 4]);
+    rig.refuses("company remove Leaving", "--confirm");
+    rig.refuses("company remove Leaving --confirm c", "must repeat");
+    let server = rig.serve();
+    // They leave timers behind: to fold again, to store, and to fall silent.
+    assert_eq!(
+        ["09:30:30", "16:00"].map(|it| report(&server, "leaving-phone", it)),
+        [200; 2]
+    );
+
+    rig.run("company remove Leaving --confirm Leaving");
+    assert_eq!(remains(&rig, company, gone), [""; 0]);
+    assert_eq!(pick(&rig.json("company list"), "name"), json!([["c"]]));
+    assert_eq!(records(&rig, staying), expected);
+    server.stop();
+    assert_eq!(keys_in_state(&rig), [1, 2]);
+    for file in std::fs::read_dir(rig.data())
+        .unwrap()
+        .map(|it| it.unwrap().path())
+    {
+        let bytes = std::fs::read(&file)
+            .unwrap_or_default()
+            .to_ascii_lowercase();
+        assert!(
+            !String::from_utf8_lossy(&bytes).contains("leaving"),
+            "{file:?}"
+        );
+    }
+
+    let server = rig.serve();
+    assert_ne!(report(&server, "leaving-phone", "17:00"), 200);
+    assert_eq!(report(&server, "handed-on", "17:00"), 200);
+    let again = rig.vehicle("Leaving", "leaving-truck");
+    rig.run("device set osmand leaving-phone --company Leaving --vehicle leaving-truck");
+    rig.run("user add leaving@example.com --role admin --company Leaving");
+    wait_until(|| report(&server, "leaving-phone", "17:00") == 200);
+    server.stop();
+    assert_eq!(stored_fixes(&rig, again).len(), 1);
+    assert_eq!(remains(&rig, company, gone), [""; 0]);
+}
+
+#[test]
+fn the_service_finishes_a_removal_that_a_crash_has_cut_short() {
+    let (rig, [staying, gone]) = two_companies();
+    let (company, expected) = (company(&rig, "Leaving"), records(&rig, staying));
+    assert_eq!(report(&rig.serve(), "leaving-phone", "09:30:30"), 200);
+    let fixes = Drive::from(monday("18:00"), MINUTE).go(HOUR, 60.0).take();
+    let readings = Vec::from_iter(fixes.into_iter().map(|fix| Reading { fix, is_late: true }));
+    Import::submit(rig.data(), gone, &readings).unwrap();
+    let store = Store::open(rig.data()).unwrap();
+    store.edit(|it| it.remove_company(company)).unwrap();
+
+    let server = rig.serve();
+    wait_until(|| remains(&rig, company, gone).is_empty());
+    rig.settle("v");
+    server.stop();
+    assert_eq!(remains(&rig, company, gone), [""; 0]);
+    assert_eq!(keys_in_state(&rig), [1, 2]);
+    assert_eq!(records(&rig, staying), expected);
+}
+
+#[test]
+fn a_company_is_removed_without_the_service_too() {
+    let (rig, [_, gone]) = two_companies();
+    let company = company(&rig, "Leaving");
+    rig.run("company remove Leaving --confirm Leaving");
+    assert_eq!(remains(&rig, company, gone), [""; 0]);
+    assert_eq!(keys_in_state(&rig), [1, 2]);
+}
