@@ -6,7 +6,9 @@ mod counts;
 mod devices;
 mod live;
 mod sheets;
+mod sizes;
 mod violations;
+mod waiting;
 
 use std::ops::Range;
 use std::path::Path;
@@ -20,6 +22,7 @@ use rusqlite::{Connection, ToSql};
 use serde::de::DeserializeOwned;
 pub use sheets::{SheetKey, Visit, WorkSheet};
 pub use violations::{Change, Violation, ViolationChange, ViolationKey, Which};
+pub use waiting::{Turn, WaitingChange, WaitingWarning};
 
 use crate::database::select;
 use crate::master::{Calendar, Date, Id, NOBODY, Store};

@@ -52,7 +52,7 @@ struct Ports {
 async fn get_site(Guest { app, desk, .. }: Guest) -> Answer<Json<Site>> {
     Ok(Json(Site {
         needs_setup: !desk.office.has_users()?,
-        has_mail: app.mailer.is_some(),
+        has_mail: app.couriers.mailer.is_some(),
         ports: Ports {
             teltonika: app.gateway.teltonika.port(),
             jt808: app.gateway.jt808.port(),
@@ -154,7 +154,7 @@ pub fn send_link(app: &App, desk: &Desk, user: &User, lifetime: Millis) -> Resul
         app.setting.link(&format!("password/{}", link.token)),
         lifetime / HOUR,
     );
-    if let Some(mailer) = app.mailer.clone() {
+    if let Some(mailer) = app.couriers.mailer.clone() {
         let subject = user.language.pick([
             "Set your Fleet password",
             "Fleet のパスワード設定",
@@ -175,7 +175,7 @@ pub fn send_link(app: &App, desk: &Desk, user: &User, lifetime: Millis) -> Resul
     Ok(Link {
         url,
         end_time: Moment::at(link.end),
-        is_mailed: app.mailer.is_some(),
+        is_mailed: app.couriers.mailer.is_some(),
     })
 }
 
@@ -195,7 +195,7 @@ async fn request_password_reset(
     let user = desk
         .office
         .find_user(&input.email)?
-        .filter(|_| app.mailer.is_some());
+        .filter(|_| app.couriers.mailer.is_some());
     user.as_ref()
         .map(|user| send_link(&app, &desk, user, HOUR))
         .transpose()?;
