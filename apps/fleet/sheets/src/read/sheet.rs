@@ -6,7 +6,7 @@ use std::mem;
 use calamine::Dimensions;
 use rust_xlsxwriter::column_number_to_name;
 
-use super::headings::Headings;
+use super::headings::{Headings, plain};
 use super::limits::{Budget, MOST_ROWS};
 use super::{Error, Field, Value};
 
@@ -21,7 +21,7 @@ pub struct Sheet {
     pub headings: Vec<Option<String>>,
     /// The headings of the other columns; or the letters of those that have values and no heading.
     pub ignored_columns: Vec<String>,
-    /// Those that are not blank.
+    /// Without blank ones, and a total at the end.
     pub rows: Vec<Row>,
 }
 
@@ -44,6 +44,28 @@ pub struct Line {
     pub cells: Vec<(u32, Value)>,
     /// In CSV, the number of cells with the empty ones.
     pub width: Option<u32>,
+}
+
+impl Line {
+    /// Such as `-----`, which reports and pasted text have around a table.
+    fn is_ruler(&self) -> bool {
+        let is_stroke = |c| "-=_*~`".contains(c);
+        (self.cells.iter())
+            .all(|(_, it)| matches!(it, Value::Text(text) if text.chars().all(is_stroke)))
+    }
+
+    fn is_total(&self) -> bool {
+        const WORDS: [&str; 7] = [
+            "total",
+            "totals",
+            "grandtotal",
+            "合計",
+            "計",
+            "合计",
+            "总计",
+        ];
+        matches!(self.cells.first(), Some((_, Value::Text(text))) if WORDS.contains(&&*plain(text)))
+    }
 }
 
 /// The lines of a sheet whose headings have been looked for.
@@ -76,15 +98,16 @@ impl<L: Iterator<Item = Result<Line, Error>>> Table<L> {
         let named = top.cells.iter().map(|(at, name)| (*at, name.to_string()));
         let mut others = BTreeMap::from_iter(named);
         let headings = Vec::from_iter(columns.iter().map(|&at| others.remove(&at?)));
-        let mut rows = Vec::new();
+        let (mut rows, mut total_row) = (Vec::new(), None);
         for line in self.first.into_iter().map(Ok).chain(self.rest) {
             let line = line?;
             // Joined files and printed pages repeat the headings.
-            if line.cells == top.cells {
+            if line.cells == top.cells || line.is_ruler() {
                 continue;
             } else if rows.len() == MOST_ROWS {
                 return Err(Error::TooManyRows);
             }
+            total_row = line.is_total().then_some(line.number).or(total_row);
             let mut row = Row {
                 number: line.number,
                 values: vec![Value::Empty; columns.len()],
@@ -105,6 +128,7 @@ impl<L: Iterator<Item = Result<Line, Error>>> Table<L> {
                 rows.push(row);
             }
         }
+        rows.pop_if(|last| Some(last.number) == total_row);
         Ok(Sheet {
             headings,
             ignored_columns: others.into_values().take(MOST_IGNORED_COLUMNS).collect(),

@@ -14,7 +14,7 @@ const MOST_SHOWN: usize = 60;
 /// What a cell holds.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Value {
-    /// Nothing but spaces.
+    /// Nothing but spaces, or a dash or `N/A` in place of a value.
     #[default]
     Empty,
     /// Without padding. In CSV, all values are text.
@@ -56,7 +56,7 @@ impl Value {
     pub(super) fn of_text(text: &str) -> Self {
         let is_padding = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}');
         match text.trim_matches(is_padding) {
-            "" => Self::Empty,
+            "" | "-" | "－" | "—" | "―" | "N/A" | "n/a" => Self::Empty,
             failure
             @ ("#N/A" | "#REF!" | "#VALUE!" | "#NAME?" | "#DIV/0!" | "#NUM!" | "#NULL!") => {
                 Self::Failure(failure.to_owned())

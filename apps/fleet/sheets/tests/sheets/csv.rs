@@ -30,6 +30,12 @@ fn rows_have_the_numbers_that_a_spreadsheet_shows() {
 }
 
 #[test]
+fn rulers_dashes_and_a_last_total_are_no_data() {
+    let text = "Name,IMEI\n----,----\nTotal,1\na,-\nb,N/A\n合　計,3\n====\n";
+    assert_eq!(rows(text), ["3: Total|1", "4: a|", "5: b|"]);
+}
+
+#[test]
 fn other_columns_are_reported() {
     let sheet = read("No.,Name,,Vehicle\n1,x,note,a\n2,,,\n3,y,,b,c\n").unwrap();
     assert_eq!(sheet.headings, [Some("Vehicle".into()), None]);

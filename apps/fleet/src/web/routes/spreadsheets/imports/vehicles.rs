@@ -100,9 +100,13 @@ pub fn import(run: &mut Run<'_>) -> Result<()> {
             Ok(())
         };
         let known = vehicles.find(&name);
-        let id = store.set(company, known.map_or(&name, |it| &it.name), None, change)?;
-        let after = store.version(id, now())?.unwrap_or_default();
+        let mut after = known.map(|it| it.version.clone()).unwrap_or_default();
+        change(&mut after)?;
         let effect = Effect::of(known.map(|it| &it.version), &after);
+        let id = match (known, effect) {
+            (Some(known), Effect::Unchanged) => known.id,
+            _ => store.set(company, known.map_or(&name, |it| &it.name), None, change)?,
+        };
         let Some(device) = device.filter(|it| it.vehicle != id) else {
             return Ok(Some(effect));
         };
@@ -181,6 +185,6 @@ fn read_identity(run: &mut Run<'_>, row: &Row) -> Option<Option<(Protocol, Strin
     Some(identity?.map(|written| match protocol {
         Protocol::Osmand => (protocol, written),
         // Numbers are typed in full width, and in groups.
-        _ => (protocol, folded(&written).replace([' ', '-'], "")),
+        _ => (protocol, folded(&written).replace([' ', '-', ','], "")),
     }))
 }
