@@ -23,9 +23,7 @@ import { words } from "./words.ts";
 export function DayView({ day, at }: { day: Day; at: number | null }) {
   const player = useMemo(() => new Player(), []);
   const top = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => {
-    player.times.value = day.track.time;
-  }, [day]);
+  useLayoutEffect(() => player.load(day), [day]);
   useLayoutEffect(() => {
     if (at) player.show({ from: at, to: at });
     else player.seek(day.trips[0] ? spanOf(day.trips[0]).from : 0);

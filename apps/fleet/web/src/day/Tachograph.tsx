@@ -17,7 +17,7 @@ import { words } from "./words.ts";
 type Props = { day: Day; player: Player };
 
 const COLUMNS = {
-  speed_kmh: { color: "accent-fill", least: 60, height: 130, name: () => common.speed, format: formatSpeed },
+  speed_kmh: { color: "accent", least: 60, height: 130, name: () => common.speed, format: formatSpeed },
   rpm: {
     color: "rpm",
     least: 2000,

@@ -54,15 +54,10 @@ export function VehiclesPage({ query }: PageProps) {
     numberColumn(common.topSpeed, (row) => row.summary?.top_speed_kmh, formatSpeed),
     numberColumn(common.violations, (row) => row.summary && countViolations(row.summary), formatNumber),
   ];
-  const actions = (
-    <>
-      <SearchBox value={search} onValue={setSearch} />
-      <DayPicker value={date} onValue={(date) => setQuery({ date })} />
-    </>
-  );
+  const actions = <DayPicker value={date} onValue={(date) => setQuery({ date })} />;
   return (
     <Page title={app.vehicles} subtitle={formatDate(date)} actions={actions}>
-      <Card flush>
+      <Card flush actions={<SearchBox value={search} onValue={setSearch} />}>
         <Loaded load={rows}>
           {(rows) => (
             <Table

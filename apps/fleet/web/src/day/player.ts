@@ -1,12 +1,12 @@
 import { batch, computed, signal } from "@preact/signals";
-import { gapEnd, type Span } from "./track.ts";
+import type { Day } from "./day.ts";
+import { gapEnd, type Span, spanOf } from "./track.ts";
 
 const SHORTEST_ZOOM_MS = 60_000;
 const AROUND_MS = 5 * 60_000;
 
 /** The moment and the part of a day that the map, the scrubber and the charts all show. */
 export class Player {
-  readonly times = signal<readonly number[]>([]);
   readonly isPlaying = signal(false);
   /** How many times faster than life. */
   readonly speed = signal(60);
@@ -16,12 +16,11 @@ export class Player {
   readonly focus = signal<Span | null>(null);
   readonly #chosen = signal(0);
   readonly #zoom = signal<Span | null>(null);
+  #times: readonly number[] = [];
   #request = 0;
 
-  readonly whole = computed<Span>(() => {
-    const from = this.times.value[0] ?? 0;
-    return { from, to: Math.max(this.times.value.at(-1) ?? 0, from + SHORTEST_ZOOM_MS) };
-  });
+  /** The part of the day in which anything happened. */
+  readonly whole = signal<Span>({ from: 0, to: SHORTEST_ZOOM_MS });
   readonly view = computed(() => this.#zoom.value ?? this.whole.value);
   readonly isZoomed = computed(() => this.#zoom.value !== null);
   readonly time = computed(() => {
@@ -29,6 +28,16 @@ export class Player {
     const time = (this.isPlaying.value ? null : this.hovered.value) ?? this.#chosen.value;
     return Math.min(to, Math.max(from, time));
   });
+
+  /** Many devices report all night. Those hours are left out, as they would squeeze the rest. */
+  load({ track, intervals, violations }: Day) {
+    this.#times = track.time;
+    const [first = 0, last = 0] = [track.time[0], track.time.at(-1)];
+    const events = [...intervals, ...violations].map(spanOf);
+    const from = events.length ? Math.max(first, Math.min(...events.map((span) => span.from)) - AROUND_MS) : first;
+    const to = events.length ? Math.min(last, Math.max(...events.map((span) => span.to)) + AROUND_MS) : last;
+    this.whole.value = { from, to: Math.max(to, from + SHORTEST_ZOOM_MS) };
+  }
 
   /** The charts move along if the time is outside them. */
   seek(time: number) {
@@ -71,7 +80,7 @@ export class Player {
       const now = performance.now();
       const time = this.time.value + Math.min(now - last, 250) * this.speed.value;
       last = now;
-      this.seek(gapEnd(this.times.value, time) ?? time);
+      this.seek(gapEnd(this.#times, time) ?? time);
       if (time >= this.whole.value.to) this.pause();
       else this.#request = requestAnimationFrame(step);
     };

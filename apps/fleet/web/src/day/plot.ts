@@ -5,7 +5,7 @@ import type { Violation } from "../api/types.ts";
 import { company } from "../app/session.ts";
 import { formatNumber, formatSeconds, formatTime } from "../i18n/format.ts";
 import { isUrgent } from "../i18n/terms.ts";
-import { token } from "../ui/theme.ts";
+import { tint, token } from "../ui/theme.ts";
 import type { Player } from "./player.ts";
 import { spanOf } from "./track.ts";
 
@@ -28,13 +28,13 @@ function markViolations(plot: uPlot, violations: Violation[]) {
     const start = plot.valToPos(from, "x", true);
     const [left, right] = [Math.max(bbox.left, start), Math.min(bbox.left + bbox.width, plot.valToPos(to, "x", true))];
     if (left > right) continue;
-    const color = token(isUrgent(violation.kind) ? "bad-fill" : "idling");
+    const color = isUrgent(violation.kind) ? "bad-fill" : "idling";
     // Those of driving time last for hours, and would tint the whole chart.
     const height = violation.kind.endsWith("_driving") ? 3 * unit : bbox.height;
-    ctx.fillStyle = `${color}4d`;
+    ctx.fillStyle = tint(color, 0.3);
     ctx.fillRect(left, bbox.top, Math.max(right - left, 1.5 * unit), height);
     if (start < left) continue;
-    ctx.fillStyle = color;
+    ctx.fillStyle = token(color);
     ctx.fill(new Path2D(`M${left} ${bbox.top}l${-4 * unit} ${-7 * unit}h${8 * unit}z`));
   }
   ctx.restore();
@@ -59,7 +59,7 @@ function options({ color, least, violations, hasTimeAxis }: Trace, player: Playe
       { ...axis, space: 64, size: hasTimeAxis ? 22 : 0, gap: 6, values: hasTimeAxis ? clock : () => [] },
       { ...axis, space: 22, size: 44, values: (_plot, values) => values.map((value) => formatNumber(value, value % 1 ? 1 : 0)) },
     ],
-    series: [{}, { stroke: token(color), fill: `${token(color)}1a`, width: 1.25, points: { show: false } }],
+    series: [{}, { stroke: token(color), fill: tint(color, 0.1), width: 1.25, points: { show: false } }],
     hooks: {
       drawAxes: [(plot) => markViolations(plot, violations)],
       setSelect: [

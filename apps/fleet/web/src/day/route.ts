@@ -70,10 +70,12 @@ function lineFeatures({ times, places }: Route) {
     }
   }
   return [
-    styled(new MultiLineString(driven), [line("surface", 6, 0), line("accent-fill", 3, 1)]),
+    styled(new MultiLineString(driven), [line("surface", 6, 0), line("accent", 3, 1)]),
     styled(new MultiLineString(gaps), line("silent", 2, 0, [3, 6])),
   ];
 }
+
+const ABOVE_STOPS = 1000;
 
 function violationFeatures(violation: Violation, route: Route, frame: Frame) {
   const { kind, lat, lon } = violation;
@@ -81,7 +83,10 @@ function violationFeatures(violation: Violation, route: Route, frame: Frame) {
   const span = spanOf(violation);
   const fill = new Fill({ color: token(isUrgent(kind) ? "bad-fill" : "idling") });
   const image = new RegularShape({ points: 3, radius: 9, fill, stroke: new Stroke({ color: token("surface"), width: 1.5 }) });
-  const mark = styled(new Point(frame.toMap(lat, lon)), new Style({ image, zIndex: 4 }), { span, title: kindName(kind) });
+  const mark = styled(new Point(frame.toMap(lat, lon)), new Style({ image, zIndex: ABOVE_STOPS }), {
+    span,
+    title: kindName(kind),
+  });
   const isStretch = kind === "speeding" || kind === "danger_zone";
   return isStretch ? [mark, styled(new LineString(placesIn(route, span)), line("bad-fill", 3.5, 2))] : [mark];
 }
@@ -101,7 +106,7 @@ function stopFeatures(stop: Stop, frame: Frame) {
       offsetY: 1,
     }),
     // Each covers the one before whole, with its number.
-    zIndex: 3 + stop.number / 10_000,
+    zIndex: 3 + stop.number,
   });
   return [styled(new Point(frame.toMap(stop.lat, stop.lon)), style, { span: spanOf(stop), title: words.stop(stop.number) })];
 }

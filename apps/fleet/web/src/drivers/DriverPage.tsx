@@ -47,9 +47,11 @@ export function DriverPage({ params, query }: PageProps) {
                 <Overview summary={summary} />
                 {timeLeft && <TimeLeftCard timeLeft={timeLeft} />}
               </div>
-              <Explanation summary={summary} />
+              <div class="stack">
+                <Explanation summary={summary} />
+                <Trend driver={driver} period={period} />
+              </div>
             </div>
-            <Trend driver={driver} period={period} />
             <Violations driver={driver} period={period} />
           </>
         )}

@@ -3,7 +3,7 @@ import { allPages, api } from "../api/client.ts";
 import { useLoad } from "../api/hooks.ts";
 import type { Schemas } from "../api/types.ts";
 import { here } from "../app/session.ts";
-import { daysIn, type Period, today } from "../i18n/calendar.ts";
+import { daysIn, type Period } from "../i18n/calendar.ts";
 import { formatDay, formatDistance } from "../i18n/format.ts";
 import { Button } from "../ui/Button.tsx";
 import { Empty, Loaded } from "../ui/Feedback.tsx";
@@ -40,21 +40,21 @@ export function Trend({ driver, period }: { driver: number; period: Period }) {
         </div>
       }
     >
-      <Loaded load={trend}>{(points) => <TrendChart points={points} period={period} />}</Loaded>
+      <Loaded load={trend}>{(points) => <TrendChart points={points} />}</Loaded>
     </Card>
   );
 }
 
-function TrendChart({ points, period }: { points: Point[]; period: Period }) {
+const MOST_DATES = 5;
+
+function TrendChart({ points }: { points: Point[] }) {
   const scored = points.flatMap(({ date, distance_km, score }) =>
     score.points == null ? [] : { date, distance_km, points: score.points },
   );
   const first = scored[0];
   if (!first) return <Empty title={words.noScore} text={words.noScoreDetail} />;
 
-  // A week may start before the period.
-  const [from = period.from] = [first.date, period.from].sort();
-  const [to = period.to] = [today(), period.to].sort();
+  const [from, to] = [first.date, (scored.at(-1) ?? first).date];
   const floor = Math.min(60, 20 * Math.floor(Math.min(...scored.map(({ points }) => points)) / 20));
   const x = (date: string) => `${(100 * (daysIn({ from, to: date }) - 0.5)) / daysIn({ from, to })}%`;
   const y = (points: number) => `${(100 * (100 - points)) / (100 - floor)}%`;
@@ -87,11 +87,14 @@ function TrendChart({ points, period }: { points: Point[]; period: Period }) {
             <title>{describe(point)}</title>
           </circle>
         ))}
+        {scored
+          .filter((_, index) => index % Math.ceil(scored.length / MOST_DATES) === 0)
+          .map(({ date }) => (
+            <text key={date} class="date" x={x(date)} y="100%" dy={14}>
+              {formatDay(date)}
+            </text>
+          ))}
       </svg>
-      <figcaption>
-        <span>{formatDay(from)}</span>
-        <span>{formatDay(to)}</span>
-      </figcaption>
     </figure>
   );
 }

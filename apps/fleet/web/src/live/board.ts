@@ -69,6 +69,8 @@ export class Board {
       this.#tell(positions);
       this.#refreshCalmly();
     };
+    // Some may have come since the lists were set.
+    apply([...this.#feed.positions.values()]);
     this.#feed.listeners.add(apply);
     return () => this.#feed.listeners.delete(apply);
   }

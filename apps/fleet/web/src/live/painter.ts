@@ -1,15 +1,18 @@
 import type { Frame } from "../map/frame.ts";
-import { token } from "../ui/theme.ts";
+import { tint, token } from "../ui/theme.ts";
 import type { Board, Vehicle } from "./board.ts";
 import { Sprites } from "./sprites.ts";
+import { Stamper } from "./stamper.ts";
 
 /** What the map shows: its top left corner and the size of a pixel in map units, and its size in pixels. */
 export type Viewport = { left: number; top: number; resolution: number; width: number; height: number };
 export type Emphasis = { selectedId: number | null; urgentIds: ReadonlySet<number> };
 
+/** It is as high as a label. */
 type Box = { x: number; y: number; width: number };
 
 const MOST_LABELS = 80;
+const MOST_DRAWN_SINGLY = 500;
 const LABEL_HEIGHT = 18;
 const MARGIN = 16;
 const REACH = 18;
@@ -26,6 +29,7 @@ export class Painter {
   readonly #sprites = new Map<number, Sprites>();
   #viewport: Viewport = { left: 0, top: 0, resolution: 1, width: 0, height: 0 };
   #visible: Vehicle[] = [];
+  #stamper: Stamper | undefined;
 
   constructor(board: Board, frame: Frame) {
     this.#board = board;
@@ -64,14 +68,19 @@ export class Painter {
     this.#drawMarkers(this.#visible, radius);
 
     const urgent = urgentIds.size ? this.#visible.filter(({ id }) => urgentIds.has(id)) : [];
-    for (const vehicle of urgent) this.#drawRing(vehicle, radius + 6, token("bad-fill"));
+    for (const vehicle of urgent) this.#drawRing(vehicle, radius + 6, "bad-fill");
     const selected = this.#visible.filter(({ id }) => id === selectedId);
-    for (const vehicle of selected) this.#drawRing(vehicle, 19, token("accent-fill"));
+    for (const vehicle of selected) this.#drawRing(vehicle, 19, "accent-fill");
     this.#drawMarkers(selected, 11);
 
     const isSparse = this.#visible.length <= MOST_LABELS;
     const labelled = new Set([...selected, ...urgent.slice(0, MOST_LABELS), ...(isSparse ? this.#visible : [])]);
-    const taken: Box[] = [];
+    const markerBox = (vehicle: Vehicle) => ({
+      x: this.#pixelX(vehicle) - 5,
+      y: this.#pixelY(vehicle) - LABEL_HEIGHT / 2,
+      width: 10,
+    });
+    const taken: Box[] = [...labelled].map(markerBox);
     for (const vehicle of labelled) this.#drawLabel(vehicle, vehicle.id === selectedId, taken);
   }
 
@@ -87,7 +96,10 @@ export class Painter {
   #clear() {
     const width = Math.round(this.#viewport.width * devicePixelRatio);
     const height = Math.round(this.#viewport.height * devicePixelRatio);
-    if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
+    if (this.canvas.width !== width || this.canvas.height !== height) {
+      Object.assign(this.canvas, { width, height });
+      this.#stamper = undefined;
+    }
     this.#context.reset();
     this.#context.scale(devicePixelRatio, devicePixelRatio);
   }
@@ -96,23 +108,21 @@ export class Painter {
     const ratio = devicePixelRatio;
     const sprites = this.#sprites.get(radius * ratio) ?? new Sprites(radius * ratio);
     this.#sprites.set(radius * ratio, sprites);
-    // In a crowd, most markers would be hidden by others. Each small cell gets only one.
-    const columns = Math.ceil((this.#viewport.width + 2 * MARGIN) / radius);
-    const isTaken = new Uint8Array(columns * Math.ceil((this.#viewport.height + 2 * MARGIN) / radius));
-    const isCrowd = vehicles.length > MOST_LABELS;
+    const { width, height } = this.canvas;
+    if (vehicles.length > MOST_DRAWN_SINGLY) this.#stamper ??= new Stamper(width, height, Math.ceil(2 * MARGIN * ratio));
+    const stamper = vehicles.length > MOST_DRAWN_SINGLY ? this.#stamper : undefined;
 
     const context = this.#context;
     context.save();
     context.resetTransform();
     for (const vehicle of vehicles) {
-      const x = this.#pixelX(vehicle);
-      const y = this.#pixelY(vehicle);
-      const cell = Math.floor((y + MARGIN) / radius) * columns + Math.floor((x + MARGIN) / radius);
-      if (isCrowd && isTaken[cell]) continue;
-      isTaken[cell] = 1;
       const sprite = sprites.get(vehicle.now.status, vehicle.now.heading);
-      context.drawImage(sprite, Math.round(x * ratio) - sprites.side / 2, Math.round(y * ratio) - sprites.side / 2);
+      const left = Math.round(this.#pixelX(vehicle) * ratio) - sprites.side / 2;
+      const top = Math.round(this.#pixelY(vehicle) * ratio) - sprites.side / 2;
+      if (stamper) stamper.stamp(sprite, left, top);
+      else context.drawImage(sprite, left, top);
     }
+    stamper?.flush(context);
     context.restore();
   }
 
@@ -120,14 +130,14 @@ export class Painter {
     const context = this.#context;
     context.beginPath();
     context.arc(this.#pixelX(vehicle), this.#pixelY(vehicle), radius, 0, 2 * Math.PI);
-    context.fillStyle = `${color}26`;
+    context.fillStyle = tint(color, 0.15);
     context.fill();
-    context.strokeStyle = color;
+    context.strokeStyle = token(color);
     context.lineWidth = 1.5;
     context.stroke();
   }
 
-  /** A label that would cover another is left out. */
+  /** Below the marker, or else above it. One that would cover something either way is left out. */
   #drawLabel(vehicle: Vehicle, isSelected: boolean, taken: Box[]) {
     const context = this.#context;
     const letters = [...vehicle.listed.vehicle];
@@ -135,13 +145,16 @@ export class Painter {
     context.font = `600 11px ${token("font")}`;
     const width = context.measureText(name).width + 12;
     const x = Math.round(this.#pixelX(vehicle) - width / 2);
-    const y = Math.round(this.#pixelY(vehicle)) + (isSelected ? 22 : 13);
-    if (taken.some((box) => x < box.x + box.width && box.x < x + width && Math.abs(box.y - y) < LABEL_HEIGHT)) return;
+    const [middle, distance] = [Math.round(this.#pixelY(vehicle)), isSelected ? 22 : 12];
+    const isFree = (y: number) =>
+      isSelected || !taken.some((box) => x < box.x + box.width && box.x < x + width && Math.abs(box.y - y) < LABEL_HEIGHT);
+    const y = [middle + distance, middle - distance - LABEL_HEIGHT].find(isFree);
+    if (y === undefined) return;
     taken.push({ x, y, width });
 
     context.beginPath();
     context.roundRect(x, y, width, LABEL_HEIGHT, 5);
-    context.fillStyle = isSelected ? token("accent-fill") : `${token("surface")}e6`;
+    context.fillStyle = isSelected ? token("accent-fill") : tint("surface", 0.9);
     context.fill();
     context.fillStyle = isSelected ? "#fff" : token("text");
     context.fillText(name, x + 6, y + 13);

@@ -25,9 +25,11 @@ function graticule() {
     strokeStyle: new Stroke({ color: token("map-grid"), width: 1 }),
     showLabels: true,
     targetSize: 160,
+    intervals: [30, 10, 5, 2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005],
     lonLabelPosition: 1,
+    latLabelPosition: 0,
     lonLabelStyle: new Text({ ...text, textBaseline: "top", textAlign: "start", offsetX: 4, offsetY: 4 }),
-    latLabelStyle: new Text({ ...text, textBaseline: "bottom", textAlign: "end", offsetX: -4, offsetY: -2 }),
+    latLabelStyle: new Text({ ...text, textBaseline: "bottom", textAlign: "start", offsetX: 4, offsetY: -2 }),
     lonLabelFormatter: (lon) => `${Number(Math.abs(lon).toFixed(4))}°${lon < 0 ? "W" : "E"}`,
     latLabelFormatter: (lat) => `${Number(Math.abs(lat).toFixed(4))}°${lat < 0 ? "S" : "N"}`,
   });

@@ -4,7 +4,7 @@ import VectorLayer from "ol/layer/Vector.js";
 import VectorSource from "ol/source/Vector.js";
 import { Fill, Stroke, Style, Text } from "ol/style.js";
 import type { Zone } from "../api/types.ts";
-import { token } from "../ui/theme.ts";
+import { tint, token } from "../ui/theme.ts";
 import { type Frame, type LatLon, unitsPerMetre } from "./frame.ts";
 
 export function zoneGeometry(shape: Zone["shape"], frame: Frame): Circle | Polygon | LineString {
@@ -21,7 +21,8 @@ export function zoneGeometry(shape: Zone["shape"], frame: Frame): Circle | Polyg
 const LABEL_RESOLUTION = 80;
 
 export function zoneStyle({ name, shape, is_danger }: Pick<Zone, "name" | "shape" | "is_danger">, resolution: number): Style {
-  const color = token(is_danger ? "bad" : "accent");
+  const tone = is_danger ? "bad" : "accent";
+  const color = token(tone);
   const text = new Text({
     text: resolution < LABEL_RESOLUTION ? name : "",
     font: `600 12px ${token("font")}`,
@@ -32,9 +33,9 @@ export function zoneStyle({ name, shape, is_danger }: Pick<Zone, "name" | "shape
   if ("corridor" in shape) {
     const { line, radius_m } = shape.corridor;
     const width = Math.max(3, (2 * radius_m * unitsPerMetre(line[0]?.[0] ?? 0)) / resolution);
-    return new Style({ text, stroke: new Stroke({ color: `${color}40`, width }) });
+    return new Style({ text, stroke: new Stroke({ color: tint(tone, 0.25), width }) });
   }
-  return new Style({ text, fill: new Fill({ color: `${color}1f` }), stroke: new Stroke({ color, width: 1.5 }) });
+  return new Style({ text, fill: new Fill({ color: tint(tone, 0.12) }), stroke: new Stroke({ color, width: 1.5 }) });
 }
 
 /** Each feature has its zone's id, and the zone as the property `zone`. */

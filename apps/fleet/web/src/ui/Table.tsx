@@ -10,8 +10,8 @@ import { Empty } from "./Feedback.tsx";
 export type Column<Row> = {
   title: string;
   cell: (row: Row) => ComponentChildren;
-  /** Numbers are set to the right. `actions` holds buttons, and shows no title. On a phone, `title` heads the row. */
-  kind?: "number" | "actions" | "title";
+  /** Numbers are set to the right. `actions` holds buttons, and shows no title. On a phone, `title` heads the row, and `long` gets a line. */
+  kind?: "number" | "actions" | "title" | "long";
   /** Lets the user sort by the column. */
   sortBy?: (row: Row) => string | number | null | undefined;
 };

@@ -22,3 +22,17 @@ export function token(name: string): string {
   tokens.set(key, value);
   return value;
 }
+
+const palette = new OffscreenCanvas(1, 1).getContext("2d") as OffscreenCanvasRenderingContext2D;
+
+/** One of the colours of tokens.css, made translucent. */
+export function tint(name: string, opacity: number): string {
+  // The build shortens colours, and a canvas gives them back as #rrggbb.
+  palette.fillStyle = token(name);
+  return (
+    palette.fillStyle +
+    Math.round(opacity * 255)
+      .toString(16)
+      .padStart(2, "0")
+  );
+}

@@ -40,7 +40,7 @@ export function ViolationTable({ violations, show, pageSize, action }: Props) {
     },
     show.includes("vehicle") && { title: common.vehicle, cell: (row) => row.vehicle, sortBy: (row) => row.vehicle },
     show.includes("driver") && { title: common.driver, cell: (row) => row.driver ?? UNKNOWN, sortBy: (row) => row.driver },
-    { title: words.detail, cell: violationDetail },
+    { title: words.detail, kind: "long", cell: violationDetail },
     {
       title: common.duration,
       kind: "number",
@@ -49,6 +49,7 @@ export function ViolationTable({ violations, show, pageSize, action }: Props) {
     },
     violations.some((row) => row.acknowledgement) && {
       title: words.acknowledged,
+      kind: "long",
       cell: ({ acknowledgement }) => acknowledgement && [acknowledgement.by, acknowledgement.note].filter(Boolean).join(": "),
     },
     action && { title: words.actions, kind: "actions", cell: action },

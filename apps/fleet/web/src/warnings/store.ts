@@ -56,7 +56,7 @@ export class Warnings {
       if (latestKnown !== null && startMs > latestKnown && !this.hasMore.value) this.#announcer?.add(violation);
     }
     this.hasMore.value = page.next != null;
-    this.list.value = [];
+    this.list.value ??= [];
     this.#publishNow();
   }
 
