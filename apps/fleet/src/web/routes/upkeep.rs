@@ -12,6 +12,7 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream;
 use serde::Deserialize;
+use serde_json::json;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
@@ -19,7 +20,7 @@ use crate::master::{Id, NOBODY};
 use crate::office::Role;
 use crate::refusal::{Code, insist};
 use crate::upkeep;
-use crate::web::answer::{Actor, Answer, Removed};
+use crate::web::answer::{Actor, Answer, Noted};
 use crate::web::app::App;
 use crate::web::catalogue::Routes;
 use crate::web::tenant::{Tenant, no_such};
@@ -115,10 +116,6 @@ async fn remove_company(
         company: NOBODY,
         name: tenant.caller.actor.clone(),
     };
-    Ok((
-        StatusCode::ACCEPTED,
-        Extension(actor),
-        Extension(Removed(name)),
-    )
-        .into_response())
+    let answer = (StatusCode::ACCEPTED, Extension(actor));
+    Ok(Noted(json!({ "name": name }), answer).into_response())
 }
