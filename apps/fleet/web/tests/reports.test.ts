@@ -32,6 +32,13 @@ async function download(page: Page, format: string) {
   return { name: file.suggestedFilename(), bytes: await readFile(await file.path()) };
 }
 
+/** How many rows the page has when its button Print calls the browser. */
+async function printedRows(page: Page) {
+  await page.evaluate(`window.print = () => { window.printedRows = document.querySelectorAll("tbody tr").length }`);
+  await button(page, "Print").click();
+  return (await page.waitForFunction("window.printedRows")).jsonValue();
+}
+
 describe("reports", () => {
   let company: TestCompany;
 
@@ -63,9 +70,9 @@ describe("reports", () => {
         ["张", "90.0", "2:00", "45", "120"],
       ];
       const total = ["Total", "120.0", "2:30", "60", "121"];
-      await button(page, "Distance km").click();
+      await button(page, "Distance (km)").click();
       assert.deepEqual(await rows(), [zhang, sato, total]);
-      await button(page, "Distance km").click();
+      await button(page, "Distance (km)").click();
       assert.deepEqual(await rows(), [sato, zhang, total]);
 
       const csv = await download(page, "CSV");
@@ -75,6 +82,18 @@ describe("reports", () => {
       const xlsx = await download(page, "XLSX");
       assert.match(xlsx.name, /\.xlsx$/);
       assert.equal(xlsx.bytes.toString("latin1", 0, 2), "PK");
+    });
+  });
+
+  test("a long summary shows its totals, and prints all of its rows", async (t) => {
+    const summary = (await company.call("GET", `/summaries?by=vehicle&${PERIOD}`)).items[0];
+    const items = Array.from({ length: 150 }, (_, id) => ({ ...summary, id, name: `truck-${id}`, distance_km: 2 }));
+    await visit(t, service, { user: company.admin, hash: "#/account" }, async (page) => {
+      await page.route(/\/summaries\?/, (route) => route.fulfill({ json: { items, next: null } }));
+      await page.goto(`${service.http}/${company.hash("/reports/vehicles")}`);
+      assert.equal((await tableCells(page, "Summary by vehicle")).length, 100);
+      assert.equal((await tableCells(page, "Total"))[0]?.[2], "300.0");
+      assert.equal(await printedRows(page), 151);
     });
   });
 
@@ -109,9 +128,7 @@ describe("reports", () => {
       await page.getByText("Only the newest 100 violations are listed").waitFor();
       await page.emulateMedia({ media: null });
 
-      await page.evaluate(`window.print = () => { window.printedRows = document.querySelectorAll("tbody tr").length }`);
-      await button(page, "Print").click();
-      assert.equal(await (await page.waitForFunction("window.printedRows")).jsonValue(), HARSH_BRAKINGS + 1);
+      assert.equal(await printedRows(page), HARSH_BRAKINGS + 1);
 
       await page.getByRole("combobox", { name: "Driver" }).fill("佐");
       await page.getByRole("option", { name: "佐藤" }).click();

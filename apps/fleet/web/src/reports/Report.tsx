@@ -12,6 +12,7 @@ import { ActionButton } from "../ui/ActionButton.tsx";
 import { Button } from "../ui/Button.tsx";
 import { download } from "../ui/download.ts";
 import { ErrorNotice } from "../ui/Feedback.tsx";
+import { printPage } from "./printing.ts";
 import { reportNames, words } from "./words.ts";
 
 type ReportName = keyof typeof reportNames;
@@ -35,11 +36,8 @@ export function Toolbar({ report, selection, isReady, beforePrint, children }: P
     const params = { path: here(), query: { ...selection, format, language: language.value } };
     return download(api.GET(`/api/companies/{company}/reports/${report}`, { params, parseAs: "blob" }));
   });
-  async function printPage() {
-    if (beforePrint && !(await beforePrint())) return;
-    // By then, what was loaded is in the page.
-    await new Promise(requestAnimationFrame);
-    print();
+  async function print() {
+    if (!beforePrint || (await beforePrint())) await printPage();
   }
   return (
     <div class="report-tools no-print">
@@ -56,7 +54,7 @@ export function Toolbar({ report, selection, isReady, beforePrint, children }: P
             {format.toUpperCase()}
           </Button>
         ))}
-        <ActionButton variant="primary" icon={Printer} disabled={!isReady} act={printPage}>
+        <ActionButton variant="primary" icon={Printer} disabled={!isReady} act={print}>
           {words.print}
         </ActionButton>
       </div>

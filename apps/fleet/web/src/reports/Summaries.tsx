@@ -33,11 +33,11 @@ function columnsOf(by: Subject, period: Period): TotalledColumn<Summary>[] {
       cell: ({ id, name }) => (id === null ? common.noDriver : <a href={link(id)}>{name}</a>),
     },
     totalled(words.days, (row) => row.days, formatNumber),
-    totalled(`${common.distance} km`, (row) => row.distance_km, tenths),
-    totalled(`${words.driving} h:mm`, (row) => row.driving_s, hoursMinutes),
-    totalled(`${words.idling} h:mm`, (row) => row.idling_s, hoursMinutes),
-    totalled(`${words.top} km/h`, (row) => row.top_speed_kmh, formatNumber, most),
-    totalled(`${common.fuel} L`, (row) => row.fuel_l, tenths),
+    totalled(`${common.distance} (km)`, (row) => row.distance_km, tenths),
+    totalled(`${words.driving} (h:mm)`, (row) => row.driving_s, hoursMinutes),
+    totalled(`${words.idling} (h:mm)`, (row) => row.idling_s, hoursMinutes),
+    totalled(`${words.top} (km/h)`, (row) => row.top_speed_kmh, formatNumber, most),
+    totalled(`${common.fuel} (L)`, (row) => row.fuel_l, tenths),
     ...optionsOf(countNames).map(({ value, label }) => totalled<Summary>(label, (row) => row[value], formatNumber)),
     totalled(words.drivingTooLong, (row) => row.driving_time, formatNumber),
     {
@@ -74,14 +74,13 @@ export function Summaries({ report, query }: { report: "vehicles" | "drivers"; q
                   ]}
                 />
               </div>
-              <div class="card flush totalled dense">
-                <TotalledTable
-                  label={reportNames[report]}
-                  columns={columnsOf(by, period)}
-                  rows={rows}
-                  rowKey={({ id }) => id ?? "none"}
-                />
-              </div>
+
+              <TotalledTable
+                label={reportNames[report]}
+                columns={columnsOf(by, period)}
+                rows={rows}
+                rowKey={({ id }) => id ?? "none"}
+              />
             </>
           ) : (
             <div class="card">

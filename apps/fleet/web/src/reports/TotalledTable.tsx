@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { formatNumber, UNKNOWN } from "../i18n/format.ts";
 import { type Column, Table } from "../ui/Table.tsx";
+import { isPrinting } from "./printing.ts";
 import { words } from "./words.ts";
 
 type Figure = number | null | undefined;
@@ -37,20 +38,35 @@ export function hoursMinutes(seconds: Figure): string {
 
 type Props<Row> = { label: string; columns: TotalledColumn<Row>[]; rows: readonly Row[]; rowKey: (row: Row) => string | number };
 
+/** The browser takes about a second to lay out a thousand rows. */
+const SHOWN_AT_FIRST = 100;
+
 export function TotalledTable<Row>({ label, columns, rows, rowKey }: Props<Row>) {
+  const isWhole = isPrinting.value || rows.length <= SHOWN_AT_FIRST;
+  // Null stands for the totals: what has no value sorts last, in either order.
+  const keyOf = (row: Row | null) => (row === null ? "total" : rowKey(row));
+  const withTotals = columns.map<Column<Row | null>>(({ title, kind, cell, sortBy, total }, index) => ({
+    title,
+    kind,
+    cell: (row) => (row !== null ? cell(row) : index === 0 ? words.total : total?.(rows)),
+    sortBy: sortBy && ((row) => (row === null ? null : sortBy(row))),
+  }));
   return (
-    <Table<Row | null>
-      label={label}
-      // Null stands for the totals: what has no value sorts last, in either order.
-      rows={[...rows, null]}
-      rowKey={(row) => (row === null ? "total" : rowKey(row))}
-      pageSize={Infinity}
-      columns={columns.map(({ title, kind, cell, sortBy, total }, index) => ({
-        title,
-        kind,
-        cell: (row) => (row !== null ? cell(row) : index === 0 ? words.total : total?.(rows)),
-        sortBy: sortBy && ((row) => (row === null ? null : sortBy(row))),
-      }))}
-    />
+    <>
+      {!isWhole && (
+        <div class="card flush totalled ends-in-total">
+          <Table label={words.total} rows={[null]} rowKey={keyOf} columns={withTotals.map(({ sortBy, ...column }) => column)} />
+        </div>
+      )}
+      <div class={isWhole ? "card flush totalled ends-in-total" : "card flush totalled"}>
+        <Table
+          label={label}
+          rows={isWhole ? [...rows, null] : rows}
+          rowKey={keyOf}
+          columns={withTotals}
+          pageSize={isWhole ? Infinity : SHOWN_AT_FIRST}
+        />
+      </div>
+    </>
   );
 }

@@ -26,14 +26,17 @@ const BATCH = 100;
 
 const keyOf = ({ vehicle_id, driver_id }: { vehicle_id: number; driver_id: number | null }) => `${vehicle_id} ${driver_id}`;
 
+/** A parked vehicle has a record too, and so have the seconds before a driver shows a badge. */
+const isWorthASheet = (sheet: WorkSheet) => sheet.trips.length > 0 || sheet.idling_s >= 60 || countViolations(sheet) > 0;
+
 async function loadSheets(selection: Selection) {
   const sheets = await allPages((page) =>
     api.GET("/api/companies/{company}/work-sheets", { params: { path: here(), query: { ...selection, ...page } } }),
   );
-  // A vehicle that only stood has a sheet too, with nothing on it.
-  return sheets
-    .filter((sheet) => sheet.start_time !== null || countViolations(sheet) > 0)
-    .sort((a, b) => compareNames(a.vehicle, b.vehicle) || Date.parse(a.start_time ?? "") - Date.parse(b.start_time ?? ""));
+  const worked = sheets.filter(isWorthASheet);
+  const startOf = ({ start_time }: WorkSheet) => Date.parse(start_time ?? "") || 0;
+  worked.sort((a, b) => compareNames(a.vehicle, b.vehicle) || startOf(a) - startOf(b));
+  return { sheets: worked, slight: sheets.length - worked.length };
 }
 
 /** What a sheet shows besides its own figures. */
@@ -70,12 +73,12 @@ const columns = (): TotalledColumn<WorkSheet>[] => [
   },
   { title: words.out, kind: "number", sortBy: ({ start_time }) => start_time, cell: ({ start_time }) => formatTime(start_time) },
   { title: words.back, kind: "number", sortBy: ({ end_time }) => end_time, cell: ({ end_time }) => formatTime(end_time) },
-  totalled(`${common.distance} km`, (row) => row.distance_km, tenths),
-  totalled(`${words.driving} h:mm`, (row) => row.driving_s, hoursMinutes),
-  totalled(`${words.idling} h:mm`, (row) => row.idling_s, hoursMinutes),
-  totalled(`${words.breaks} h:mm`, (row) => row.break_s, hoursMinutes),
-  totalled(`${words.top} km/h`, (row) => row.top_speed_kmh, formatNumber, most),
-  totalled(`${common.fuel} L`, (row) => row.fuel_l, tenths),
+  totalled(`${common.distance} (km)`, (row) => row.distance_km, tenths),
+  totalled(`${words.driving} (h:mm)`, (row) => row.driving_s, hoursMinutes),
+  totalled(`${words.idling} (h:mm)`, (row) => row.idling_s, hoursMinutes),
+  totalled(`${words.breaks} (h:mm)`, (row) => row.break_s, hoursMinutes),
+  totalled(`${words.top} (km/h)`, (row) => row.top_speed_kmh, formatNumber, most),
+  totalled(`${common.fuel} (L)`, (row) => row.fuel_l, tenths),
   totalled(common.violations, countViolations, formatNumber),
 ];
 
@@ -86,8 +89,12 @@ export function WorkSheets({ query }: { query: URLSearchParams }) {
   const showsSheets = selection.vehicle_id !== undefined || query.get("view") === "sheets";
   const vehicles = useLoad(allVehicles, []);
   const day = useLoad(async () => {
-    const sheets = await loadSheets(selection);
-    return { sheets, around: showsSheets && sheets[0] ? await loadSurroundings(selection, sheets[0].vehicle_id) : undefined };
+    const { sheets, slight } = await loadSheets(selection);
+    return {
+      sheets,
+      slight,
+      around: showsSheets && sheets[0] ? await loadSurroundings(selection, sheets[0].vehicle_id) : undefined,
+    };
   }, [selection, showsSheets]);
 
   const count = day.data?.sheets.length ?? 0;
@@ -135,17 +142,16 @@ export function WorkSheets({ query }: { query: URLSearchParams }) {
                   violations={around.violations.get(keyOf(sheet)) ?? []}
                 />
               ))
+          ) : sheets.length ? (
+            <TotalledTable label={reportNames["work-sheets"]} columns={columns()} rows={sheets} rowKey={keyOf} />
           ) : (
-            <div class="card flush totalled">
-              {sheets.length ? (
-                <TotalledTable label={reportNames["work-sheets"]} columns={columns()} rows={sheets} rowKey={keyOf} />
-              ) : (
-                <Empty icon={FileText} title={words.nothingOnDay} />
-              )}
+            <div class="card">
+              <Empty icon={FileText} title={words.nothingOnDay} />
             </div>
           )
         }
       </Loaded>
+      {!showsSheets && day.data?.slight ? <small>{words.slight(formatNumber(day.data.slight))}</small> : null}
     </div>
   );
 }

@@ -7,15 +7,15 @@ export const reportNames = defineWords({
   violations: ["Violations", "違反一覧", "违规明细"],
 });
 
-/** Short, as they head narrow columns. */
+/** Short, as they head narrow columns. A line may break at \u200b. */
 export const countNames = defineWords({
   speeding: ["Speeding", "速度超過", "超速"],
   harsh_acceleration: ["Harsh accel.", "急加速", "急加速"],
   harsh_braking: ["Harsh braking", "急減速", "急刹车"],
   harsh_cornering: ["Harsh turns", "急旋回", "急转弯"],
-  idling: ["Long idling", "長時間 アイドル", "长时间 怠速"],
+  idling: ["Long idling", "長時間\u200bアイドル", "长时间\u200b怠速"],
   over_rev: ["Over-revs", "過回転", "超转"],
-  danger_zone: ["Danger zones", "危険 エリア", "危险 区域"],
+  danger_zone: ["Danger zones", "危険\u200bエリア", "危险\u200b区域"],
   alarms: ["Alarms", "警報", "报警"],
 });
 
@@ -31,12 +31,18 @@ export const words = defineWords({
   nothing: ["Nothing was recorded in this period", "この期間の記録はありません", "该时段没有记录"],
   nothingOnDay: ["No vehicle was at work on this day", "この日の運行はありません", "这一天没有出车记录"],
 
+  slight: (count: string) => [
+    `Left out here, and listed in XLSX and CSV: ${count} without a trip, a violation or a minute of idling.`,
+    `走行、違反、1分以上のアイドリングのいずれもない${count}件は省略しています（XLSX と CSV には含まれます）。`,
+    `已省略${count}条无行程、无违规且怠速不足一分钟的记录（XLSX 和 CSV 中包含）。`,
+  ],
+
   days: ["Days", "稼働日数", "出车天数"],
   driving: ["Driving", "運転時間", "驾驶时间"],
   idling: ["Idling", "アイドリング", "怠速时间"],
   breaks: ["Breaks", "休憩", "休息"],
   top: ["Top", "最高速度", "最高速度"],
-  drivingTooLong: ["Driving too long", "運転時間 超過", "驾驶 超时"],
+  drivingTooLong: ["Long driving", "運転時間\u200b超過", "驾驶\u200b超时"],
 
   list: ["List", "一覧", "列表"],
   sheets: ["Sheets", "日報", "日报"],

@@ -15,7 +15,7 @@ export function useAppliesFrom() {
   return {
     query: { from: { now: undefined, day, always: "always" }[when] },
     fields: (
-      <div class="columns">
+      <div class="columns applies-from">
         <SelectField
           label={words.applies}
           hint={when !== "now" && words.reworks}

@@ -11,7 +11,7 @@ export function Handover({ label, secret, hint, onDone }: Props) {
   return (
     <Form submit={words.done} onSubmit={onDone}>
       <Notice tone="warn">{words.secretOnce}</Notice>
-      <CopyField label={label} hint={hint} value={secret} />
+      <CopyField label={label} hint={hint} value={secret} takesFocus />
     </Form>
   );
 }

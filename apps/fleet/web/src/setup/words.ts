@@ -16,7 +16,7 @@ export const sectionNames = defineWords({
 
 export const sectionTexts = defineWords({
   vehicles: [
-    "Groups sort the live map. Classes share thresholds.",
+    "Groups filter the live map. Classes share thresholds.",
     "グループは動態画面の絞り込みに、車種は判定基準の共有に使います。",
     "分组用于筛选实时地图，车型用于共用判定阈值。",
   ],
@@ -65,7 +65,6 @@ export const words = defineWords({
   none: ["None", "なし", "无"],
   optional: ["Optional", "任意", "选填"],
   done: ["Done", "完了", "完成"],
-  never: ["Never", "なし", "从未"],
   applies: ["Applies", "適用開始", "生效时间"],
   fromNow: ["From now on", "今から", "从现在起"],
   fromDay: ["From a past day", "過去の日付から", "从过去某天起"],

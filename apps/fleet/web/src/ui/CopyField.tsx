@@ -1,16 +1,19 @@
 import "./lists.css";
 import { Check, Copy } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { defineWords } from "../i18n/language.ts";
 import { Button } from "./Button.tsx";
 import { Field } from "./Field.tsx";
 
 const words = defineWords({ copy: ["Copy", "コピー", "复制"], copied: ["Copied", "コピー済み", "已复制"] });
 
-export function CopyField({ label, hint, value }: { label: string; hint?: ComponentChildren; value: string }) {
+type Props = { label: string; hint?: ComponentChildren; value: string; takesFocus?: boolean };
+
+export function CopyField({ label, hint, value, takesFocus }: Props) {
   const input = useRef<HTMLInputElement>(null);
   const [isCopied, setCopied] = useState(false);
+  useEffect(() => void (takesFocus && input.current?.focus()), []);
 
   async function copy() {
     input.current?.select();

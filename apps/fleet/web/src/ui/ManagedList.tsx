@@ -52,16 +52,13 @@ type Props<Row> = {
   rowActions?: (row: Row) => ComponentChildren;
 };
 
-/** Fewer rows are taken in at a glance. */
-const SEARCH_FROM = 6;
-
 export function useSearch<Row>(rows: Row[] | undefined, wordsOf: (row: Row) => (string | null | undefined)[]) {
   const [value, onValue] = useState("");
   const texts = useMemo(() => rows?.map((row) => searchable(wordsOf(row).join("\n"))), [rows]);
   const wanted = searchable(value);
   return {
     found: rows?.filter((_, index) => texts?.[index]?.includes(wanted)) ?? [],
-    box: (value !== "" || (rows?.length ?? 0) >= SEARCH_FROM) && <SearchBox value={value} onValue={onValue} />,
+    box: (value !== "" || !!rows?.length) && <SearchBox value={value} onValue={onValue} />,
   };
 }
 
@@ -70,12 +67,18 @@ export function ManagedList<Row extends { id: number | string }>(props: Props<Ro
   const { label, list, nameOf, keywords, heading, filters } = props;
   const { editor, removal, actions, rowActions } = props.isReadOnly ? ({} as Partial<Props<Row>>) : props;
   const [edited, setEdited] = useState<{ row?: Row } | undefined>(editor?.isOpen ? {} : undefined);
-  const { found, box } = useSearch(list.data, (row) => [nameOf(row), ...(keywords?.(row) ?? [])]);
+  const search = useSearch(list.data, (row) => [nameOf(row), ...(keywords?.(row) ?? [])]);
+  // A card that shares its page has no room for a search that it does not need.
+  const [found, box] = heading && (list.data?.length ?? 0) < 10 ? [list.data ?? [], false] : [search.found, search.box];
   const close = () => setEdited(undefined);
 
-  function closeSaved() {
+  function closeAndReload() {
     close();
     list.reload();
+  }
+  function closeSaved() {
+    closeAndReload();
+    toast(common.saved);
   }
   const buttons = (row: Row) => (
     <>
@@ -132,7 +135,11 @@ export function ManagedList<Row extends { id: number | string }>(props: Props<Ro
       </Loaded>
       {editor && edited && (
         // A form that shows a secret has saved by the time that it is closed.
-        <Dialog title={edited.row ? listWords.edit(nameOf(edited.row)) : editor.add} wide={editor.isWide} onClose={closeSaved}>
+        <Dialog
+          title={edited.row ? listWords.edit(nameOf(edited.row)) : editor.add}
+          wide={editor.isWide}
+          onClose={closeAndReload}
+        >
           <editor.form row={edited.row} rows={list.data ?? []} onSaved={closeSaved} onCancel={close} />
         </Dialog>
       )}

@@ -44,7 +44,7 @@ export function PasswordLink({ user, link, onDone }: Invitation & { onDone: () =
   return (
     <Form submit={setupWords.done} onSubmit={onDone}>
       <Notice tone={link.is_mailed ? "good" : "info"}>{(link.is_mailed ? words.mailed : words.notMailed)(user.email)}</Notice>
-      <CopyField label={words.link} hint={words.linkHint(formatDateTime(link.end_time))} value={link.url} />
+      <CopyField label={words.link} hint={words.linkHint(formatDateTime(link.end_time))} value={link.url} takesFocus />
     </Form>
   );
 }

@@ -37,7 +37,7 @@ export const words = defineWords({
     `${first} 及另外${more}种`,
   ],
   state: ["State", "状態", "状态"],
-  unused: ["Nothing sent yet", "未送信", "尚未发送"],
+  unused: ["No violation sent yet", "違反の通知なし", "尚未发送违规"],
   delivered: ["Delivered", "送信済み", "已送达"],
   failing: ["Failing", "送信エラー", "发送失败"],
   waiting: (count: string) => [`${count} waiting`, `${count}件 送信待ち`, `${count}条待发送`],

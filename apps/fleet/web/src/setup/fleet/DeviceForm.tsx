@@ -67,6 +67,8 @@ export function DeviceForm({ row, onSaved, onCancel }: EditorProps<Device>) {
   ] as const;
   return (
     <Form onSubmit={save} onCancel={onCancel}>
+      <ChoiceField label={common.vehicle} items={vehicles.data ?? []} {...bind("vehicle_id")} />
+      <ErrorNotice error={vehicles.error} retry={vehicles.reload} />
       <SelectField
         label={words.protocol}
         disabled={!!row}
@@ -81,8 +83,6 @@ export function DeviceForm({ row, onSaved, onCancel }: EditorProps<Device>) {
         readOnly={!!row}
         {...bind("identity")}
       />
-      <ChoiceField label={common.vehicle} items={vehicles.data ?? []} {...bind("vehicle_id")} />
-      <ErrorNotice error={vehicles.error} retry={vehicles.reload} />
       <details class="folded">
         <summary>{words.addresses}</summary>
         <div class="stack">

@@ -12,7 +12,6 @@ import { ErrorNotice } from "../../ui/Feedback.tsx";
 import { TextField } from "../../ui/Field.tsx";
 import { Form } from "../../ui/Form.tsx";
 import { type EditorProps, ManagedList } from "../../ui/ManagedList.tsx";
-import { toast } from "../../ui/toast.tsx";
 import { useDraft } from "../../ui/useDraft.ts";
 import { ChoiceField } from "../ChoiceField.tsx";
 import { ImportButton } from "../imports/ImportButton.tsx";
@@ -120,7 +119,6 @@ function ShiftForm({ row, onSaved, onCancel }: EditorProps<Shift>) {
       : api.POST("/api/companies/{company}/shifts", { params: { path: here() }, body }));
     const day = saved ? workingDay(saved.start_time) : date;
     if (day < period.from || day > period.to) setQuery({ date: day });
-    toast(common.saved);
     onSaved();
   }
   return (

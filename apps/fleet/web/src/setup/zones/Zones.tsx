@@ -1,7 +1,7 @@
 import "./zones.css";
 import { ArrowRight, Pencil, Plus, Shapes, Trash2 } from "lucide-preact";
-import { boundingExtent, createEmpty, extend } from "ol/extent.js";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { boundingExtent, buffer, createEmpty, extend, getSize } from "ol/extent.js";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { allPages, api } from "../../api/client.ts";
 import { useLoad } from "../../api/hooks.ts";
 import type { Zone } from "../../api/types.ts";
@@ -29,8 +29,11 @@ async function loadPlaces(): Promise<LatLon[]> {
   return vehicles.flatMap(({ lat, lon }) => (lat == null || lon == null ? [] : [[lat, lon]]));
 }
 
-const extentOf = (zones: Zone[], map: FleetMap) =>
-  zones.reduce((extent, { shape }) => extend(extent, zoneGeometry(shape, map).getExtent()), createEmpty());
+/** It has a margin, which keeps corners clear of the map's buttons. */
+function extentOf(zones: Zone[], map: FleetMap) {
+  const extent = zones.reduce((extent, { shape }) => extend(extent, zoneGeometry(shape, map).getExtent()), createEmpty());
+  return buffer(extent, Math.max(...getSize(extent)) / 5);
+}
 
 export function Zones() {
   const list = useLoad(loadZones, []);
@@ -40,7 +43,13 @@ export function Zones() {
   const [edited, setEdited] = useState<{ zone?: Zone }>();
   const others = useMemo(() => list.data?.filter(({ id }) => id !== edited?.zone?.id), [list.data, edited]);
   const { found, box } = useSearch(list.data, ({ name }) => [name]);
-  useDots(map, places.data, { radius: 4, color: "stopped" });
+  const heading = useRef<HTMLHeadingElement>(null);
+  // The button that opened the form is gone. On a phone, it may have been far below the map.
+  useEffect(() => {
+    heading.current?.focus({ preventScroll: true });
+    heading.current?.closest(".zones")?.querySelector(".map")?.scrollIntoView({ block: "nearest" });
+  }, [edited]);
+  useDots(map, places.data, { radius: 4, color: "silent" });
 
   function showAll() {
     if (!map) return;
@@ -86,7 +95,9 @@ export function Zones() {
     <div class={edited ? "card flush zones editing" : "card flush zones"}>
       {edited && map ? (
         <div class="zone-panel stack zone-form">
-          <h2>{edited.zone ? listWords.edit(edited.zone.name) : words.add}</h2>
+          <h2 ref={heading} tabIndex={-1}>
+            {edited.zone ? listWords.edit(edited.zone.name) : words.add}
+          </h2>
           <ZoneForm zone={edited.zone} map={map} onSaved={closeSaved} onCancel={() => setEdited(undefined)} />
         </div>
       ) : (
