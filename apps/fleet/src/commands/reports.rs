@@ -66,7 +66,7 @@ impl Selection {
             vehicle,
             from,
             to,
-            ..Filter::all_of(company, store.calendar(company)?)
+            ..Filter::all_of(company, &store)?
         })
     }
 }

@@ -23,7 +23,8 @@ use tokio::runtime::Runtime;
 use crate::master::Master;
 use crate::raw_log::RawLog;
 
-/// The databases and the log must be able to open files, however many devices connect.
+/// The databases, the log and the pages must be able to open files, however many devices connect.
+/// They get a sixteenth, or at least this.
 const SPARE_FILES: usize = 256;
 /// All devices may connect at once. The system cuts this to its own limit.
 const BACKLOG: u32 = 65_535;
@@ -72,10 +73,8 @@ impl Gateway {
             osmand: osmand.local_addr()?,
         };
 
-        let (door, files) = (
-            Arc::new(Door::new(log, master)),
-            raise_file_limit().saturating_sub(SPARE_FILES),
-        );
+        let (door, files) = (Arc::new(Door::new(log, master)), raise_file_limit());
+        let files = files.saturating_sub((files / 16).max(SPARE_FILES));
         let for_http = (files / 4).clamp(1, 1 << 20);
         let places = Arc::new(Places::new(files.saturating_sub(for_http).max(1)));
         runtime.spawn(tcp::serve::<teltonika::Session>(

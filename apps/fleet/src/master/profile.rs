@@ -94,12 +94,12 @@ impl Profile {
                     .map(move |(from, version)| ((id, from), &version.shape))
             }))
         });
-        let mut around = Vec::from_iter(index.around(position).filter_map(|(id, from)| {
-            let zone = zones[&id].at(time)?;
-            std::ptr::eq(zone, zones[&id].at(from)?).then_some((id, zone))
-        }));
-        around.sort_unstable_by_key(|(id, _)| *id);
-        around.dedup_by_key(|(id, _)| *id);
-        around
+        let is_in_force = |(id, from)| {
+            let versions = zones[&id].at(time).zip(zones[&id].at(from));
+            versions.is_some_and(|(now, then)| std::ptr::eq(now, then))
+        };
+        let ids = index.around(position, is_in_force).into_iter();
+        ids.filter_map(|id| Some((id, zones[&id].at(time)?)))
+            .collect()
     }
 }

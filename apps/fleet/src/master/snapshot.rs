@@ -58,6 +58,10 @@ impl Snapshot {
         Some(Profile { company, vehicle })
     }
 
+    pub fn company_of(&self, vehicle: Id) -> Option<Id> {
+        self.vehicles.get(&vehicle).map(|it| it.company)
+    }
+
     pub fn device(&self, id: Id, time: Millis) -> Option<&Device> {
         self.devices.get(&id)?.at(time)
     }
@@ -76,11 +80,7 @@ impl Snapshot {
     ) -> impl Iterator<Item = (Id, &str, &Device)> {
         self.device_names.iter().filter_map(move |(name, &id)| {
             let device = self.device(id, time)?;
-            (self.vehicles.get(&device.vehicle)?.company == company).then_some((
-                id,
-                name.as_str(),
-                device,
-            ))
+            (self.company_of(device.vehicle)? == company).then_some((id, name.as_str(), device))
         })
     }
 

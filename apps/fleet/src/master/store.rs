@@ -157,6 +157,24 @@ impl Edit<'_> {
             .calendar)
     }
 
+    /// Each that a company has had, with its start, the oldest first.
+    pub fn calendars(&self, company: Id) -> Result<Vec<(Millis, Calendar)>> {
+        let all = self.versions::<Company>(company)?;
+        Ok(all
+            .versions()
+            .map(|(from, it)| (from, it.calendar.clone()))
+            .collect())
+    }
+
+    /// When a thing was ended, after a time.
+    pub fn removals<T: Entity>(&self, id: Id, after: Millis) -> Result<Vec<Millis>> {
+        let versions = self.versions::<T>(id)?;
+        Ok(versions
+            .starts()
+            .filter(|&start| start > after && versions.at(start).is_none())
+            .collect())
+    }
+
     /// Its past records get the new name too.
     pub fn rename<T: Entity>(&self, company: Id, id: Id, name: &str) -> Result<()> {
         let (kind, name) = (T::KIND, name_for::<T>(name)?);

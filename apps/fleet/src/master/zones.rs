@@ -1,5 +1,7 @@
 //! The shapes of zones, and an index that finds those around a place.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use fleet_protocols::Position;
 use geo::{
@@ -59,6 +61,13 @@ pub fn distance_m(from: Position, to: Position) -> f64 {
 }
 
 impl Shape {
+    pub fn point_count(&self) -> usize {
+        match self {
+            Self::Circle { .. } => 1,
+            Self::Polygon(points) | Self::Corridor { line: points, .. } => points.len(),
+        }
+    }
+
     pub fn check(&self) -> Result<()> {
         let (points, fewest, radius_m) = match self {
             Self::Circle { centre, radius_m } => (std::slice::from_ref(centre), 1, *radius_m),
@@ -173,12 +182,19 @@ impl ZoneIndex {
         Self(RTree::bulk_load(pieces.collect()))
     }
 
-    /// A corridor may come more than once.
-    pub(super) fn around(&self, position: Position) -> impl Iterator<Item = Version> {
-        let place = point_at(position);
-        let candidates = self.0.locate_all_at_point([place.x(), place.y()]);
-        candidates
-            .filter(move |it| it.data.1.has(place))
-            .map(|it| it.data.0)
+    /// The geometry is the costly part, and so comes last.
+    pub(super) fn around(
+        &self,
+        position: Position,
+        is_wanted: impl Fn(Version) -> bool,
+    ) -> BTreeSet<Id> {
+        let (place, mut around) = (point_at(position), BTreeSet::new());
+        for candidate in self.0.locate_all_at_point([place.x(), place.y()]) {
+            let (version @ (id, _), ref piece) = candidate.data;
+            if !around.contains(&id) && is_wanted(version) && piece.has(place) {
+                around.insert(id);
+            }
+        }
+        around
     }
 }

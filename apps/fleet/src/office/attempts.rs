@@ -19,6 +19,8 @@ const LONGEST_EMAIL: usize = 254;
 pub enum Purpose {
     Password,
     Reset,
+    /// Here a company stands in the place of the account.
+    Invitation,
 }
 
 impl Purpose {
@@ -28,6 +30,7 @@ impl Purpose {
         match self {
             Self::Password => [10, 50, 100],
             Self::Reset => [3, 5, 30],
+            Self::Invitation => [100, 100, 300],
         }
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rusqlite::{OptionalExtension, params};
 
 use super::secrets::{random_token, token_hash};
-use super::{NewUser, Office, PasswordHash, User};
+use super::{Caller, NewUser, Office, PasswordHash, User};
 use crate::master::Id;
 use crate::refusal::{Code, insist};
 use crate::time::{Millis, now};
@@ -20,7 +20,12 @@ fn bad_link() -> anyhow::Error {
 
 impl Office {
     /// With no user, it is for making the first one.
-    pub fn make_link(&self, user: Option<Id>, lifetime: Millis) -> Result<LinkToken> {
+    pub fn make_link(
+        &self,
+        user: Option<Id>,
+        maker: Option<&Caller>,
+        lifetime: Millis,
+    ) -> Result<LinkToken> {
         let link = LinkToken {
             token: random_token::<24>()?,
             end: now() + lifetime,
@@ -28,8 +33,14 @@ impl Office {
         self.0
             .execute("DELETE FROM links WHERE end_time <= ?", [now()])?;
         self.0.execute(
-            "INSERT INTO links VALUES (?, ?, ?)",
-            params![token_hash(&link.token), user, link.end],
+            "INSERT INTO links VALUES (?, ?, ?, ?, ?)",
+            params![
+                token_hash(&link.token),
+                user,
+                link.end,
+                maker.and_then(|it| it.user),
+                maker.and_then(Caller::key)
+            ],
         )?;
         Ok(link)
     }

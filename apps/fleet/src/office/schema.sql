@@ -29,7 +29,10 @@ CREATE INDEX sessions_by_user ON sessions (user);
 CREATE TABLE links (
     token_hash BLOB PRIMARY KEY,
     user INTEGER REFERENCES users ON DELETE CASCADE,
-    end_time INTEGER NOT NULL
+    end_time INTEGER NOT NULL,
+    -- It is worth no more than whoever has made it for somebody else.
+    maker INTEGER REFERENCES users ON DELETE CASCADE,
+    maker_key INTEGER REFERENCES keys ON DELETE CASCADE
 ) STRICT;
 
 CREATE TABLE keys (
@@ -78,7 +81,7 @@ CREATE TABLE acknowledgements (
     time INTEGER NOT NULL,
     actor TEXT NOT NULL,
     note TEXT,
-    UNIQUE (vehicle, kind, zone, start_time)
+    UNIQUE (vehicle, kind, zone, start_time, driver)
 ) STRICT;
 CREATE INDEX acknowledgements_by_company ON acknowledgements (company);
 

@@ -41,6 +41,12 @@ pub struct Caller {
     seen: Option<Millis>,
 }
 
+impl Caller {
+    pub(super) fn key(&self) -> Option<Id> {
+        self.user.is_none().then_some(self.id)
+    }
+}
+
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Session {
     pub id: u32,

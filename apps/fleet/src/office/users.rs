@@ -137,6 +137,9 @@ impl Office {
             change(&mut user);
             user.role.check_for(user.company_id.unwrap_or(NOBODY))?;
             let name = checked_name("a user's name", &user.name)?;
+            if user.role < Role::Admin {
+                self.0.execute("DELETE FROM links WHERE maker = ?", [id])?;
+            }
             let update = "UPDATE users SET name = ?, role = ?, language = ? WHERE id = ?";
             self.0.execute(
                 update,

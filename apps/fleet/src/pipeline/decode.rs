@@ -135,19 +135,27 @@ impl Messages {
             Err(cause) => return self.fault(item, FaultKind::Clock, cause),
         };
         // A device that has been moved may still hold fixes from its last vehicle.
-        match master
-            .device(item.subject, time)
-            .map_or(NOBODY, |device| device.vehicle)
-        {
+        let [then, current] = [time, item.received].map(|time| {
+            master
+                .device(item.subject, time)
+                .map_or(NOBODY, |it| it.vehicle)
+        });
+        let has_new_owner =
+            || then != current && master.company_of(then) != master.company_of(current);
+        match then {
             NOBODY => self.fault(
                 item,
                 FaultKind::Vehicle,
                 format_args!("it was in no vehicle at {}", to_timestamp(time)),
             ),
+            // Or its new owner could write to the records of the old.
+            _ if current != NOBODY && has_new_owner() => self.fault(
+                item,
+                FaultKind::Vehicle,
+                format_args!("it was another company's at {}", to_timestamp(time)),
+            ),
             vehicle => {
-                let is_current = master
-                    .device(item.subject, item.received)
-                    .is_some_and(|it| it.vehicle == vehicle);
+                let is_current = vehicle == current;
                 let reading = Reading {
                     fix: Fix { time, ..fix },
                     is_late: item.received - time > LATE_AFTER,

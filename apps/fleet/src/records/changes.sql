@@ -32,6 +32,9 @@ WHEN new.is_withdrawn <> old.is_withdrawn OR new.is_ongoing < old.is_ongoing BEG
     );
 END;
 
+-- These can be warnings long after their starts.
+CREATE INDEX long_violations ON violations (company, end_time) WHERE end_time - start_time > 3600000;
+
 -- Scores count these, and the work sheets do not.
 CREATE INDEX driving_time_by_company ON violations (company, start_time)
     WHERE kind IN ('continuous_driving', 'daily_driving');

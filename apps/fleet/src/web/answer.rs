@@ -1,9 +1,10 @@
 //! What routes return.
 
-use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::Serialize;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::master::Id;
@@ -73,12 +74,24 @@ impl<T: Serialize> IntoResponse for Created<T> {
 }
 
 /// With the name of what is gone, for the audit log.
-#[derive(Clone)]
 pub struct Removed(pub String);
 
 impl IntoResponse for Removed {
     fn into_response(self) -> Response {
-        (StatusCode::NO_CONTENT, axum::Extension(self)).into_response()
+        Noted(json!({"name": self.0}), StatusCode::NO_CONTENT).into_response()
+    }
+}
+
+/// An answer, and what the audit log is to have in place of the request's own fields.
+pub struct Noted<T>(pub Value, pub T);
+
+/// As an answer's extension.
+#[derive(Clone)]
+pub struct Details(pub Value);
+
+impl<T: IntoResponse> IntoResponse for Noted<T> {
+    fn into_response(self) -> Response {
+        (Extension(Details(self.0)), self.1).into_response()
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::feed::Feed;
 use super::options::Setting;
@@ -17,9 +17,12 @@ use crate::gateway::Addresses;
 use crate::master::{Id, Master, Snapshot, Store};
 use crate::office::Office;
 use crate::records::{History, Reports};
+use crate::refusal::Code;
 
 const MOST_IDLE_DESKS: usize = 8;
 const LANE_WIDTH: usize = 4;
+/// In the units of [`App::queue_up`].
+const QUEUE_LENGTH: usize = 512;
 
 /// Only a few requests of each run at once, so that no company's can crowd out another's.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,6 +31,7 @@ pub enum Lane {
     Door,
     /// Those who have not logged in. Each password takes 19 MB to check.
     Guests,
+    Mail,
     Company(Id),
 }
 
@@ -44,6 +48,7 @@ pub struct App {
     master: Arc<Master>,
     idle_desks: Mutex<Vec<Desk>>,
     lanes: Mutex<HashMap<Lane, Arc<Semaphore>>>,
+    queues: Mutex<HashMap<Id, Arc<Semaphore>>>,
 }
 
 /// A connection to each database, for one request at a time.
@@ -77,6 +82,7 @@ impl App {
             is_stopping: AtomicBool::new(false),
             idle_desks: Mutex::default(),
             lanes: Mutex::default(),
+            queues: Mutex::default(),
         })
     }
 
@@ -97,6 +103,21 @@ impl App {
     pub fn master<R>(&self, look: impl FnOnce(&Snapshot) -> R) -> Result<R> {
         self.master.refresh()?;
         Ok(look(&self.master.read()))
+    }
+
+    /// Bounds how many of a company's requests wait, and the memory that their bodies take.
+    pub fn queue_up(&self, company: Id, most_bytes: usize) -> Result<OwnedSemaphorePermit> {
+        let new = || Arc::new(Semaphore::new(QUEUE_LENGTH));
+        let queue = self
+            .queues
+            .lock()
+            .entry(company)
+            .or_insert_with(new)
+            .clone();
+        let place = queue.try_acquire_many_owned((most_bytes >> 18).max(1) as u32);
+        place.map_err(|_| {
+            Code::Busy.because("your company has too many requests under way; try again")
+        })
     }
 
     /// Runs `work` on a thread that may block, when its lane has room.

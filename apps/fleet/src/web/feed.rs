@@ -22,25 +22,29 @@ use crate::refusal::Code;
 const POLL_EVERY: Duration = Duration::from_millis(40);
 /// A stream outlives its session or key by so long at most.
 const CHECK_EVERY: Duration = Duration::from_secs(1);
-/// Proxies close what is silent for longer.
+/// So that proxies and clients can tell a quiet stream from a dead one.
 const SPEAK_EVERY: Duration = Duration::from_secs(15);
-/// A client that is further behind is cut off, and gets all positions anew when it is back.
-const MOST_UNSENT_ROUNDS: usize = 256;
-const MOST_EVENTS_A_ROUND: u32 = 2000;
+/// A client that is more parts behind is cut off, and gets all positions anew when it is back.
+const MOST_UNSENT: usize = 256;
+const MOST_UNSENT_FOR_EVENTS: usize = 2;
+/// For each company.
+const MOST_EVENTS_A_ROUND: usize = 1000;
 const MOST_STREAMS_A_COMPANY: usize = 500;
 
-/// How far a stream has got.
+/// When the positions were read: the database's version, and the last transaction among them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Cursor {
-    company: Id,
-    /// Of the database, and of the last row, when the positions were read. `None` before the first time.
-    positions: Option<(i64, i64)>,
-    change: i64,
-    acknowledgement: i64,
+struct Read {
+    version: i64,
+    transaction: i64,
 }
 
+/// Of a change, and of an acknowledgement.
+type Serials = (i64, i64);
+
 struct Stream {
-    cursor: Cursor,
+    company: Id,
+    positions: Option<Read>,
+    serials: Serials,
     credential: Credential,
     out: Sender<Bytes>,
     checked: Instant,
@@ -75,22 +79,19 @@ pub fn start(data: &Path) -> Result<(Feeder, Feed)> {
 }
 
 impl Feed {
-    /// Starts with all positions, and goes on from these serials of a change and an acknowledgement.
+    /// Starts with all positions, and goes on after these serials.
     pub fn join(
         &self,
         company: Id,
         credential: Credential,
-        (change, acknowledgement): (i64, i64),
+        serials: Serials,
     ) -> Result<Receiver<Bytes>> {
-        let ((out, events), now) = (channel(MOST_UNSENT_ROUNDS), Instant::now());
-        let cursor = Cursor {
+        let ((out, events), now) = (channel(MOST_UNSENT), Instant::now());
+
+        let joined = self.0.send(Some(Stream {
             company,
             positions: None,
-            change,
-            acknowledgement,
-        };
-        let joined = self.0.send(Some(Stream {
-            cursor,
+            serials,
             credential,
             out,
             checked: now,
@@ -134,7 +135,7 @@ impl Follower {
         let neighbours = self
             .streams
             .iter()
-            .filter(|it| it.cursor.company == stream.cursor.company);
+            .filter(|it| it.company == stream.company);
         match neighbours.count() < MOST_STREAMS_A_COMPANY {
             true => self.streams.push(stream),
             false => {
@@ -146,70 +147,128 @@ impl Follower {
     }
 
     fn round(&mut self) {
-        let (mut news, reports, office) = (HashMap::new(), &self.reports, &self.office);
-        let mut feed = |stream: &mut Stream| {
-            if stream.checked.elapsed() >= CHECK_EVERY {
-                stream.checked = Instant::now();
-                if office.identify(&stream.credential)?.is_none() {
-                    return Ok(false);
-                }
-            }
-            let (text, cursor) = match news.entry(stream.cursor) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => {
-                    new.insert(reports.at_once(|| read_news(reports, stream.cursor))?)
-                }
-            };
-            stream.cursor = *cursor;
-            if text.is_empty() && stream.spoke.elapsed() < SPEAK_EVERY {
-                return Ok(!stream.out.is_closed());
-            }
-            stream.spoke = Instant::now();
-            anyhow::Ok(
-                stream
-                    .out
-                    .try_send(if text.is_empty() {
-                        ":\n\n".into()
-                    } else {
-                        text.clone()
-                    })
-                    .is_ok(),
-            )
+        let mut round = Round {
+            reports: &self.reports,
+            positions: HashMap::new(),
+            events: HashMap::new(),
+            spent: HashMap::new(),
         };
+        // The oldest come first, and so before those that are catching up.
         self.streams.retain_mut(|stream| {
-            feed(stream)
-                .inspect_err(|error| log::warn!("a live stream has failed: {error:#}"))
+            let fed = stream.feed(&mut round, &self.office);
+            fed.inspect_err(|error| log::warn!("a live stream has failed: {error:#}"))
                 .unwrap_or(false)
         });
     }
 }
 
-fn read_news(reports: &Reports, mut cursor: Cursor) -> Result<(Bytes, Cursor)> {
-    let (mut text, company, version) = (Vec::new(), cursor.company, reports.version()?);
-    if cursor.positions.is_none_or(|(read, _)| read != version) {
-        let (positions, last) =
-            reports.positions_after(company, cursor.positions.map_or(-1, |(_, last)| last))?;
-        if cursor.positions.is_none() || !positions.is_empty() {
-            write_event(&mut text, "positions", cursor.change, &positions)?;
+impl Stream {
+    /// Returns whether it goes on.
+    fn feed(&mut self, round: &mut Round<'_>, office: &Office) -> Result<bool> {
+        if self.checked.elapsed() >= CHECK_EVERY {
+            self.checked = Instant::now();
+            if office.identify(&self.credential)?.is_none() {
+                return Ok(false);
+            }
         }
-        cursor.positions = Some((version, last));
+        let mut parts = Vec::new();
+        if self.positions.is_none() {
+            parts.push(format!("id: {}\n\n", self.serials.0).into());
+        }
+        parts.push(round.positions(self.company, &mut self.positions)?);
+        // These are in a log, where they can wait for a slow client.
+        if self.out.capacity() + MOST_UNSENT_FOR_EVENTS >= MOST_UNSENT {
+            parts.push(round.events(self.company, &mut self.serials)?);
+        }
+        parts.retain(|it: &Bytes| !it.is_empty());
+        if parts.is_empty() && self.spoke.elapsed() >= SPEAK_EVERY {
+            parts.push("event: ping\ndata: null\n\n".into());
+        }
+        if !parts.is_empty() {
+            self.spoke = Instant::now();
+        }
+        Ok(parts.into_iter().all(|it| self.out.try_send(it).is_ok()) && !self.out.is_closed())
     }
-    for change in reports.changes(company, cursor.change, MOST_EVENTS_A_ROUND)? {
-        cursor.change = change.serial;
-        write_event(&mut text, "violation", cursor.change, &change)?;
+}
+
+/// What has been read for some streams, and will do for others that have got as far.
+struct Round<'a> {
+    reports: &'a Reports,
+    positions: HashMap<(Id, Option<Read>), (Bytes, Read)>,
+    events: HashMap<(Id, Serials), (Bytes, Serials)>,
+    /// How many events, for each company.
+    spent: HashMap<Id, usize>,
+}
+
+impl Round<'_> {
+    fn positions(&mut self, company: Id, read: &mut Option<Read>) -> Result<Bytes> {
+        let (text, next) = match self.positions.entry((company, *read)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(read_positions(self.reports, company, *read)?),
+        };
+        *read = Some(*next);
+        Ok(text.clone())
     }
-    for (serial, violation) in
-        reports.acknowledged(company, cursor.acknowledgement, MOST_EVENTS_A_ROUND)?
-    {
-        cursor.acknowledgement = serial;
-        write_event(&mut text, "acknowledged", cursor.change, &violation)?;
+
+    fn events(&mut self, company: Id, serials: &mut Serials) -> Result<Bytes> {
+        let (text, next) = match self.events.entry((company, *serials)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(read_events(
+                self.reports,
+                company,
+                *serials,
+                self.spent.entry(company).or_default(),
+            )?),
+        };
+        *serials = *next;
+        Ok(text.clone())
     }
-    Ok((text.into(), cursor))
+}
+
+fn read_positions(reports: &Reports, company: Id, read: Option<Read>) -> Result<(Bytes, Read)> {
+    let (mut text, version) = (Vec::new(), reports.version()?);
+    if let Some(read) = read.filter(|it| it.version == version) {
+        return Ok((Bytes::new(), read));
+    }
+    let (positions, transaction) =
+        reports.positions_after(company, read.map_or(-1, |it| it.transaction))?;
+    if read.is_none() || !positions.is_empty() {
+        write_event(&mut text, "positions", &positions)?;
+    }
+    Ok((
+        text.into(),
+        Read {
+            version,
+            transaction,
+        },
+    ))
+}
+
+fn read_events(
+    reports: &Reports,
+    company: Id,
+    mut serials: Serials,
+    spent: &mut usize,
+) -> Result<(Bytes, Serials)> {
+    let (mut text, most) = (
+        Vec::new(),
+        MOST_EVENTS_A_ROUND.saturating_sub(*spent) as u32,
+    );
+    for change in reports.changes(company, serials.0, most)? {
+        (serials.0, *spent) = (change.serial, *spent + 1);
+        writeln!(text, "id: {}", change.serial)?;
+        write_event(&mut text, "violation", &change)?;
+    }
+    for (serial, violation) in reports.acknowledged(company, serials.1, most)? {
+        (serials.1, *spent) = (serial, *spent + 1);
+        write_event(&mut text, "acknowledged", &violation)?;
+    }
+    Ok((text.into(), serials))
 }
 
 /// JSON has no line ends, so users' text cannot end an event.
-fn write_event(text: &mut Vec<u8>, name: &str, id: i64, data: &impl Serialize) -> Result<()> {
-    write!(text, "event: {name}\nid: {id}\ndata: ")?;
+fn write_event(text: &mut Vec<u8>, name: &str, data: &impl Serialize) -> Result<()> {
+    write!(text, "event: {name}\ndata: ")?;
     serde_json::to_writer(&mut *text, data)?;
     text.extend(b"\n\n");
     Ok(())

@@ -15,7 +15,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::answer::{Actor, Answer, Failure, Removed};
+use super::answer::{Actor, Answer, Details, Failure};
 use super::app::{App, Lane};
 use super::catalogue::{Operation, Operations};
 use super::tenant::Admission;
@@ -76,8 +76,11 @@ pub async fn guard(
             .in_lane(Lane::Door, move || admit(admission, role, refused))
             .await?;
     }
-    let body = read(&parts, body, &operation).await?;
-    let caller = admission.caller();
+    let (caller, most_bytes) = (admission.caller(), most_bytes(&operation, &parts));
+    let place = caller
+        .map(|it| app.queue_up(it.company, most_bytes))
+        .transpose()?;
+    let body = read(&parts, body, most_bytes).await?;
     let lane = caller.map_or(Lane::Guests, |it| Lane::Company(it.company));
     let actor = caller.map(|it| Actor {
         company: admission.company(),
@@ -86,13 +89,14 @@ pub async fn guard(
     parts.extensions.insert(admission);
     let (own, runtime) = (app.clone(), tokio::runtime::Handle::current());
     let answer = move || {
+        let _place = place;
         let answer = runtime.block_on(next.run(Request::from_parts(parts, body.clone().into())));
         let is_download = answer.headers().contains_key(CONTENT_DISPOSITION);
         if let Some(Actor { company, name }) = answer.extensions().get().cloned().or(actor)
             && (is_change || is_download)
         {
             deed.details = match answer.extensions().get() {
-                Some(Removed(name)) => Some(json!({ "name": name })),
+                Some(Details(details)) => Some(details.clone()),
                 None => details(&body),
             };
             (deed.actor, deed.is_refused) = (name, !answer.status().is_success());
@@ -141,14 +145,18 @@ fn admit(mut admission: Admission, role: Role, change: Option<Deed>) -> Result<A
     entered.map(|()| admission)
 }
 
-async fn read(parts: &Parts, body: Body, operation: &Operation) -> Result<Bytes> {
-    let most = match operation {
+fn most_bytes(operation: &Operation, parts: &Parts) -> usize {
+    match operation {
+        _ if parts.method.is_safe() => 0,
         Operation { role: None, .. } => MOST_GUEST_BYTES,
         Operation {
             takes_file: true, ..
         } => MOST_FILE_BYTES,
         _ => MOST_JSON_BYTES,
-    };
+    }
+}
+
+async fn read(parts: &Parts, body: Body, most: usize) -> Result<Bytes> {
     let too_large = || {
         Code::TooLarge.because(format!(
             "this takes at most {}",

@@ -78,7 +78,7 @@ impl Web {
         } = listener;
         let office = Office::open(data)?;
         let setup = (!office.has_users()?)
-            .then(|| office.make_link(None, DAY))
+            .then(|| office.make_link(None, None, DAY))
             .transpose()?;
         let entrances = Entrances {
             http: setting.own_url.clone(),

@@ -131,6 +131,20 @@ fn an_invited_user_has_a_role_until_that_is_taken_away() {
     user.post("/acknowledgements", nothing)
         .refused(403, "forbidden");
 
+    // A link goes with the role of whoever has made it.
+    admin.put(&path, json!({"name": "D", "role": "admin"})).ok();
+    let link = user
+        .post(&format!("{path}/password-link"), Value::Null)
+        .ok();
+    admin
+        .put(&path, json!({"name": "D", "role": "read_only"}))
+        .ok();
+    user.post(
+        "/api/password",
+        json!({"token": token(&link["url"]), "password": PASSWORD}),
+    )
+    .refused(400, "bad_link");
+
     let stream = user.events("/events").unwrap();
     admin.delete(&format!("{path}/sessions")).ok();
     user.get("/live").refused(401, "not_logged_in");

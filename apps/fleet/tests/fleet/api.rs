@@ -143,9 +143,12 @@ fn a_device_is_one_companys_until_that_lets_it_go() {
     admin
         .get(&format!("/devices/{}", device["id"]))
         .refused(404, "not_found");
+    server.report("phone", now() - HOUR, "lat=1&lon=1");
     server.report("phone", now(), "lat=1&lon=2");
     wait_until(|| other.items("/live")[0]["lon"] == 2.0);
     assert_eq!(admin.items("/live")[0]["status"], "unheard");
+    let fault = other.items("/devices")[0]["fault"]["cause"].to_string();
+    assert!(fault.contains("another company's"), "{fault}");
 }
 
 #[test]
@@ -352,4 +355,50 @@ fn a_warning_is_pushed_and_stays_acknowledged_when_late_fixes_move_its_start() {
     );
     missed.sort();
     assert_eq!(missed, [r#""raised""#, r#""withdrawn""#]);
+}
+
+#[test]
+fn a_long_violation_is_a_warning_until_a_day_after_its_end() {
+    let (rig, _server, admin) = start();
+    rig.run("zone set quay --company c --circle 0,10 --radius 5000 --danger --from always");
+    for (name, hours_ago, hours) in [("over", 60, 30), ("long", 50, 40), ("brief", 3, 1)] {
+        let mut stay = Drive::from(now() - hours_ago * HOUR, 5 * MINUTE);
+        rig.import(name, &stay.park(hours * HOUR).take());
+    }
+    assert_eq!(
+        pick(&all_pages(&admin, "/warnings?"), "vehicle"),
+        json!([["brief"], ["long"]])
+    );
+}
+
+#[test]
+fn past_days_keep_their_calendar_and_a_removed_thing_can_come_back_for_all_time() {
+    let (rig, _server, admin) = start();
+    rig.run("company set c --day-start 06:00 --from 2024-06-01");
+    let start_of = |date| {
+        admin
+            .get(&format!("/vehicles/{}/days/{date}", rig.vehicle("c", "v")))
+            .ok()["start_time"]
+            .take()
+    };
+    assert_eq!(
+        ["2024-03-04", "2024-07-04"].map(start_of),
+        ["2024-03-04T00:00:00Z", "2024-07-04T06:00:00Z"]
+    );
+    admin
+        .get("/shifts?from=-009999-01-01&to=-009999-01-02")
+        .refused(400, "invalid");
+
+    let first = admin.post("/drivers", json!({"name": "d"})).ok();
+    admin.delete(&format!("/drivers/{}", first["id"])).ok();
+    let again = admin
+        .post(
+            "/drivers?from=always",
+            json!({"name": "d", "badges": ["k"]}),
+        )
+        .ok();
+    assert_eq!(
+        pick(&json!([again]), "id badges"),
+        json!([[first["id"], ["k"]]])
+    );
 }

@@ -4,8 +4,8 @@ mod client;
 mod rig;
 
 mod access;
-mod api;
 mod alerts;
+mod api;
 mod commands;
 mod driving_time;
 mod faults;

@@ -21,7 +21,7 @@ pub struct Rig(tempfile::TempDir);
 
 pub struct Server {
     child: Child,
-        /// The line that it has printed.
+    /// The line that it has printed.
     pub addresses: Value,
 }
 

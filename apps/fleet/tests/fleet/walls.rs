@@ -134,6 +134,17 @@ impl Maker<'_> {
     }
 }
 
+/// With an address for webhooks, at which nothing answers, as its port is only held.
+fn start() -> (Rig, Server, tokio::net::TcpSocket, String) {
+    let (rig, held) = (Rig::new(), tokio::net::TcpSocket::new_v4().unwrap());
+    held.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let (server, receiver) = (
+        rig.serve_web("--allow-webhook-network 127.0.0.1/32"),
+        held.local_addr().unwrap(),
+    );
+    (rig, server, held, receiver.to_string())
+}
+
 /// Gives a company one of each thing, and records. Returns its admin too.
 fn furnish(rig: &Rig, server: &Server, company: &str, imei: &str, receiver: &str) -> (Client, Ids) {
     rig.run(&format!("company set {company} --driving-rules japan"));
@@ -154,16 +165,7 @@ fn furnish(rig: &Rig, server: &Server, company: &str, imei: &str, receiver: &str
         ("url".into(), json!(format!("http://{receiver}/{company}"))),
     ]);
     admin.base = format!("/api/companies/{}", ids["company"]);
-    let described = admin.get("/api/openapi.json").ok();
     let mut add = |kind: &str, path: &str, body: Value| {
-        if described["paths"][format!(
-            "/api/companies/{{company}}{}",
-            path.split('?').next().unwrap()
-        )]
-        .is_null()
-        {
-            return Value::Null;
-        }
         let made = admin.post(path, body).ok();
         let id = made.get("id").unwrap_or_else(|| &made[kind]["id"]).clone();
         ids.insert(kind.into(), id.clone());
@@ -291,16 +293,7 @@ fn check_shape(document: &Value, operation: &Operation, reply: &Reply) {
 
 #[test]
 fn every_route_keeps_to_its_company_its_role_and_its_document() {
-    // Nothing answers there, as the port is only held.
-    let held = tokio::net::TcpSocket::new_v4().unwrap();
-    held.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let (rig, receiver) = (Rig::new(), held.local_addr().unwrap().to_string());
-    let has_alerts = rig.run("serve --help").contains("--allow-webhook-network");
-    let server = rig.serve_web(if has_alerts {
-        "--allow-webhook-network 127.0.0.1/32"
-    } else {
-        ""
-    });
+    let (rig, server, _held, receiver) = start();
     let (their_admin, theirs) = furnish(&rig, &server, MARK, "350000000000001", &receiver);
     let (admin, mut ours) = furnish(&rig, &server, "ours", "350000000000002", &receiver);
     let [reader, dispatcher] =
@@ -393,6 +386,14 @@ fn every_route_keeps_to_its_company_its_role_and_its_document() {
             }
         }
     }
+    let operator = server
+        .guest()
+        .with_session("/api/session", rig.add_user("ours", "operator"));
+    for operation in operations(document) {
+        if operation.described["x-role"] == "operator" && operation.method == "GET" {
+            check_shape(document, &operation, &operator.get(&operation.path));
+        }
+    }
     public.sort();
     assert_eq!(
         public,
@@ -410,15 +411,9 @@ fn every_route_keeps_to_its_company_its_role_and_its_document() {
 
 #[test]
 fn a_stream_has_only_its_own_company() {
-    let (rig, receiver) = (Rig::new(), "127.0.0.1:9");
-    let has_alerts = rig.run("serve --help").contains("--allow-webhook-network");
-    let server = rig.serve_web(if has_alerts {
-        "--allow-webhook-network 127.0.0.1/32"
-    } else {
-        ""
-    });
-    let (their_admin, theirs) = furnish(&rig, &server, MARK, "350000000000001", receiver);
-    let (admin, ours) = furnish(&rig, &server, "ours", "350000000000002", receiver);
+    let (rig, server, _held, receiver) = start();
+    let (their_admin, theirs) = furnish(&rig, &server, MARK, "350000000000001", &receiver);
+    let (admin, ours) = furnish(&rig, &server, "ours", "350000000000002", &receiver);
     let events = admin
         .with_header("last-event-id", "0")
         .events("/events")

@@ -70,7 +70,12 @@ async function measure(context: TestContext, service: Service) {
 }
 
 useBrowser();
-after(() => printTable(["Median of 5, ms", ...CASES], [...results].map(([name, times]) => [name, ...times])));
+after(() =>
+  printTable(
+    ["Median of 5, ms", ...CASES],
+    [...results].map(([name, times]) => [name, ...times]),
+  ),
+);
 
 for (const size of CASES) {
   test(size, async (context) => {

@@ -18,7 +18,7 @@ async function watch(seconds: number) {
   const note = (event: Event) => drawn.push((event as CustomEvent).detail);
   addEventListener("fleet:drawn", note);
   const end = performance.now() + seconds * 1000;
-  for (let last = performance.now(); last < end; ) {
+  for (let last = performance.now(); last < end;) {
     await new Promise(requestAnimationFrame);
     const now = Date.now();
     for (const position of painted.flat()) latencies.push(now - Date.parse(position.time));

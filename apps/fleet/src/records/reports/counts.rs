@@ -99,7 +99,7 @@ pub struct Summary {
     #[serde(flatten)]
     pub counts: Counts,
     /// How many violations of driving time there were.
-        #[serde(default)]
+    #[serde(default)]
     pub driving_time: u32,
     #[serde(default)]
     pub score: Score,
@@ -205,7 +205,7 @@ impl Reports {
             self.at_once(|| Ok((self.select(&query, filter, &[])?, self.excesses(filter)?)))?;
         let point = |Step { date, counts }| {
             let next = date.saturating_add(jiff::Span::new().days(days));
-            let times = filter.calendar.start_of(date)..filter.calendar.start_of(next);
+            let times = filter.start_of(date)..filter.start_of(next);
             let excesses = excesses
                 .iter()
                 .filter(|it| times.contains(&it.start_time.millis()));

@@ -25,7 +25,7 @@ pub use violations::{Change, Violation, ViolationChange, ViolationKey, Which};
 pub use waiting::{Turn, WaitingChange, WaitingWarning};
 
 use crate::database::select;
-use crate::master::{Calendar, Date, Id, NOBODY, Store};
+use crate::master::{Calendar, Date, Edit, Id, NOBODY, Store};
 use crate::office::Office;
 use crate::time::{ALWAYS, Millis, NEVER};
 
@@ -44,26 +44,40 @@ pub struct Filter {
     /// 0 for all.
     pub vehicle: Id,
     pub driver: Id,
+    /// The present one.
     pub calendar: Calendar,
+    pub calendars: Vec<(Millis, Calendar)>,
     /// The first and last working days.
     pub from: Option<civil::Date>,
     pub to: Option<civil::Date>,
 }
 
 impl Filter {
-    pub fn all_of(company: Id, calendar: Calendar) -> Self {
-        Self {
+    pub fn all_of(company: Id, store: &Edit<'_>) -> Result<Self> {
+        Ok(Self {
             company,
             vehicle: NOBODY,
             driver: NOBODY,
-            calendar,
+            calendar: store.calendar(company)?,
+            calendars: store.calendars(company)?,
             from: None,
             to: None,
-        }
+        })
+    }
+
+    /// By the calendar that was in force then, as the work sheets were cut.
+    pub fn start_of(&self, date: civil::Date) -> Millis {
+        let mut starts = self
+            .calendars
+            .iter()
+            .map(|(from, it)| (*from, it.start_of(date)));
+        starts
+            .rfind(|(from, start)| from <= start)
+            .map_or_else(|| self.calendar.start_of(date), |(_, start)| start)
     }
 
     pub fn times(&self) -> Range<Millis> {
-        let start_of = |date| self.calendar.start_of(date);
+        let start_of = |date| self.start_of(date);
         let after = self.to.and_then(|last| last.tomorrow().ok());
         self.from.map_or(ALWAYS, start_of)..after.map_or(NEVER, start_of)
     }

@@ -1,5 +1,6 @@
 //! Violations, who has acknowledged them, and the log of their changes.
 
+use std::cmp::Reverse;
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
@@ -10,13 +11,17 @@ use utoipa::ToSchema;
 use super::{Filter, IN_TIME, NAMES, OF_CREW, Reports, ZONE};
 use crate::database::{select, select_one};
 use crate::master::{Id, NOBODY};
-use crate::time::{DAY, Millis, Moment, NEVER, now};
+use crate::time::{ALWAYS, DAY, HOUR, Millis, Moment, NEVER, now};
 
 /// An acknowledgement covers whichever violation has its start within it. So it still holds when
-/// late fixes put one with an earlier start in the place of the first.
+/// late fixes put one with an earlier start in the place of the first. Driving time is the
+/// driver's, so two drivers' may overlap in one vehicle.
 const ACKNOWLEDGEMENT: &str = "FROM acknowledgements AS a \
     WHERE (a.vehicle, a.kind, a.zone) = (r.vehicle, r.kind, r.zone) \
-    AND a.start_time BETWEEN r.start_time AND max(r.start_time, r.end_time - 1)";
+    AND a.start_time BETWEEN r.start_time AND max(r.start_time, r.end_time - 1) \
+    AND (a.driver = r.driver OR r.kind NOT IN ('continuous_driving', 'daily_driving'))";
+/// As the index `long_violations` has it.
+const IS_LONG: &str = "r.end_time - r.start_time > 3600000";
 const KEY: &str = "start_time, vehicle, kind, zone, driver";
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -52,7 +57,7 @@ pub struct Acknowledgement {
 }
 
 /// What a violation's id says. Lists are in this order, backwards.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ViolationKey {
     pub start: Millis,
     pub vehicle: Id,
@@ -95,8 +100,6 @@ impl Violation {
 pub struct Which<'a> {
     pub kind: Option<&'a str>,
     pub withdrawn_too: bool,
-    /// Those of the last 24 hours that nobody has acknowledged.
-    pub only_warnings: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -144,27 +147,61 @@ impl Reports {
         before: Option<&ViolationKey>,
         most: usize,
     ) -> Result<Vec<Violation>> {
-        let index = match filter.vehicle {
-            NOBODY => "company = :company",
-            _ => "+company = :company AND r.vehicle = :vehicle",
+        let source = match filter.vehicle {
+            NOBODY => "WHERE company = :company",
+            _ => "WHERE +company = :company AND r.vehicle = :vehicle",
         };
-        let open = match which.only_warnings {
-            true => &format!("AND NOT EXISTS (SELECT 1 {ACKNOWLEDGEMENT})"),
-            false => "",
-        };
+        self.newest(source, filter.times().start, filter, which, before, most)
+    }
+
+    /// Those that have gone on within the last 24 hours, and that nobody has acknowledged.
+    pub fn warnings(
+        &self,
+        filter: &Filter,
+        before: Option<&ViolationKey>,
+        most: usize,
+    ) -> Result<Vec<Violation>> {
+        let open = format!(
+            "company = :company AND r.end_time >= (unixepoch() - 86400) * 1000 AND NOT EXISTS (SELECT 1 {ACKNOWLEDGEMENT})"
+        );
+        // Most are found in order by their starts. The few long ones may have started at any time.
+        let (short, long) = (
+            format!("WHERE NOT {IS_LONG} AND {open}"),
+            format!("INDEXED BY long_violations WHERE {IS_LONG} AND {open}"),
+        );
+        let mut found = self.newest(
+            &short,
+            now() - DAY - HOUR,
+            filter,
+            Which::default(),
+            before,
+            most,
+        )?;
+        found.extend(self.newest(&long, ALWAYS, filter, Which::default(), before, most)?);
+        found.sort_by_cached_key(|it| Reverse(it.key()));
+        found.dedup_by(|a, b| a.id == b.id);
+        found.truncate(most);
+        Ok(found)
+    }
+
+    fn newest(
+        &self,
+        source: &str,
+        from: Millis,
+        filter: &Filter,
+        which: Which<'_>,
+        before: Option<&ViolationKey>,
+        most: usize,
+    ) -> Result<Vec<Violation>> {
         let query = format!(
-            "SELECT {} FROM violations AS r WHERE {index} AND {IN_TIME} AND {OF_CREW} {open} \
+            "SELECT {} FROM violations AS r {source} AND {IN_TIME} AND {OF_CREW} \
              AND ifnull(r.kind = :kind, true) AND (:withdrawn OR NOT is_withdrawn) \
              AND (+r.start_time, r.vehicle, r.kind, r.zone, r.driver) < (:s, :v, :k, :z, :d) \
              ORDER BY r.start_time DESC, r.vehicle DESC, r.kind DESC, r.zone DESC, r.driver DESC LIMIT :most",
             columns()
         );
         let (times, most) = (filter.times(), i64::try_from(most).unwrap_or(i64::MAX));
-        let from = if which.only_warnings {
-            now() - DAY
-        } else {
-            times.start
-        };
+
         let start = before.map_or(NEVER, |it| it.start);
         let own = named_params! {
             ":from": from, ":to": times.end.min(start.saturating_add(1)), ":most": most,

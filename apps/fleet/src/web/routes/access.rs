@@ -1,5 +1,7 @@
 //! How somebody who is not logged in gets in.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use axum::http::StatusCode;
 use axum::http::header::SET_COOKIE;
@@ -12,11 +14,11 @@ use utoipa_axum::routes;
 use super::account::Me;
 use crate::language::Language;
 use crate::master::{NOBODY, Tiles};
-use crate::office::{NewUser, Purpose, Role, User};
+use crate::office::{Caller, NewUser, Purpose, Role, User};
 use crate::refusal::{Code, Refusal};
 use crate::time::{HOUR, Millis, Moment};
 use crate::web::answer::{Actor, Answer, Failure};
-use crate::web::app::{App, Desk};
+use crate::web::app::{App, Desk, Lane};
 use crate::web::catalogue::Routes;
 use crate::web::tenant::Guest;
 use crate::web::visitor::cookie;
@@ -148,8 +150,14 @@ pub struct Link {
 }
 
 /// The mail goes on another thread, so that the time of an answer does not tell who has an account.
-pub fn send_link(app: &App, desk: &Desk, user: &User, lifetime: Millis) -> Result<Link> {
-    let link = desk.office.make_link(Some(user.id), lifetime)?;
+pub fn send_link(
+    app: &Arc<App>,
+    desk: &Desk,
+    user: &User,
+    maker: Option<&Caller>,
+    lifetime: Millis,
+) -> Result<Link> {
+    let link = desk.office.make_link(Some(user.id), maker, lifetime)?;
     let (url, hours) = (
         app.setting.link(&format!("password/{}", link.token)),
         lifetime / HOUR,
@@ -165,12 +173,13 @@ pub fn send_link(app: &App, desk: &Desk, user: &User, lifetime: Millis) -> Resul
             format!("次のリンクからパスワードを設定できます。{hours}時間以内に1回だけ有効です。\n\n{url}\n\nお心当たりがない場合は、このメールを破棄してください。\n"),
             format!("请通过以下链接设置密码。该链接在{hours}小时内有效，仅可使用一次。\n\n{url}\n\n如非本人操作，请忽略此邮件。\n"),
         ]);
-        let to = user.email.clone();
-        tokio::task::spawn_blocking(move || {
-            mailer
+        let (app, to) = (app.clone(), user.email.clone());
+        let send = move || {
+            Ok(mailer
                 .send(&to, subject, &text)
-                .inspect_err(|error| log::warn!("cannot mail a link to {to}: {error}"))
-        });
+                .inspect_err(|error| log::warn!("cannot mail a link to {to}: {error}")))
+        };
+        tokio::spawn(async move { app.in_lane(Lane::Mail, send).await });
     }
     Ok(Link {
         url,
@@ -197,7 +206,7 @@ async fn request_password_reset(
         .find_user(&input.email)?
         .filter(|_| app.couriers.mailer.is_some());
     user.as_ref()
-        .map(|user| send_link(&app, &desk, user, HOUR))
+        .map(|user| send_link(&app, &desk, user, None, HOUR))
         .transpose()?;
     Ok((StatusCode::NO_CONTENT, user.as_ref().map(actor), ()).into_response())
 }

@@ -15,7 +15,7 @@ use utoipa_axum::routes;
 
 use super::selection::Crew;
 use crate::office::Role;
-use crate::records::{Position, VehicleStatus, Violation, ViolationChange, Which};
+use crate::records::{Position, VehicleStatus, Violation, ViolationChange};
 use crate::refusal::{Code, checked_name};
 use crate::web::answer::Answer;
 use crate::web::catalogue::Routes;
@@ -54,6 +54,8 @@ enum Event {
     /// Of past days too, when their records are worked out again.
     Violation(ViolationChange),
     Acknowledged(Violation),
+    /// After 15 s without any other.
+    Ping,
 }
 
 /// Positions and violations as they happen, as server-sent events.
@@ -87,25 +89,17 @@ async fn stream_events(tenant: Tenant, headers: HeaderMap) -> Answer<impl IntoRe
     ))
 }
 
-/// The violations of the last 24 hours that nobody has acknowledged, the newest first.
+/// The violations that have gone on within the last 24 hours, and that nobody has acknowledged, the newest first.
 #[utoipa::path(get, path = "/warnings", tag = "live", params(Paging), responses((status = 200, body = Page<Violation>)))]
 async fn list_warnings(
     tenant: Tenant,
     Query(paging): Query<Paging>,
 ) -> Answer<Json<Page<Violation>>> {
-    let (filter, which) = (
-        Crew::default().filter(&tenant)?,
-        Which {
-            only_warnings: true,
-            ..Which::default()
-        },
-    );
-    let rows = tenant.desk.reports.violations(
-        &filter,
-        which,
-        paging.after()?.as_ref(),
-        paging.wanted()?,
-    )?;
+    let filter = Crew::default().filter(&tenant)?;
+    let rows = tenant
+        .desk
+        .reports
+        .warnings(&filter, paging.after()?.as_ref(), paging.wanted()?)?;
     Ok(Json(paging.page(rows, Violation::key)?))
 }
 

@@ -57,7 +57,6 @@ async fn list_violations(
     let which = Which {
         kind: search.kind.as_deref(),
         withdrawn_too: search.withdrawn.unwrap_or(false),
-        only_warnings: false,
     };
     let rows = tenant.desk.reports.violations(
         &filter,

@@ -12,6 +12,7 @@ use crate::time::{Millis, now};
 use crate::web::tenant::{Ref, Tenant};
 
 const MOST_DAYS: i32 = 366;
+const YEARS: std::ops::RangeInclusive<i16> = 1971..=2999;
 
 /// Some working days.
 #[derive(Clone, Copy, Deserialize, IntoParams)]
@@ -40,16 +41,20 @@ impl Crew {
         Ok(Filter {
             vehicle: tenant.own_or_nobody(self.vehicle_id)?,
             driver: tenant.own_or_nobody(self.driver_id)?,
-            ..Filter::all_of(
-                tenant.company(),
-                tenant.desk.store.view().calendar(tenant.company())?,
-            )
+            ..Filter::all_of(tenant.company(), &tenant.desk.store.view())?
         })
     }
 }
 
 impl Days {
     pub fn filter(self, tenant: &Tenant, crew: Crew) -> Result<Filter> {
+        insist!(
+            YEARS.contains(&self.from.year()),
+            Invalid,
+            "the year must be from {} to {}",
+            YEARS.start(),
+            YEARS.end()
+        );
         insist!(
             (0..MOST_DAYS).contains(&(self.to - self.from).get_days()),
             Invalid,

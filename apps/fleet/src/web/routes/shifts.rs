@@ -13,10 +13,11 @@ use crate::master::{self, NOBODY, When};
 use crate::office::Role;
 use crate::refusal::insist;
 use crate::time::{ALWAYS, Moment, now};
-use crate::web::answer::{Answer, Created, Removed};
+use crate::web::answer::{Answer, Created, Noted, Removed};
 use crate::web::catalogue::Routes;
 use crate::web::paging::{Page, Paging};
 use crate::web::tenant::{Ref, Tenant};
+use serde_json::json;
 
 pub fn add(routes: Routes) -> Routes {
     routes
@@ -127,18 +128,22 @@ async fn list_shifts(
 
 /// Add a shift.
 #[utoipa::path(post, path = "/shifts", tag = "master data", responses((status = 201, body = Shift)))]
-async fn create_shift(tenant: Tenant, Json(input): Json<ShiftInput>) -> Answer<Created<Shift>> {
-    Ok(Created(
-        tenant.desk.store.edit(|_| insert(&tenant, &input))?,
-    ))
+async fn create_shift(
+    tenant: Tenant,
+    Json(input): Json<ShiftInput>,
+) -> Answer<Noted<Created<Shift>>> {
+    let shift = tenant.desk.store.edit(|_| insert(&tenant, &input))?;
+    Ok(Noted(json!(shift), Created(shift)))
 }
 
 /// Replace a shift. With another vehicle or start, it gets another id.
 #[utoipa::path(put, path = "/shifts/{shift}", tag = "master data", responses((status = 200, body = Shift)))]
-async fn update_shift(tenant: Tenant, Json(input): Json<ShiftInput>) -> Answer<Json<Shift>> {
-    Ok(Json(tenant.desk.store.edit(|_| {
-        take_back(&tenant).and_then(|_| insert(&tenant, &input))
-    })?))
+async fn update_shift(tenant: Tenant, Json(input): Json<ShiftInput>) -> Answer<Noted<Json<Shift>>> {
+    let shift = tenant
+        .desk
+        .store
+        .edit(|_| take_back(&tenant).and_then(|_| insert(&tenant, &input)))?;
+    Ok(Noted(json!(shift), Json(shift)))
 }
 
 /// Take back a shift, as if it had never been.

@@ -11,11 +11,14 @@ use super::selection::Since;
 use crate::master::{self, BadgeBook, Edit, Entity, Id, NOBODY, Shape, Thresholds};
 use crate::office::Role;
 use crate::refusal::insist;
-use crate::time::now;
+use crate::time::{NEVER, now};
 use crate::web::answer::{Answer, Created, Removed};
 use crate::web::catalogue::Routes;
 use crate::web::paging::{Page, Paging};
 use crate::web::tenant::{Ref, Tenant, no_such};
+
+/// All companies' fixes wait while one's are tested against its zones.
+const MOST_ZONE_POINTS: usize = 100_000;
 
 /// A thing as the API shows it.
 trait Thing: Sized {
@@ -84,6 +87,9 @@ fn create<T: Thing>(tenant: &Tenant, name: &str, since: &Since, input: &T::Input
             "there is another {} `{name}`",
             T::Stored::KIND
         );
+        for removal in store.removals::<T::Stored>(holder, since.time(tenant)?.unwrap_or(NEVER))? {
+            store.set::<T::Stored>(tenant.company(), name, Some(removal), |_| Ok(()))?;
+        }
         write(tenant, name, since, input)
     })
 }
@@ -321,7 +327,21 @@ impl Thing for Zone {
     type Stored = master::Zone;
     type Input = ZoneInput;
 
-    fn read(input: &ZoneInput, _: &Tenant) -> Result<master::Zone> {
+    fn read(input: &ZoneInput, tenant: &Tenant) -> Result<master::Zone> {
+        let zones = tenant
+            .desk
+            .store
+            .view()
+            .list::<master::Zone>(tenant.company(), now())?;
+        let others = zones
+            .iter()
+            .filter(|(_, name, _)| name != input.name.trim());
+        let points: usize = others.map(|(.., it)| it.shape.point_count()).sum();
+        insist!(
+            points + input.shape.point_count() <= MOST_ZONE_POINTS,
+            TooLarge,
+            "a company's zones may have {MOST_ZONE_POINTS} points in all"
+        );
         Ok(master::Zone {
             shape: input.shape.clone(),
             is_danger: input.is_danger,

@@ -10,13 +10,14 @@ use utoipa_axum::routes;
 use super::access::{Link, send_link};
 use crate::language::Language;
 use crate::master::Id;
-use crate::office::{AuditEntry, Key, NewUser, Role, User};
+use crate::office::{AuditEntry, Key, NewUser, Purpose, Role, User};
 use crate::refusal::insist;
 use crate::time::{DAY, Millis};
-use crate::web::answer::{Answer, Created, Removed};
+use crate::web::answer::{Answer, Created, Noted, Removed};
 use crate::web::catalogue::Routes;
 use crate::web::paging::{Page, Paging};
 use crate::web::tenant::Tenant;
+use serde_json::json;
 
 /// Long enough for a weekend.
 const LINK_LIFETIME: Millis = 3 * DAY;
@@ -72,11 +73,31 @@ fn invite(
         role,
         language: language.unwrap_or_default(),
     };
-    let user = tenant.desk.office.add_user(&new)?;
-    Ok(Created(Invitation {
-        link: send_link(&tenant.app, &tenant.desk, &user, LINK_LIFETIME)?,
+    Ok(Created(tenant.desk.office.atomically(|| {
+        let user = tenant.desk.office.add_user(&new)?;
+        Ok(Invitation {
+            link: link_for(tenant, &user)?,
+            user,
+        })
+    })?))
+}
+
+/// Limited, as it has the operator's server send mail to any address.
+fn link_for(tenant: &Tenant, user: &User) -> Result<Link> {
+    if tenant.app.couriers.mailer.is_some() {
+        let company = format!("company {}", tenant.company());
+        tenant
+            .desk
+            .office
+            .note_attempt(Purpose::Invitation, &company, tenant.visitor.address)?;
+    }
+    send_link(
+        &tenant.app,
+        &tenant.desk,
         user,
-    }))
+        Some(&tenant.caller),
+        LINK_LIFETIME,
+    )
 }
 
 /// So that nobody locks themselves out by a slip.
@@ -141,14 +162,10 @@ async fn remove_user(tenant: Tenant) -> Answer<Removed> {
 
 /// Make a link with which a user sets a new password.
 #[utoipa::path(post, path = "/users/{user}/password-link", tag = "users", responses((status = 201, body = Link)))]
-async fn create_password_link(tenant: Tenant) -> Answer<Created<Link>> {
+async fn create_password_link(tenant: Tenant) -> Answer<Noted<Created<Link>>> {
     let user = tenant.desk.office.user(tenant.subject::<User>()?)?;
-    Ok(Created(send_link(
-        &tenant.app,
-        &tenant.desk,
-        &user,
-        LINK_LIFETIME,
-    )?))
+    let link = link_for(&tenant, &user)?;
+    Ok(Noted(json!({"email": user.email}), Created(link)))
 }
 
 /// End all of a user's sessions and links.

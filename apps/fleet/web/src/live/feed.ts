@@ -7,6 +7,8 @@ import { Warnings } from "../warnings/store.ts";
 
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 15_000;
+/** The server says something every 15 s. A connection that has died may give no error. */
+const LONGEST_SILENCE_MS = 40_000;
 
 export class Feed {
   readonly positions = new Map<number, Position>();
@@ -24,6 +26,7 @@ export class Feed {
   listen(): () => void {
     let source: EventSource;
     let timer: number | undefined;
+    let watchdog: number | undefined;
     let pause = FIRST_PAUSE_MS;
     const stopWarnings = this.warnings.start();
 
@@ -43,6 +46,12 @@ export class Feed {
       const opened = new EventSource(apiUrl(`/api/companies/${this.companyId}/events`));
       source = opened;
       opened.onerror = () => retry(opened);
+      const expectMore = () => {
+        clearTimeout(watchdog);
+        watchdog = setTimeout(retry, LONGEST_SILENCE_MS, opened);
+      };
+      expectMore();
+      for (const name of ["positions", "violation", "acknowledged", "ping"]) opened.addEventListener(name, expectMore);
       opened.onopen = () =>
         this.warnings.load().then(
           () => {
@@ -61,6 +70,7 @@ export class Feed {
     return () => {
       source.close();
       clearTimeout(timer);
+      clearTimeout(watchdog);
       stopWarnings();
     };
   }

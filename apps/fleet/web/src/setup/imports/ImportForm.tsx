@@ -4,8 +4,8 @@ import { useEffect, useState } from "preact/hooks";
 import { api, data } from "../../api/client.ts";
 import { ApiError, hasCode } from "../../api/errors.ts";
 import { useAction, useLoad } from "../../api/hooks.ts";
-import { can, here } from "../../app/session.ts";
-import { language, locale } from "../../i18n/language.ts";
+import { here } from "../../app/session.ts";
+import { language } from "../../i18n/language.ts";
 import { Button } from "../../ui/Button.tsx";
 import { download } from "../../ui/download.ts";
 import { ErrorNotice, Loaded, Notice } from "../../ui/Feedback.tsx";
@@ -27,12 +27,8 @@ const MOST_BYTES = 20 * 1024 * 1024;
 /** What Excel saves as CSV on a computer of each language. */
 const USUAL_ENCODINGS = { en: "windows-1252", ja: "shift_jis", zh: "gb18030" } as const;
 
-function usualDateOrder(): DateOrder {
-  const [first] = new Intl.DateTimeFormat(locale.value).formatToParts();
-  return first?.type === "year" ? "ymd" : first?.type === "month" ? "mdy" : "dmy";
-}
-
-function send(kind: ImportKind, { bytes }: Upload, query: { check: boolean; encoding?: Encoding; date_order: DateOrder }) {
+function send(kind: ImportKind, { bytes }: Upload, choices: { check: boolean; encoding?: Encoding; date_order: DateOrder }) {
+  const query = { ...choices, date_order: choices.date_order === "unsaid" ? undefined : choices.date_order };
   return data(
     api.POST(`/api/companies/{company}/imports/${kind}`, {
       params: { path: here(), query: { ...query, language: language.value } },
@@ -53,7 +49,7 @@ const firstLines = ({ bytes }: Upload, encoding: Encoding) =>
 export function ImportForm({ kind, onImported, onCancel }: { kind: ImportKind; onImported: () => void; onCancel: () => void }) {
   const [upload, setUpload] = useState<Upload>();
   const [encoding, setEncoding] = useState<Encoding>();
-  const [date_order, setDateOrder] = useState(usualDateOrder);
+  const [date_order, setDateOrder] = useState<DateOrder>("unsaid");
   const check = useLoad(
     async () => upload && send(kind, upload, { check: true, encoding, date_order }),
     [upload?.turn, encoding, date_order],
@@ -88,7 +84,7 @@ export function ImportForm({ kind, onImported, onCancel }: { kind: ImportKind; o
   return (
     <Form submit={words.apply} onSubmit={apply} onCancel={onCancel} disabled={!isReady}>
       <p class="muted">{columnTexts[kind]}</p>
-      {can("admin") && <Templates kind={kind} />}
+      <Templates kind={kind} />
       <label class="drop-zone">
         <FileSpreadsheet aria-hidden />
         <strong>{upload?.name ?? words.choose}</strong>

@@ -32,6 +32,7 @@ export const encodingNames = defineWords({
 });
 
 export const dateOrderNames = defineWords({
+  unsaid: ["Only dates that leave no doubt", "判別できる日付のみ", "仅限无歧义的日期"],
   ymd: ["Year, month, day", "年・月・日", "年、月、日"],
   dmy: ["Day, month, year", "日・月・年", "日、月、年"],
   mdy: ["Month, day, year", "月・日・年", "月、日、年"],

@@ -21,7 +21,7 @@ use super::download::FileBytes;
 use crate::language::Language;
 use crate::office::Role;
 use crate::refusal::Code;
-use crate::web::answer::Answer;
+use crate::web::answer::{Answer, Noted};
 use crate::web::catalogue::Routes;
 use crate::web::tenant::Tenant;
 use problem::Problem;
@@ -92,8 +92,8 @@ async fn import_vehicles(
     tenant: Tenant,
     Query(options): Query<Options>,
     file: Bytes,
-) -> Answer<Json<ImportOutcome>> {
-    Ok(Json(import(
+) -> Answer<Noted<Json<ImportOutcome>>> {
+    Ok(noted(import(
         &tenant,
         &options,
         &file,
@@ -108,8 +108,8 @@ async fn import_drivers(
     tenant: Tenant,
     Query(options): Query<Options>,
     file: Bytes,
-) -> Answer<Json<ImportOutcome>> {
-    Ok(Json(import(
+) -> Answer<Noted<Json<ImportOutcome>>> {
+    Ok(noted(import(
         &tenant,
         &options,
         &file,
@@ -124,19 +124,24 @@ async fn import_shifts(
     tenant: Tenant,
     Query(options): Query<Options>,
     file: Bytes,
-) -> Answer<Json<ImportOutcome>> {
+) -> Answer<Noted<Json<ImportOutcome>>> {
     let order = options.date_order.map(|order| match order {
         Order::Ymd => DateOrder::Ymd,
         Order::Dmy => DateOrder::Dmy,
         Order::Mdy => DateOrder::Mdy,
     });
-    Ok(Json(import(
+    Ok(noted(import(
         &tenant,
         &options,
         &file,
         shifts::FIELDS,
         |run| shifts::import(run, order),
     )?))
+}
+
+fn noted(outcome: ImportOutcome) -> Noted<Json<ImportOutcome>> {
+    let details = serde_json::json!({"is_applied": outcome.is_applied, "added": outcome.added, "changed": outcome.changed});
+    Noted(details, Json(outcome))
 }
 
 fn import(

@@ -20,8 +20,8 @@ const MOST_ERRORS: usize = 1000;
 pub struct ImportOutcome {
     /// Only if there is no error, and it was no check.
     pub is_applied: bool,
-    added: u32,
-    changed: u32,
+    pub added: u32,
+    pub changed: u32,
     unchanged: u32,
     ignored_columns: Vec<String>,
     /// The first 1,000, and then one that says that there are more.

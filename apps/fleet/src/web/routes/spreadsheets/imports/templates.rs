@@ -16,7 +16,7 @@ pub fn add(routes: Routes) -> Routes {
     routes
         .company(Role::Admin, routes!(get_vehicles_template))
         .company(Role::Admin, routes!(get_drivers_template))
-        .company(Role::Admin, routes!(get_shifts_template))
+        .company(Role::Dispatcher, routes!(get_shifts_template))
 }
 
 /// The company's vehicles, as a spreadsheet that can be changed and imported.
