@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use jiff::{SignedDuration, Timestamp, Zoned};
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use serde_json::Value;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use xshell::{Shell, cmd};
@@ -176,8 +176,9 @@ impl Demo<'_> {
 
     fn add_company(&self, vehicles: u32) -> Result<()> {
         // The simulated drivers are at work whenever this starts, so their day began some hours ago.
-        let morning = Zoned::now() - SignedDuration::from_hours(10);
-        let zone = morning.time_zone().iana_name().unwrap_or("UTC");
+        let zone = TimeZone::system();
+        let morning = zone.to_datetime(Timestamp::now() - SignedDuration::from_hours(10));
+        let zone = zone.iana_name().unwrap_or("UTC");
         let set =
             format!("company set {COMPANY} --driving-rules japan --time-zone {zone} --day-start");
         self.command(&set)
