@@ -17,23 +17,14 @@ pub fn run(shell: &Shell) -> Result<()> {
     let _shared = shell.push_env("CARGO_TARGET_DIR", shell.current_dir().join("target"));
     // Nothing is built twice here, so to keep what a second build could use only costs time.
     let _whole = shell.push_env("CARGO_INCREMENTAL", "0");
-    lint_rust(shell)?;
-    storm::install()?;
-    lint_scripts(shell)?;
-    cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
-    cmd!(
-        shell,
-        "cargo test --workspace --tests building_ -- --ignored"
-    )
-    .run()?;
-    test_pages(shell)?;
-    test_fleet_pages(shell)?;
-    test_on_real_data(shell)?;
-    // The tests mostly wait, and on servers of their own.
-    beside(shell, test_each_fault, || {
+    // What mostly waits, for downloads or for servers, runs beside what builds.
+    beside(shell, prepare_scripts, || lint_rust(shell))?;
+    beside(shell, build_tests, || {
         services::with(rainband_services::ALL, || {
-            // Not sooner, as the tests could not start while a build has the directory's lock.
-            beside(shell, build_the_rest, || test_on_servers(shell))
+            test_without_servers(shell)?;
+            beside(shell, test_each_fault, || {
+                beside(shell, build_the_rest, || test_on_servers(shell))
+            })
         })
     })?;
     test_clusters(shell)
@@ -61,10 +52,33 @@ fn lint_rust(shell: &Shell) -> Result<()> {
     Ok(clippy.run()?)
 }
 
+fn prepare_scripts(shell: &Shell) -> Result<()> {
+    storm::install()?;
+    lint_scripts(shell)?;
+    fleet::build_pages(shell)
+}
+
+fn build_tests(shell: &Shell) -> Result<()> {
+    Ok(cmd!(shell, "cargo test --workspace --no-run").run()?)
+}
+
+fn test_without_servers(shell: &Shell) -> Result<()> {
+    cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
+    cmd!(
+        shell,
+        "cargo test --workspace --tests building_ -- --ignored"
+    )
+    .run()?;
+    test_pages(shell)?;
+    test_fleet_pages(shell)?;
+    test_on_real_data(shell)
+}
+
 /// The benchmarks and the reference, in the time that the tests beside it leave.
 fn build_the_rest(shell: &Shell) -> Result<()> {
     // On Linux this holds for one thread, and the processes that it starts.
     rustix::process::nice(19)?;
+    // First, so that the tests have started before a build takes the directory's lock.
     bench::build_jvm_peers(shell)?;
     cmd!(shell, "cargo doc --workspace --no-deps")
         .env("RUSTDOCFLAGS", "-D warnings")
@@ -112,7 +126,6 @@ fn test_pages(shell: &Shell) -> Result<()> {
 
 /// `cargo test` has built the program, from whose OpenAPI document the pages get their types.
 fn test_fleet_pages(shell: &Shell) -> Result<()> {
-    fleet::build_pages(shell)?;
     let _program = shell.push_env("FLEET", shell.current_dir().join("target/debug/fleet"));
     let screenshots = shell.create_dir("target/screenshots/fleet")?;
     let _inside = shell.push_dir(fleet::PAGES);
