@@ -10,6 +10,8 @@ pub mod words;
 
 pub mod refusal;
 
+pub mod home;
+
 mod database;
 
 pub mod master;

@@ -1,0 +1,1 @@
+//! The raw log on Kafka or on MongoDB.
