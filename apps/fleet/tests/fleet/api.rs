@@ -385,6 +385,10 @@ fn past_days_keep_their_calendar_and_a_removed_thing_can_come_back_for_all_time(
         ["2024-03-04", "2024-07-04"].map(start_of),
         ["2024-03-04T00:00:00Z", "2024-07-04T06:00:00Z"]
     );
+    // Only what is new reaches back.
+    let settings = json!({"name": "c", "time_zone": "UTC", "day_start": "06:00", "thresholds": {"speed_limit": 50}});
+    admin.put("?from=always", settings).ok();
+    assert_eq!(start_of("2024-03-04"), "2024-03-04T00:00:00Z");
     admin
         .get("/shifts?from=-009999-01-01&to=-009999-01-02")
         .refused(400, "invalid");

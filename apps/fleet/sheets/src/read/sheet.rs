@@ -34,6 +34,8 @@ pub struct Row {
     pub values: Vec<Value>,
     /// Whether it has more cells than CSV's headings, so that some may be in the wrong columns.
     pub is_too_long: bool,
+    /// Whether it looks like a sum of other rows. The last row is left out if it does.
+    pub is_total: bool,
 }
 
 /// A row of the file that is not blank.
@@ -98,7 +100,7 @@ impl<L: Iterator<Item = Result<Line, Error>>> Table<L> {
         let named = top.cells.iter().map(|(at, name)| (*at, name.to_string()));
         let mut others = BTreeMap::from_iter(named);
         let headings = Vec::from_iter(columns.iter().map(|&at| others.remove(&at?)));
-        let (mut rows, mut total_row) = (Vec::new(), None);
+        let mut rows = Vec::new();
         for line in self.first.into_iter().map(Ok).chain(self.rest) {
             let line = line?;
             // Joined files and printed pages repeat the headings.
@@ -107,11 +109,12 @@ impl<L: Iterator<Item = Result<Line, Error>>> Table<L> {
             } else if rows.len() == MOST_ROWS {
                 return Err(Error::TooManyRows);
             }
-            total_row = line.is_total().then_some(line.number).or(total_row);
+
             let mut row = Row {
                 number: line.number,
                 values: vec![Value::Empty; columns.len()],
                 is_too_long: false,
+                is_total: line.is_total(),
             };
             for (at, value) in line.cells {
                 if let Some(field) = columns.iter().position(|&column| column == Some(at)) {
@@ -128,7 +131,7 @@ impl<L: Iterator<Item = Result<Line, Error>>> Table<L> {
                 rows.push(row);
             }
         }
-        rows.pop_if(|last| Some(last.number) == total_row);
+        rows.pop_if(|last| last.is_total);
         Ok(Sheet {
             headings,
             ignored_columns: others.into_values().take(MOST_IGNORED_COLUMNS).collect(),

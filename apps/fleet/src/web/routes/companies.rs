@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::difference::Difference;
 use super::selection::Since;
 use super::things::current;
 use crate::master::{self, Calendar, Id, NOBODY, Thresholds, Tiles};
@@ -149,11 +150,20 @@ async fn update_company(
 ) -> Answer<Json<Company>> {
     let changed = tenant.desk.store.edit(|store| {
         store.rename::<master::Company>(NOBODY, tenant.company(), &input.name)?;
+        let (.., old) = current::<master::Company>(store, tenant.company())?;
+        let mut new = old.clone();
+        input.apply(&mut new)?;
+        let difference = Difference::between(&old, &new)?;
+        let change = |it: &mut master::Company| {
+            // If nothing is new, it is the thresholds that are to hold from earlier.
+            if old == new {
+                it.thresholds.clone_from(&new.thresholds);
+            }
+            difference.apply(it)
+        };
         current(
             store,
-            store.set(NOBODY, &input.name, since.time(&tenant)?, |it| {
-                input.apply(it)
-            })?,
+            store.set(NOBODY, &input.name, since.time(&tenant)?, change)?,
         )
     });
     Ok(Json(Company::new(changed?)))

@@ -7,6 +7,7 @@ mod account;
 mod alerts;
 mod companies;
 mod devices;
+mod difference;
 mod drivers;
 mod live;
 mod records;

@@ -199,3 +199,25 @@ fn shifts_go_by_the_companys_clock_and_may_pass_midnight() {
     ];
     assert_errors(send(&dispatcher, "shifts", file), &expected);
 }
+
+#[test]
+fn a_roster_loses_no_day_and_gains_none() {
+    let (_rig, _server, admin) = start();
+    assert_errors(
+        send(&admin, "drivers", "name\nd\n合計\n※3月現在\n"),
+        &[(3, "", "row of totals")],
+    );
+    apply(&admin, "drivers", "name\nd\n");
+    let whole_days = "Vehicle,Driver,Start,End\nv,d,45352,45356\n";
+    assert_errors(
+        send(&admin, "shifts", whole_days),
+        &[(2, "End", "time of day is missing")],
+    );
+    apply(
+        &admin,
+        "shifts",
+        "Vehicle,Driver,Date,Start,End,End date\nv,d,2024/3/1,22:00,30:00,2024/3/2\n",
+    );
+    let shifts = admin.items("/shifts?from=2024-03-01&to=2024-03-31");
+    assert_eq!(shifts[0]["end_time"], "2024-03-01T21:00:00Z");
+}

@@ -2,6 +2,8 @@ import { signal } from "@preact/signals";
 import { X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { address } from "../app/router.ts";
+import { me } from "../app/session.ts";
 import { common } from "../i18n/common.ts";
 import { Button } from "./Button.tsx";
 import { Form } from "./Form.tsx";
@@ -41,6 +43,11 @@ export function confirm(question: Question): Promise<boolean> {
 }
 
 export function Confirmations() {
+  // An answer on another page, or from another user, could act on another company.
+  useLayoutEffect(() => {
+    asked.peek()?.resolve(false);
+    asked.value = null;
+  }, [address.value.path, me.value]);
   const question = asked.value;
   if (!question) return null;
   const answer = (isConfirmed: boolean) => () => {

@@ -118,7 +118,7 @@ function Acknowledgement({ warnings, chosen, onClose }: { warnings: Warnings; ch
             <WarningText warning={only} />
           </div>
         )}
-        <TextField label={words.note} hint={words.noteHint} maxLength={500} value={note} onValue={setNote} />
+        <TextField label={words.note} hint={words.noteHint} maxLength={200} value={note} onValue={setNote} />
       </Form>
     </Dialog>
   );

@@ -8,6 +8,7 @@ use axum::extract::Query;
 use kinds::{Class, ClassInput, Driver, DriverInput, Vehicle, VehicleInput, Zone, ZoneInput};
 use utoipa_axum::routes;
 
+use super::difference::Difference;
 use super::selection::Since;
 use crate::master::{self, Edit, Entity, Id, NOBODY};
 use crate::office::Role;
@@ -58,17 +59,28 @@ fn list<T: Thing>(tenant: &Tenant, paging: &Paging) -> Result<Page<T>> {
 
 fn write<T: Thing>(tenant: &Tenant, name: &str, since: &Since, input: &T::Input) -> Result<T> {
     let version = T::read(input, tenant)?;
-    let replace = |it: &mut T::Stored| {
-        it.clone_from(&version);
-        Ok(())
+    let store = tenant.desk.store.view();
+    let present = store.version(
+        store
+            .find::<T::Stored>(tenant.company(), name)?
+            .unwrap_or(NOBODY),
+        now(),
+    )?;
+    // If nothing is new, it is all of it that is to hold from earlier.
+    let difference = present
+        .filter(|it| *it != version)
+        .map(|it| Difference::between(&it, &version))
+        .transpose()?;
+    let replace = |it: &mut T::Stored| match &difference {
+        Some(difference) => difference.apply(it),
+        None => {
+            it.clone_from(&version);
+            Ok(())
+        }
     };
     get(
         tenant,
-        tenant
-            .desk
-            .store
-            .view()
-            .set(tenant.company(), name, since.time(tenant)?, replace)?,
+        store.set(tenant.company(), name, since.time(tenant)?, replace)?,
     )
 }
 

@@ -13,9 +13,14 @@ import { useDraft } from "../../ui/useDraft.ts";
 import { useAppliesFrom } from "../AppliesFrom.tsx";
 import { CompanyFields } from "./CompanyFields.tsx";
 import { changeCompany } from "./changeCompany.ts";
+import { WithFreshCompany } from "./WithFreshCompany.tsx";
 import { words } from "./words.ts";
 
 export function CompanySettings() {
+  return <WithFreshCompany>{() => <Cards />}</WithFreshCompany>;
+}
+
+function Cards() {
   return (
     <div class="columns" style={{ "--column": "460px" }}>
       <General />

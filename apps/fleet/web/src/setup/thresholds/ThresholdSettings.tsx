@@ -11,6 +11,7 @@ import { type EditorProps, ManagedList } from "../../ui/ManagedList.tsx";
 import { Card } from "../../ui/Page.tsx";
 import { useDraft } from "../../ui/useDraft.ts";
 import { useAppliesFrom } from "../AppliesFrom.tsx";
+import { WithFreshCompany } from "../company/WithFreshCompany.tsx";
 import { changeCompany } from "../company/changeCompany.ts";
 import { loadClasses } from "../lists.ts";
 import { companyThresholds, describeThresholds, ThresholdFields } from "./ThresholdFields.tsx";
@@ -21,7 +22,7 @@ type Class = Schemas["Class"];
 export function ThresholdSettings() {
   return (
     <>
-      <CompanyThresholds />
+      <WithFreshCompany>{() => <CompanyThresholds />}</WithFreshCompany>
       <ManagedList<Class>
         label={words.classes}
         heading={{ text: words.classesText }}

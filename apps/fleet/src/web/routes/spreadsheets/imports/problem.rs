@@ -27,6 +27,7 @@ pub enum Problem {
     NoTime,
     FarYear,
     EndsTooEarly,
+    Total,
     /// Stands for those that are not listed.
     AndMore,
 }
@@ -127,6 +128,11 @@ impl Problem {
                 "The date is missing. Write it as 2027-03-01.",
                 "日付がありません。2027/3/1 の形で入力してください。",
                 "缺少日期，请按 2027-03-01 的格式填写。",
+            ]),
+            Self::Total => say([
+                "This looks like a row of totals. Remove it, and any notes below the list.",
+                "合計行のようです。この行と、一覧の下の注記を削除してください。",
+                "此行似乎是合计行，请删除此行及列表下方的备注。",
             ]),
             Self::NoTime => say([
                 "The time of day is missing. Write it as 8:00.",

@@ -99,6 +99,7 @@ impl<'a> Run<'a> {
         for row in &self.sheet.rows {
             let effect = match row.is_too_long {
                 true => self.report(row, None, Problem::TooManyCells),
+                false if row.is_total => self.report(row, None, Problem::Total),
                 false => import(self, row)?,
             };
             match effect {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use fleet_sheets::{DateOrder, DateReader, Field, Moment, Row, Style, Value};
+use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::{Offset, TimeZone};
 
@@ -132,8 +133,24 @@ impl Roster {
                 Problem::NoDate,
             );
         };
+        // A workbook does not tell a date from its midnight, and the last day would be lost.
+        let is_bare = |field: usize, it: Moment| {
+            it.date.is_some()
+                && it.time == Some(SignedDuration::ZERO)
+                && !matches!(&row.values[field], Value::Text(text) if text.parse::<f64>().is_err())
+        };
+        if is_bare(START, start) && is_bare(END, end) {
+            return run.fail(row, END, Problem::NoTime);
+        }
         let start_time = self.place(day, start)?;
+        let runs_over = end
+            .time
+            .is_some_and(|it| it > SignedDuration::from_hours(24));
         let end_time = match end.date.or(end_date) {
+            // 30:00 has said "the next day" already.
+            Some(next) if runs_over && day.tomorrow().is_ok_and(|it| it == next) => {
+                self.place(day, end)
+            }
             Some(day) => self.place(day, end),
             // A night shift ends when the clock next shows that time.
             None => (day.series(jiff::Span::new().days(1)))
