@@ -44,6 +44,20 @@ pub struct Options {
 
 pub fn build_pages(shell: &Shell) -> Result<()> {
     let _inside = shell.push_dir(PAGES);
+    // New files, even with the same content, would have Cargo build the program again.
+    let newer = cmd!(
+        shell,
+        "find . -mindepth 1 -name node_modules -prune -o -name dist -prune -o -newer dist/index.html -print"
+    );
+    if shell.path_exists("node_modules")
+        && newer
+            .quiet()
+            .ignore_stderr()
+            .read()
+            .is_ok_and(|it| it.is_empty())
+    {
+        return Ok(());
+    }
     cmd!(shell, "npm ci --no-audit --no-fund")
         .run()
         .context("fleet's pages need Node.js 26")?;
@@ -56,14 +70,20 @@ pub fn release_directory(shell: &Shell) -> PathBuf {
 }
 
 /// Returns the program's path.
-pub fn build(shell: &Shell) -> Result<PathBuf> {
+fn build(shell: &Shell, is_whole: bool) -> Result<PathBuf> {
     build_pages(shell)?;
-    cmd!(shell, "cargo build --release --locked --package fleet").run()?;
+    // One process needs no driver of a server, and those take as long to build as all the rest.
+    let less = (!is_whole).then_some("--no-default-features");
+    cmd!(
+        shell,
+        "cargo build --release --locked --package fleet {less...}"
+    )
+    .run()?;
     Ok(release_directory(shell).join("fleet"))
 }
 
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {
-    let program = build(shell)?;
+    let program = build(shell, options.build)?;
     if options.build {
         println!("{}", program.display());
         return Ok(());
