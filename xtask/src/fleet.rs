@@ -144,6 +144,9 @@ impl Demo<'_> {
 
     fn run(&self, options: &Options) -> Result<()> {
         self.add_company(options.vehicles)?;
+        let login = self.json(&format!(
+            "user add admin@example.com --name Admin --role admin --company {COMPANY}"
+        ))?;
         let sockets = PROTOCOLS.map(|it| format!("--{it}=127.0.0.1:0"));
         let serve = self
             .command("serve --console off --http")
@@ -167,9 +170,6 @@ impl Demo<'_> {
         ];
         self.wait(&mut processes, || self.add_zones())?;
 
-        let login = self.json(&format!(
-            "user add admin@example.com --name Admin --role admin --company {COMPANY}"
-        ))?;
         println!("\n  Address   {}", text(&ready["http"]));
         println!(
             "  Log-in    {}\n  Password  {}",
@@ -195,15 +195,14 @@ impl Demo<'_> {
     }
 
     fn add_company(&self, vehicles: u32) -> Result<()> {
-        // The simulated drivers are at work whenever this starts, so their day began some hours ago.
+        // The simulated drivers set off whenever this starts, and a working day is to hold all of a shift.
         let zone = TimeZone::system();
-        let morning = zone.to_datetime(Timestamp::now() - SignedDuration::from_hours(10));
+        let hour = zone.to_datetime(Timestamp::now()).hour();
+        let day_start = if hour < 13 { 0 } else { hour - 2 };
         let zone = zone.iana_name().unwrap_or("UTC");
         let set =
             format!("company set {COMPANY} --driving-rules japan --time-zone {zone} --day-start");
-        self.command(&set)
-            .arg(morning.strftime("%H:00").to_string())
-            .run()?;
+        self.command(&set).arg(format!("{day_start:02}:00")).run()?;
         for (number, group) in (1..=vehicles).zip(GROUPS.iter().cycle()) {
             self.command(&format!(
                 "vehicle set vehicle-{number} --company {COMPANY} --group"

@@ -37,7 +37,7 @@ export function Deductions({ summary: { score, distance_km } }: { summary: Summa
             <li key={factor}>
               <h3>{factorName(factor)}</h3>
               <span class="meter bad" style={{ "--share": points / most, width: `${(100 * most) / highest}%` }} />
-              <strong>−{formatPoints(points)}</strong>
+              <strong>{`${points > 0 ? "−" : ""}${formatPoints(points)}`}</strong>
               <p>
                 {what} <span class="muted">{rule}</span>
               </p>

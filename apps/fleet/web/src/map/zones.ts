@@ -29,6 +29,8 @@ export function zoneStyle({ name, shape, is_danger }: Pick<Zone, "name" | "shape
     fill: new Fill({ color }),
     stroke: new Stroke({ color: token("map"), width: 3 }),
     overflow: true,
+    // Clear of a vehicle that stands in the middle.
+    offsetY: -22,
   });
   if ("corridor" in shape) {
     const { line, radius_m } = shape.corridor;
