@@ -64,14 +64,15 @@ impl Collection {
         self
     }
 
-    /// Runs a command on the primary.
-    pub(crate) fn run(&self, command: RawDocumentBuf) -> Result<RawDocumentBuf, Failure> {
+    /// Runs any command in its database, on the primary, and waits for the reply. That may have
+    /// `writeErrors` or a `writeConcernError`.
+    pub fn run(&self, command: RawDocumentBuf) -> Result<RawDocumentBuf, Failure> {
         wait(self.server.connect()?.run_raw_command(command).as_raw())
             .map_err(|error| self.server.failure(error))
     }
 
     /// Runs a command that opens a cursor, to its end.
-    pub(crate) fn query(&self, command: RawDocumentBuf) -> Result<Vec<Page>, Failure> {
+    pub fn query(&self, command: RawDocumentBuf) -> Result<Vec<Page>, Failure> {
         let database = self.server.connect()?;
         let pages = async {
             let batches = database.run_raw_cursor_command(command).batch().await?;
@@ -79,6 +80,12 @@ impl Collection {
             pages.try_collect().await
         };
         wait(pages).map_err(|error| self.server.failure(error))
+    }
+
+    /// Checks what a source or a sink does at its start: the address, the log-in, the name, and
+    /// that the server is replicated and recent enough.
+    pub fn check(&self) -> Result<(), Failure> {
+        self.describe_replicated().map(drop)
     }
 
     /// Checks the address, the log-in and the name.

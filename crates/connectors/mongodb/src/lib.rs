@@ -39,6 +39,7 @@ pub use look_up::Finder;
 pub use mongodb as driver;
 pub use mongodb::bson;
 pub use rainband_kit::Secret;
+pub use reply::Page;
 pub use server::{MongoDb, server};
 pub use sink::Writer;
 pub use source::{Change, Changes, Operation};

@@ -27,7 +27,7 @@ pub(crate) fn cluster_time(reply: &RawDocument) -> Result<Tick> {
 }
 
 /// One reply to a cursor.
-pub(crate) struct Page {
+pub struct Page {
     batch: RawBatch,
     documents: Vec<Range<usize>>,
 }
@@ -45,7 +45,8 @@ impl Page {
         Ok(Self { batch, documents })
     }
 
-    pub(crate) fn reply(&self) -> &RawDocument {
+    /// All of it.
+    pub fn reply(&self) -> &RawDocument {
         self.batch.as_raw_document()
     }
 
@@ -58,7 +59,8 @@ impl Page {
         RawDocument::from_bytes(bytes).expect("`new` has found it there")
     }
 
-    pub(crate) fn documents(&self) -> impl Iterator<Item = &RawDocument> {
+    /// What the cursor has found.
+    pub fn documents(&self) -> impl Iterator<Item = &RawDocument> {
         (0..self.len()).map(|at| self.document(at))
     }
 }
