@@ -12,7 +12,7 @@ pub mod refusal;
 
 pub mod home;
 
-mod database;
+pub mod database;
 
 pub mod master;
 
@@ -33,6 +33,8 @@ pub mod upkeep;
 pub mod service;
 
 pub mod alerts;
+
+pub mod duties;
 
 pub mod web;
 

@@ -28,7 +28,7 @@ pub fn pack(reports: &Reports, to: &Subscriber, latest: i64) -> Result<Parcel> {
     } else {
         latest
     };
-    let changes = reports.waiting_changes(to.id, end, MOST_EVENTS)?;
+    let changes = reports.waiting_changes(to, end, MOST_EVENTS)?;
     let through = changes.get(MOST_EVENTS - 1).map_or(end, |last| last.serial);
     let (mut events, mut hash) = (Vec::new(), Xxh3::with_seed(to.id.into()));
     for it in changes {

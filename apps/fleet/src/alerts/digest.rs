@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::letter::Letter;
 use super::parcel::Parcel;
-use crate::office::{Episode, Subscriber};
+use crate::office::{Episode, Office, Subscriber};
 use crate::records::{Reports, ViolationKey};
 use crate::time::{DAY, Millis, now};
 
@@ -43,15 +43,13 @@ fn key(episode: &Episode) -> ViolationKey {
 
 pub fn pack(
     reports: &Reports,
+    office: &Office,
     to: &Subscriber,
     latest: i64,
     letter: &Letter<'_>,
 ) -> Result<Parcel> {
-    let warnings = reports.waiting_warnings(to.id, latest, now() - NEWS_FOR, MOST_COUNTED)?;
-    let through = warnings
-        .get(MOST_COUNTED - 1)
-        .map_or(latest, |last| last.serial);
-    let mut mailed = Vec::from_iter(warnings.into_iter().map(|it| it.episode));
+    let (mut mailed, through) =
+        reports.waiting_warnings((office, to), latest, now() - NEWS_FOR, MOST_COUNTED)?;
     mailed.sort_by(|a, b| (rank(&a.kind), a).cmp(&(rank(&b.kind), b)));
     // One that has been withdrawn and raised again is in the log twice.
     mailed.dedup();

@@ -10,7 +10,6 @@ mod letter;
 mod parcel;
 mod runner;
 
-use std::path::Path;
 use std::sync::mpsc::{self, Sender};
 use std::thread::JoinHandle;
 
@@ -18,7 +17,9 @@ use anyhow::Result;
 pub use parcel::{Couriers, Message};
 use runner::Runner;
 
-/// They go out until this is dropped.
+use crate::home::Home;
+
+/// They go out until this is dropped. Two at once would each send everything.
 pub struct Alerts {
     stop: Sender<()>,
     thread: Option<JoinHandle<()>>,
@@ -26,8 +27,8 @@ pub struct Alerts {
 
 impl Alerts {
     /// Mail has links if there is a public URL, which has no slash at its end.
-    pub fn start(data: &Path, couriers: Couriers, public_url: Option<String>) -> Result<Self> {
-        let runner = Runner::open(data, couriers, public_url)?;
+    pub fn start(home: &Home, couriers: Couriers, public_url: Option<String>) -> Result<Self> {
+        let runner = Runner::open(home, couriers, public_url)?;
         let (stop, stopped) = mpsc::channel();
         let thread = std::thread::Builder::new().name("alerts".into());
         let thread = Some(thread.spawn(move || runner.run(&stopped))?);

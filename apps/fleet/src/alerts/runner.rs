@@ -1,6 +1,5 @@
 //! Follows the log of changes, starts each subscriber's next message, and notes what came of it.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::thread::JoinHandle;
@@ -11,6 +10,7 @@ use anyhow::{Result, anyhow};
 use super::letter::Letter;
 use super::parcel::{Couriers, Parcel};
 use super::{batch, digest, lanes};
+use crate::home::Home;
 use crate::master::Store;
 use crate::office::{Channel, Deliveries, Episode, Subscriber};
 use crate::records::{Reports, Turn};
@@ -18,9 +18,9 @@ use crate::time::{MINUTE, Millis, SECOND};
 
 /// For new changes, which costs one row's reading.
 const LOOK_EVERY: Duration = Duration::from_millis(50);
-/// For those whose pause is over.
+/// For those whose pause is over, and for changes in private databases.
 const SURVEY_EVERY: Duration = Duration::from_secs(1);
-const AFTER_A_FAULT: Duration = Duration::from_secs(5);
+const AFTER_A_FAULT: Duration = Duration::from_secs(1);
 /// What takes longer is sent again after the next start.
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
 const SLOW_FROM: Duration = Duration::from_secs(2);
@@ -33,7 +33,9 @@ struct Flight {
     through: i64,
     mailed: Vec<Episode>,
     started: Instant,
-    thread: JoinHandle<Result<()>>,
+    thread: Option<JoinHandle<Result<()>>>,
+    /// Once the thread has ended: what came of it, and whether it was slow.
+    outcome: Option<(Result<()>, bool)>,
 }
 
 pub struct Runner {
@@ -48,11 +50,11 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub fn open(data: &Path, couriers: Couriers, public_url: Option<String>) -> Result<Self> {
-        let (store, deliveries) = (Store::open(data)?, Deliveries::open(data)?);
+    pub fn open(home: &Home, couriers: Couriers, public_url: Option<String>) -> Result<Self> {
+        let (store, deliveries) = (Store::open(home)?, Deliveries::open(home)?);
         // The options that they failed under may have been mended.
         deliveries.retry_all_now()?;
-        let reports = Reports::open(data)?;
+        let reports = Reports::open(home)?;
         Ok(Self {
             reports,
             store,
@@ -68,7 +70,11 @@ impl Runner {
         let mut rest = Duration::ZERO;
         while stop.recv_timeout(rest) == Err(RecvTimeoutError::Timeout) {
             let outcome = self.land().and_then(|()| self.survey());
-            let outcome = outcome.inspect_err(|error| log::warn!("alerts have to wait: {error:#}"));
+            if let Err(error) = &outcome
+                && rest != AFTER_A_FAULT
+            {
+                log::warn!("alerts have to wait: {error:#}");
+            }
             rest = outcome.map_or(AFTER_A_FAULT, |()| LOOK_EVERY);
         }
         let stopped = Instant::now();
@@ -86,7 +92,7 @@ impl Runner {
             return Ok(());
         }
         self.surveyed = Some((Instant::now(), latest));
-        for turn in self.reports.turns()? {
+        for (turn, latest) in self.reports.turns(&self.deliveries.0)? {
             if lanes::has_room(&turn, self.flights.iter().map(|it| &it.turn))
                 && let Some(to) = self.deliveries.0.find_subscriber(turn.id)?.map(Arc::new)
                 && let Err(error) = self.launch(turn, &to, latest)
@@ -102,6 +108,8 @@ impl Runner {
     }
 
     fn launch(&mut self, turn: Turn, to: &Arc<Subscriber>, latest: i64) -> Result<()> {
+        let reports = self.reports.of(to.company)?;
+        let read = || Ok((reports.last_missed(to)?, self.pack(&reports, to, latest)?));
         let (
             missed,
             Parcel {
@@ -109,9 +117,8 @@ impl Runner {
                 through,
                 mailed,
             },
-        ) = self
-            .reports
-            .at_once(|| Ok((self.reports.last_missed(to.id)?, self.pack(to, latest)?)))?;
+        ) = reports.at_once(read)?;
+        drop(reports);
         if let Some(serial) = missed {
             self.deliveries.note_missed(to.id, serial)?;
         }
@@ -128,14 +135,15 @@ impl Runner {
             through,
             mailed,
             started: Instant::now(),
-            thread,
+            thread: Some(thread),
+            outcome: None,
         });
         Ok(())
     }
 
-    fn pack(&self, to: &Subscriber, latest: i64) -> Result<Parcel> {
+    fn pack(&self, reports: &Reports, to: &Subscriber, latest: i64) -> Result<Parcel> {
         if to.channel == Channel::Webhook {
-            return batch::pack(&self.reports, to, latest);
+            return batch::pack(reports, to, latest);
         }
         let master = self.store.view();
         let letter = Letter {
@@ -145,35 +153,39 @@ impl Runner {
             language: to.subscription.language,
             public_url: self.public_url.as_deref(),
         };
-        digest::pack(&self.reports, to, latest, &letter)
+        digest::pack(reports, &self.deliveries.0, to, latest, &letter)
     }
 
+    /// A flight stays until its outcome is stored, or an outage of the database would have it sent again.
     fn land(&mut self) -> Result<()> {
-        while let Some(at) = self.flights.iter().position(|it| it.thread.is_finished()) {
+        for flight in &mut self.flights {
+            if let Some(thread) = flight.thread.take_if(|it| it.is_finished()) {
+                let sent =
+                    (thread.join()).unwrap_or_else(|_| Err(anyhow!("the sender has crashed")));
+                flight.outcome = Some((sent, flight.started.elapsed() > SLOW_FROM));
+            }
+        }
+        while let Some(at) = self.flights.iter().position(|it| it.outcome.is_some()) {
             let Flight {
                 to,
                 through,
                 mailed,
-                started,
-                thread,
+                outcome,
                 ..
-            } = self.flights.swap_remove(at);
-            self.surveyed = None;
-            let pause = if to.channel == Channel::Mail {
-                BETWEEN_MAILS
-            } else {
-                0
+            } = &self.flights[at];
+            let pause = match to.channel {
+                Channel::Mail => BETWEEN_MAILS,
+                Channel::Webhook => 0,
             };
-            let is_slow = started.elapsed() > SLOW_FROM;
-            match thread
-                .join()
-                .unwrap_or_else(|_| Err(anyhow!("the sender has crashed")))
-            {
-                Ok(()) => self
-                    .deliveries
-                    .note_delivery(to.id, through, &mailed, pause, is_slow)?,
-                Err(error) => self.fail(&to, &error)?,
+            match outcome {
+                Some((Ok(()), is_slow)) => {
+                    (self.deliveries).note_delivery(to.id, *through, mailed, pause, *is_slow)?;
+                }
+                Some((Err(error), _)) => self.fail(to, error)?,
+                None => {}
             }
+            self.flights.swap_remove(at);
+            self.surveyed = None;
         }
         Ok(())
     }

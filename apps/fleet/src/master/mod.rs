@@ -5,7 +5,9 @@
 mod calendar;
 mod changes;
 mod dated;
+mod follower;
 mod model;
+mod private;
 mod profile;
 mod removal;
 mod snapshot;
@@ -16,10 +18,12 @@ mod zones;
 
 pub use calendar::{Calendar, Date, When};
 pub use changes::BadgeBook;
+pub use follower::Master;
 pub use model::{Class, Company, Device, Driver, Entity, Id, NOBODY, Shift, Vehicle, Zone};
+pub use private::PrivateDatabase;
 pub use profile::Profile;
 pub use removal::Removal;
-pub use snapshot::{Master, Snapshot, Stale};
+pub use snapshot::{Snapshot, Stale};
 pub use store::{Edit, Store};
 pub use thresholds::{DrivingRules, Limits, Thresholds};
 pub use tiles::Tiles;

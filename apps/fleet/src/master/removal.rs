@@ -1,10 +1,12 @@
 //! The removal of a company, which is the one change that takes revisions out of the log.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
-use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::{Driver, Edit, Entity, Id, NOBODY, Vehicle};
+use super::{Device, Driver, Edit, Entity, Id, NOBODY, Vehicle};
+use crate::database::params;
 use crate::time::{Millis, now};
 
 /// All that stays of a company. It tells what has been removed from what has been lost.
@@ -30,22 +32,15 @@ impl Edit<'_> {
     /// Those that a company has, or has had.
     pub fn ids<T: Entity>(&self, company: Id) -> Result<Vec<Id>> {
         let select = "SELECT id FROM entities WHERE kind = ? AND company = ? ORDER BY id";
-        let mut select = self.0.prepare_cached(select)?;
-        let ids = select.query_map(params![T::KIND, company], |row| row.get(0))?;
-        Ok(ids.collect::<Result<_, _>>()?)
+        self.0.values(select, params![T::KIND, company])
     }
 
     /// Takes out all of its master data. Its records are left to the upkeep.
     pub fn remove_company(&self, company: Id) -> Result<Removal> {
         let (vehicles, drivers) = (self.ids::<Vehicle>(company)?, self.ids::<Driver>(company)?);
-        let mut devices = self.unfit_devices(company)?;
-        let mut is_shared =
-            (self.0).prepare("SELECT 1 FROM revisions WHERE entity = ? AND body ->> 'vehicle'")?;
-        for device in std::mem::take(&mut devices) {
-            if !is_shared.exists([device])? {
-                self.delete("id = ?1", device)?;
-                devices.push(device);
-            }
+        let devices = self.unfit_devices(&vehicles)?;
+        for &device in &devices {
+            self.delete("id = ?1", device)?;
         }
         self.delete("id = ?1 OR company = ?1", company)?;
         let removal = Removal {
@@ -62,25 +57,33 @@ impl Edit<'_> {
         Ok(removal)
     }
 
-    /// Makes it as if each device had been in no vehicle while it was in one of the company's.
-    fn unfit_devices(&self, company: Id) -> Result<Vec<Id>> {
-        let mut unfit = self.0.prepare(
-            "UPDATE revisions SET body = NULL \
-             WHERE entity IN (SELECT id FROM entities WHERE kind = 'device') \
-             AND body ->> 'vehicle' IN (SELECT id FROM vehicles WHERE company = ?) RETURNING entity",
-        )?;
-        let devices = unfit.query_map([company], |row| row.get(0))?;
-        let mut devices: Vec<Id> = devices.collect::<Result<_, _>>()?;
-        devices.sort_unstable();
-        devices.dedup();
-        Ok(devices)
+    /// Makes it as if each device had been in no vehicle while it was in one of these, which are in
+    /// order. Returns the devices that have been in no other.
+    fn unfit_devices(&self, vehicles: &[Id]) -> Result<Vec<Id>> {
+        let select = "SELECT serial, id, body FROM entities JOIN revisions ON entity = id \
+            WHERE kind = ? AND body IS NOT NULL";
+        let fittings: Vec<(i64, Id, Id)> = self.0.rows(select, [Device::KIND], |row| {
+            let device: Device = serde_json::from_str(row.cell(2)?.as_str()?)?;
+            Ok((row.get(0)?, row.get(1)?, device.vehicle))
+        })?;
+        let (mut own, mut shared) = (BTreeSet::new(), BTreeSet::new());
+        for (serial, device, vehicle) in fittings {
+            if vehicles.binary_search(&vehicle).is_ok() {
+                let unfit = "UPDATE revisions SET body = NULL WHERE serial = ?";
+                self.0.execute(unfit, [serial])?;
+                own.insert(device);
+            } else if vehicle != NOBODY {
+                shared.insert(device);
+            }
+        }
+        Ok(own.difference(&shared).copied().collect())
     }
 
     fn delete(&self, entities: &str, id: Id) -> Result<()> {
         let entities = format!("FROM entities WHERE {entities}");
         let revisions = format!("DELETE FROM revisions WHERE entity IN (SELECT id {entities})");
         for delete in [revisions, format!("DELETE {entities}")] {
-            self.0.prepare_cached(&delete)?.execute([id])?;
+            self.0.execute(&delete, [id])?;
         }
         Ok(())
     }

@@ -1,21 +1,20 @@
-//! The master data in memory, which follows the store.
+//! The master data in memory.
 
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeFrom};
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use fleet_protocols::Badge;
 use foldhash::{HashMap, HashSet};
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use serde::{Deserialize, Serialize};
 
 use super::dated::Dated;
 use super::profile::{CompanyData, VehicleData};
 use super::store::Revision;
 use super::{
-    Class, Company, Device, Driver, Entity, Id, Profile, Removal, Shift, Store, Vehicle, Zone,
+    Class, Company, Device, Driver, Entity, Id, PrivateDatabase, Profile, Removal, Shift, Vehicle,
+    Zone,
 };
 use crate::time::{Millis, NEVER};
 
@@ -40,7 +39,7 @@ impl Stale {
 #[derive(Default)]
 pub struct Snapshot {
     /// Of the last revision that it has.
-    serial: i64,
+    pub(super) serial: i64,
     companies: HashMap<Id, Arc<CompanyData>>,
     vehicles: HashMap<Id, Arc<VehicleData>>,
     devices: HashMap<Id, Dated<Device>>,
@@ -49,6 +48,8 @@ pub struct Snapshot {
     removals: BTreeMap<i64, Arc<Removal>>,
     /// Their companies, vehicles and devices.
     removed: HashSet<Id>,
+    /// By their companies.
+    pub(super) databases: BTreeMap<Id, PrivateDatabase>,
 }
 
 impl Snapshot {
@@ -126,7 +127,7 @@ impl Snapshot {
         self.removals.insert(serial, removal.into());
     }
 
-    fn apply(&mut self, revision: &Revision) -> Result<()> {
+    pub(super) fn apply(&mut self, revision: &Revision) -> Result<()> {
         let Revision { id, from, .. } = *revision;
         match revision.kind.as_str() {
             Company::KIND => self.company(id).own.set(from, revision.body()?),
@@ -172,6 +173,10 @@ impl Snapshot {
                 self.device_names.insert(revision.name.clone(), id);
             }
             Removal::KIND => self.remove(revision.serial, revision.body()?.unwrap_or_default()),
+            PrivateDatabase::KIND => {
+                let database = revision.body::<PrivateDatabase>()?;
+                self.databases.extend(database.map(|it| (it.company, it)));
+            }
             other => bail!("this build knows no `{other}`"),
         }
         self.serial = revision.serial;
@@ -186,14 +191,30 @@ impl Snapshot {
         Arc::make_mut(self.vehicles.entry(id).or_default())
     }
 
+    /// The vehicles that are, or belong to, what revisions have [reached](Self::reach).
+    pub(super) fn vehicles_in(&self, reached: &HashMap<Id, Stale>) -> BTreeMap<Id, Stale> {
+        let mut vehicles = BTreeMap::new();
+        if !reached.is_empty() {
+            vehicles.extend(self.vehicles.iter().filter_map(|(id, vehicle)| {
+                let classes = vehicle.own.versions().map(|(_, version)| &version.class);
+                let all = [id, &vehicle.company]
+                    .into_iter()
+                    .chain(classes)
+                    .filter_map(|id| reached.get(id));
+                Some((*id, all.copied().reduce(|a, b| a.and(Some(b)))?))
+            }));
+        }
+        vehicles
+    }
+
     /// The company, the class or the vehicle whose records a revision may change.
-    fn reach(&self, revision: &Revision) -> Result<Option<(Id, Stale)>> {
+    pub(super) fn reach(&self, revision: &Revision) -> Result<Option<(Id, Stale)>> {
         let onward = Stale {
             from: revision.from,
             to: NEVER,
         };
         Ok(match revision.kind.as_str() {
-            Device::KIND | Removal::KIND => None,
+            Device::KIND | Removal::KIND | PrivateDatabase::KIND => None,
             Company::KIND | Class::KIND | Vehicle::KIND => Some((revision.id, onward)),
             Shift::KIND => {
                 let (vehicle, from) = revision.shift_key()?;
@@ -204,61 +225,5 @@ impl Snapshot {
             }
             _ => Some((revision.company, onward)),
         })
-    }
-}
-
-/// A snapshot that all of a process's threads share.
-pub struct Master {
-    store: Mutex<Store>,
-    snapshot: RwLock<Snapshot>,
-}
-
-impl Master {
-    pub fn open(data: &Path) -> Result<Arc<Self>> {
-        let master = Self {
-            store: Mutex::new(Store::open(data)?),
-            snapshot: RwLock::default(),
-        };
-        master.refresh()?;
-        Ok(Arc::new(master))
-    }
-
-    pub fn read(&self) -> RwLockReadGuard<'_, Snapshot> {
-        self.snapshot.read()
-    }
-
-    /// Takes in what has been stored since the last time.
-    pub fn refresh(&self) -> Result<()> {
-        let store = self.store.lock();
-        let known = self.read().serial;
-        store.each_revision(known, i64::MAX, |revision| {
-            let applied = self.snapshot.write().apply(&revision);
-            applied.with_context(|| format!("revision {} of the master data", revision.serial))
-        })
-    }
-
-    /// The vehicles that the revisions after this serial concern, and the serial of the last.
-    pub fn changes_since(&self, serial: i64) -> Result<(BTreeMap<Id, Stale>, i64)> {
-        self.refresh()?;
-        let (store, snapshot) = (self.store.lock(), self.read());
-        let mut reached = HashMap::<Id, Stale>::default();
-        store.each_revision(serial, snapshot.serial, |revision| {
-            if let Some((id, stale)) = snapshot.reach(&revision)? {
-                reached.insert(id, stale.and(reached.get(&id).copied()));
-            }
-            Ok(())
-        })?;
-        let mut vehicles = BTreeMap::new();
-        if !reached.is_empty() {
-            vehicles.extend(snapshot.vehicles.iter().filter_map(|(id, vehicle)| {
-                let classes = vehicle.own.versions().map(|(_, version)| &version.class);
-                let all = [id, &vehicle.company]
-                    .into_iter()
-                    .chain(classes)
-                    .filter_map(|id| reached.get(id));
-                Some((*id, all.copied().reduce(|a, b| a.and(Some(b)))?))
-            }));
-        }
-        Ok((vehicles, snapshot.serial))
     }
 }

@@ -1,19 +1,15 @@
-//! The log of revisions, in SQLite. Any process may add to it.
-
-use std::path::Path;
+//! The log of revisions. Any process may add to it.
 
 use anyhow::{Context, Result};
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 
 use super::dated::Dated;
 use super::{Calendar, Company, Entity, Id, NOBODY};
-use crate::database;
+use crate::database::{Db, Part, Schema, params};
+use crate::home::Home;
 use crate::refusal::{checked_name, insist};
 use crate::time::{ALWAYS, Millis, now};
 
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
-
-pub struct Store(pub(crate) Connection);
+pub struct Store(pub(crate) Db);
 
 pub(super) struct Revision {
     pub serial: i64,
@@ -47,19 +43,29 @@ impl Revision {
 
 impl Store {
     pub const FILE: &str = "master.db";
+    pub const SCHEMA: Schema = Schema {
+        part: Part::Master,
+        file: Self::FILE,
+        migrations: &[include_str!("schema.sql")],
+    };
 
-    /// Makes the directory and the file if need be.
-    pub fn open(data: &Path) -> Result<Self> {
-        rainband::create_directory(data).with_context(|| data.display().to_string())?;
-        database::open(&data.join(Self::FILE), MIGRATIONS).map(Self)
+    /// Makes the directory and the file, or the tables, if need be.
+    pub fn open(home: &Home) -> Result<Self> {
+        if home.database.is_none() {
+            let data = &home.data;
+            rainband::create_directory(data).with_context(|| data.display().to_string())?;
+        }
+        Db::open(home, &Self::SCHEMA).map(Self)
+    }
+
+    /// A database has been made for it, whereas a directory may be a slip of the finger.
+    pub fn exists(home: &Home) -> bool {
+        home.database.is_some() || home.data.join(Self::FILE).exists()
     }
 
     /// Stores all that `change` does, or if it fails, nothing.
     pub fn edit<R>(&self, change: impl FnOnce(&Edit<'_>) -> Result<R>) -> Result<R> {
-        let transaction = Transaction::new_unchecked(&self.0, TransactionBehavior::Immediate)?;
-        let result = change(&Edit(&transaction))?;
-        transaction.commit()?;
-        Ok(result)
+        self.0.write(|| change(&self.view()))
     }
 
     /// For looking things up; or within [`edit`](Self::edit), a part of that.
@@ -73,37 +79,29 @@ impl Store {
         through: i64,
         mut visit: impl FnMut(Revision) -> Result<()>,
     ) -> Result<()> {
-        let mut select = self.0.prepare_cached(
-            "SELECT serial, id, kind, company, name, from_time, body FROM revisions \
-             JOIN entities ON id = entity WHERE serial > ? AND serial <= ? ORDER BY serial",
-        )?;
-        let mut rows = select.query([after, through])?;
-        while let Some(row) = rows.next()? {
-            let (serial, id, kind, company, name, from, json) = row.try_into()?;
+        let select = "SELECT serial, id, kind, company, name, from_time, body FROM revisions \
+            JOIN entities ON id = entity WHERE serial > ? AND serial <= ? ORDER BY serial";
+        self.0.each(select, [after, through], |row| {
             visit(Revision {
-                serial,
-                id,
-                kind,
-                company,
-                name,
-                from,
-                json,
-            })?;
-        }
-        Ok(())
+                serial: row.get(0)?,
+                id: row.get(1)?,
+                kind: row.get(2)?,
+                company: row.get(3)?,
+                name: row.get(4)?,
+                from: row.get(5)?,
+                json: row.get(6)?,
+            })
+        })
     }
 }
 
 /// Companies and devices are named among those of the company 0.
-pub struct Edit<'a>(pub(crate) &'a Connection);
+pub struct Edit<'a>(pub(crate) &'a Db);
 
 impl Edit<'_> {
     pub fn find<T: Entity>(&self, company: Id, name: &str) -> Result<Option<Id>> {
         let find = "SELECT id FROM entities WHERE kind = ? AND company = ? AND name = ?";
-        let mut find = self.0.prepare_cached(find)?;
-        Ok(find
-            .query_row(params![T::KIND, company, name.trim()], |row| row.get(0))
-            .optional()?)
+        self.0.value(find, params![T::KIND, company, name.trim()])
     }
 
     pub fn require<T: Entity>(&self, company: Id, name: &str) -> Result<Id> {
@@ -114,35 +112,29 @@ impl Edit<'_> {
 
     /// The company of a thing, and its name.
     pub fn describe(&self, id: Id) -> Result<Option<(Id, String)>> {
-        let mut find = self
-            .0
-            .prepare_cached("SELECT company, name FROM entities WHERE id = ?")?;
-        Ok(find.query_row([id], |row| row.try_into()).optional()?)
+        let find = "SELECT company, name FROM entities WHERE id = ?";
+        self.0.row(find, [id], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// Those that are in force at this time, by name.
     pub fn list<T: Entity>(&self, company: Id, time: Millis) -> Result<Vec<(Id, String, T)>> {
-        let mut all = self.0.prepare_cached(
-            "SELECT id, name, (SELECT body FROM revisions WHERE entity = id AND from_time <= ? \
-             ORDER BY from_time DESC, serial DESC LIMIT 1) \
-             FROM entities WHERE kind = ? AND company = ? ORDER BY name",
-        )?;
+        let all = "SELECT id, name, (SELECT body FROM revisions WHERE entity = id AND from_time <= ? \
+            ORDER BY from_time DESC, serial DESC LIMIT 1) \
+            FROM entities WHERE kind = ? AND company = ? ORDER BY name";
         let mut listed = Vec::new();
-        for row in all.query_map(params![time, T::KIND, company], |row| row.try_into())? {
-            let (id, name, json): (_, _, Option<String>) = row?;
-            listed.extend(parse(json.as_deref())?.map(|version| (id, name, version)));
-        }
+        self.0.each(all, params![time, T::KIND, company], |row| {
+            if let Some(version) = parse(row.cell(2)?.as_str_or_null()?)? {
+                listed.push((row.get(0)?, row.get(1)?, version));
+            }
+            Ok(())
+        })?;
         Ok(listed)
     }
 
     /// The company of the thing with this id, if that is of this kind. It may have been removed.
     pub fn company_of<T: Entity>(&self, id: Id) -> Result<Option<Id>> {
-        let mut find = self
-            .0
-            .prepare_cached("SELECT company FROM entities WHERE id = ? AND kind = ?")?;
-        Ok(find
-            .query_row(params![id, T::KIND], |row| row.get(0))
-            .optional()?)
+        let find = "SELECT company FROM entities WHERE id = ? AND kind = ?";
+        self.0.value(find, params![id, T::KIND])
     }
 
     pub fn name_of(&self, id: Id) -> Result<Option<String>> {
@@ -253,30 +245,25 @@ impl Edit<'_> {
         let (kind, name) = (T::KIND, name_for::<T>(name)?);
         let has_company = company == NOBODY || self.describe(company)?.is_some();
         insist!(has_company, NotFound, "the company has been removed");
-        let insert = "INSERT INTO entities (kind, company, name) VALUES (?, ?, ?)";
-        let id = self
-            .0
-            .prepare_cached(insert)?
-            .insert(params![kind, company, name])?;
-        Id::try_from(id).context("the ids are used up")
+        let insert = "INSERT INTO entities (kind, company, name) VALUES (?, ?, ?) RETURNING id";
+        let id: Option<i64> = self.0.value(insert, params![kind, company, name])?;
+        (id.and_then(|id| id.try_into().ok())).context("the ids are used up")
     }
 
     fn revise(&self, id: Id, from: Millis, json: Option<String>) -> Result<()> {
         let insert =
             "INSERT INTO revisions (entity, from_time, recorded_time, body) VALUES (?, ?, ?, ?)";
-        self.0
-            .prepare_cached(insert)?
-            .execute(params![id, from, now(), json])?;
+        self.0.execute(insert, params![id, from, now(), json])?;
         Ok(())
     }
 
     fn versions<T: Entity>(&self, id: Id) -> Result<Dated<T>> {
         let select = "SELECT from_time, body FROM revisions WHERE entity = ? ORDER BY serial";
-        let (mut select, mut versions) = (self.0.prepare_cached(select)?, Dated::default());
-        for row in select.query_map([id], |row| row.try_into())? {
-            let (from, json): (Millis, Option<String>) = row?;
-            versions.set(from, parse(json.as_deref())?);
-        }
+        let mut versions = Dated::default();
+        self.0.each(select, [id], |row| {
+            versions.set(row.get(0)?, parse(row.cell(1)?.as_str_or_null()?)?);
+            Ok(())
+        })?;
         Ok(versions)
     }
 }

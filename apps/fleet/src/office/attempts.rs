@@ -4,10 +4,10 @@ use std::net::IpAddr;
 
 use anyhow::Result;
 use ipnet::IpNet;
-use rusqlite::params;
 
 use super::Office;
 use super::users::plain_email;
+use crate::database::params;
 use crate::refusal::insist;
 use crate::time::{MINUTE, Millis, now};
 
@@ -51,18 +51,26 @@ impl Office {
             Invalid,
             "that is too long for a mail address"
         );
-        let who = (format!("{purpose:?}"), plain_email(email), network(from));
+        let (name, email, network) = (format!("{purpose:?}"), plain_email(email), network(from));
+        let count = "SELECT count(*) FILTER (WHERE email = ?2 AND network = ?3), \
+            count(*) FILTER (WHERE email = ?2), count(*) FILTER (WHERE network = ?3) \
+            FROM attempts WHERE purpose = ?1 AND (email = ?2 OR network = ?3)";
         self.atomically(|| {
-            self.0.execute("DELETE FROM attempts WHERE time < ?", [now() - WINDOW])?;
-            let counts: (u32, u32, u32) = self.0.query_row(
-                "SELECT count(*) FILTER (WHERE email = ?2 AND network = ?3), count(*) FILTER (WHERE email = ?2), \
-                 count(*) FILTER (WHERE network = ?3) FROM attempts WHERE purpose = ?1 AND (email = ?2 OR network = ?3)",
-                who.clone(),
-                |row| row.try_into(),
-            )?;
-            let is_within = <[u32; 3]>::from(counts).into_iter().zip(purpose.limits()).all(|(count, most)| count < most);
-            insist!(is_within, TooManyAttempts, "there have been too many attempts; wait {} minutes", WINDOW / MINUTE);
-            self.0.execute("INSERT INTO attempts VALUES (?, ?, ?, ?)", params![who.0, who.1, who.2, now()])?;
+            self.0
+                .execute("DELETE FROM attempts WHERE time < ?", [now() - WINDOW])?;
+            let counts = self.0.row(count, [&name, &email, &network], |row| {
+                Ok([row.get::<u32>(0)?, row.get(1)?, row.get(2)?])
+            })?;
+            let mut counts = counts.into_iter().flatten().zip(purpose.limits());
+            insist!(
+                counts.all(|(count, most)| count < most),
+                TooManyAttempts,
+                "there have been too many attempts; wait {} minutes",
+                WINDOW / MINUTE
+            );
+            let insert = "INSERT INTO attempts VALUES (?, ?, ?, ?)";
+            self.0
+                .execute(insert, params![name, email, network, now()])?;
             Ok(())
         })
     }

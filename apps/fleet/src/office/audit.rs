@@ -1,13 +1,12 @@
 //! Who has changed what, or tried to.
 
 use anyhow::Result;
-use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::Office;
-use crate::database::select;
+use crate::database::params;
 use crate::master::Id;
 use crate::time::{Moment, now};
 
@@ -37,20 +36,22 @@ pub struct AuditEntry {
 
 impl Office {
     pub fn note_deed(&self, company: Id, deed: &Deed) -> Result<()> {
-        let mut insert = self.0.prepare_cached(
-            "INSERT INTO audit (company, time, actor, address, action, path, details, is_refused) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        )?;
+        let insert = "INSERT INTO audit (company, time, actor, address, action, path, details, is_refused) \
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
         let details = deed.details.as_ref().map(Value::to_string);
-        insert.execute(params![
-            company,
-            now(),
-            deed.actor,
-            deed.address,
-            deed.action,
-            deed.path,
-            details,
-            deed.is_refused
-        ])?;
+        self.0.execute(
+            insert,
+            params![
+                company,
+                now(),
+                deed.actor,
+                deed.address,
+                deed.action,
+                deed.path,
+                details,
+                deed.is_refused
+            ],
+        )?;
         Ok(())
     }
 
@@ -70,10 +71,7 @@ impl Office {
                 "?1 IS NULL"
             }
         );
-        select(
-            &self.0,
-            &query,
-            params![company, before.unwrap_or(i64::MAX), most as i64],
-        )
+        self.0
+            .select(&query, params![company, before.unwrap_or(i64::MAX), most])
     }
 }

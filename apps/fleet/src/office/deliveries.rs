@@ -1,12 +1,11 @@
 //! How far each subscriber has got.
 
-use std::path::Path;
-
 use anyhow::Result;
-use rusqlite::{Params, params};
 use serde::Deserialize;
 
 use super::{Office, Subscriber};
+use crate::database::{Params, params};
+use crate::home::Home;
 use crate::master::Id;
 use crate::time::{DAY, Millis, Moment, now};
 
@@ -24,23 +23,26 @@ pub struct Episode {
     pub end_time: Moment,
 }
 
-/// Its writes outlast the process, and do not wait for the disk: what a power cut takes back is sent again.
+/// Its writes outlast the process, and in SQLite do not wait for the disk: what a power cut
+/// takes back is sent again.
 pub struct Deliveries(pub Office);
 
 impl Deliveries {
-    pub fn open(data: &Path) -> Result<Self> {
-        let office = Office::open(data)?;
-        office.0.pragma_update(None, "synchronous", "NORMAL")?;
+    pub fn open(home: &Home) -> Result<Self> {
+        let office = Office::open(home)?;
+        if let Some(file) = office.0.sqlite() {
+            file.pragma_update(None, "synchronous", "NORMAL")?;
+        }
         Ok(Self(office))
     }
 
     fn run(&self, statement: &str, values: impl Params) -> Result<()> {
-        self.0.0.prepare_cached(statement)?.execute(values)?;
+        self.0.0.execute(statement, values)?;
         Ok(())
     }
 
     pub fn retry_all_now(&self) -> Result<()> {
-        self.run("UPDATE subscribers SET due_time = 0 WHERE failures", [])
+        self.run("UPDATE subscribers SET due_time = 0 WHERE failures > 0", ())
     }
 
     pub fn advance(&self, id: Id, cursor: i64) -> Result<()> {

@@ -1,13 +1,12 @@
 //! Keys, with which a company's programs call the API.
 
 use anyhow::{Context, Result};
-use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::secrets::{random_token, token_hash};
 use super::{Office, Role};
-use crate::database::{select, select_one, word};
+use crate::database::{params, word};
 use crate::master::Id;
 use crate::refusal::{Code, checked_name};
 use crate::time::{Moment, now};
@@ -25,9 +24,8 @@ pub struct Key {
 
 impl Office {
     pub fn keys(&self, company: Id) -> Result<Vec<Key>> {
-        select(
-            &self.0,
-            &format!("SELECT {COLUMNS} FROM keys WHERE company = ?"),
+        self.0.select(
+            &format!("SELECT {COLUMNS} FROM keys WHERE company = ? ORDER BY id"),
             [company],
         )
     }
@@ -42,8 +40,7 @@ impl Office {
         let insert = format!(
             "INSERT INTO keys (company, name, role, token_hash, start_time) VALUES (?, ?, ?, ?, ?) RETURNING {COLUMNS}"
         );
-        let key = select_one(
-            &self.0,
+        let key = self.0.select_one(
             &insert,
             params![company, name, word(role), token_hash(&secret), now()],
         )?;
@@ -51,11 +48,11 @@ impl Office {
     }
 
     pub fn remove_key(&self, id: Id) -> Result<Key> {
-        select_one(
-            &self.0,
-            &format!("DELETE FROM keys WHERE id = ? RETURNING {COLUMNS}"),
-            [id],
-        )?
-        .ok_or_else(|| Code::NotFound.because("there is no such key"))
+        self.0
+            .select_one(
+                &format!("DELETE FROM keys WHERE id = ? RETURNING {COLUMNS}"),
+                [id],
+            )?
+            .ok_or_else(|| Code::NotFound.because("there is no such key"))
     }
 }

@@ -1,10 +1,10 @@
 //! Links that set a password once: invitations, resets, and the first operator's.
 
 use anyhow::Result;
-use rusqlite::{OptionalExtension, params};
 
 use super::secrets::{random_token, token_hash};
 use super::{Caller, NewUser, Office, PasswordHash, User};
+use crate::database::params;
 use crate::master::Id;
 use crate::refusal::{Code, insist};
 use crate::time::{Millis, now};
@@ -46,11 +46,9 @@ impl Office {
     }
 
     fn user_of_link(&self, token: &str) -> Result<Option<Id>> {
-        let find = "SELECT user FROM links WHERE token_hash = ? AND end_time > ?";
-        let found = self
-            .0
-            .query_row(find, params![token_hash(token), now()], |row| row.get(0));
-        found.optional()?.ok_or_else(bad_link)
+        let find = "SELECT \"user\" FROM links WHERE token_hash = ? AND end_time > ?";
+        let found = self.0.value(find, params![token_hash(token), now()])?;
+        found.ok_or_else(bad_link)
     }
 
     /// The link is checked before the costly hash is made, and again when it is used up.
@@ -80,7 +78,7 @@ impl Office {
                 BadLink,
                 "the service has been set up already"
             );
-            self.0.execute("DELETE FROM links", [])?;
+            self.0.execute("DELETE FROM links", ())?;
             Ok(self.add_user(new)?.id)
         })
     }

@@ -1,5 +1,5 @@
-//! Who may use the service, and what they have done: users, sessions, keys, the audit log and
-//! acknowledgements. It is a file of its own, as only its owner may read it.
+//! Who may use the service, and what they have done: users, sessions, keys, subscribers and the
+//! audit log. It is a file or a schema of its own, as only its owner may read it.
 
 mod attempts;
 mod audit;
@@ -14,7 +14,6 @@ mod users;
 use std::fs::OpenOptions;
 use std::io::ErrorKind;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 pub use attempts::Purpose;
@@ -22,25 +21,34 @@ pub use audit::{AuditEntry, Deed};
 pub use deliveries::{Deliveries, Episode};
 pub use keys::Key;
 pub use links::LinkToken;
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 pub use secrets::{PasswordHash, random_token};
 pub use sessions::{Caller, Credential, LONGEST_SESSION, Session};
 pub use subscribers::{Channel, DeliveryFailure, Subscriber, Subscription};
 pub use users::{NewUser, Role, User};
 
-use crate::database;
+use crate::database::{Db, Part, Schema};
+use crate::home::Home;
 use crate::master::Id;
-use crate::time::{Millis, now};
 
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
-
-pub struct Office(pub(crate) Connection);
+pub struct Office(pub(crate) Db);
 
 impl Office {
     pub const FILE: &str = "office.db";
+    pub const SCHEMA: Schema = Schema {
+        part: Part::Office,
+        file: Self::FILE,
+        migrations: &[include_str!("schema.sql")],
+    };
 
-    pub fn open(data: &Path) -> Result<Self> {
-        let path = data.join(Self::FILE);
+    pub fn open(home: &Home) -> Result<Self> {
+        if home.database.is_none() {
+            Self::make_file(home)?;
+        }
+        Db::open(home, &Self::SCHEMA).map(Self)
+    }
+
+    fn make_file(home: &Home) -> Result<()> {
+        let path = home.data.join(Self::FILE);
         // To close a file that SQLite has open would drop its locks, so only a new one is touched.
         match OpenOptions::new()
             .write(true)
@@ -51,51 +59,17 @@ impl Office {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
             made => drop(made.with_context(|| path.display().to_string())?),
         }
-        let db = database::open(&path, MIGRATIONS)?;
-        db.pragma_update(None, "foreign_keys", true)?;
-        Ok(Self(db))
+        Ok(())
     }
 
     /// Stores all that `change` does, or if it fails, nothing. It may be nested.
     pub fn atomically<R>(&self, change: impl FnOnce() -> Result<R>) -> Result<R> {
-        let begin = || Transaction::new_unchecked(&self.0, TransactionBehavior::Immediate);
-        let transaction = self.0.is_autocommit().then(begin).transpose()?;
-        let result = change()?;
-        transaction.map_or(Ok(()), Transaction::commit)?;
-        Ok(result)
+        self.0.write(change)
     }
 
     /// The company of a row of a table.
     pub fn company_of(&self, table: &'static str, id: Id) -> Result<Option<Id>> {
-        let mut find = self
-            .0
-            .prepare_cached(&format!("SELECT company FROM {table} WHERE id = ?"))?;
-        Ok(find.query_row([id], |row| row.get(0)).optional()?)
-    }
-
-    /// Takes the parts of a violation's key. The first acknowledgement stays.
-    pub fn acknowledge(
-        &self,
-        company: Id,
-        (vehicle, start, kind, zone, driver): (Id, Millis, &str, Id, Id),
-        actor: &str,
-        note: Option<&str>,
-    ) -> Result<()> {
-        let mut insert = self.0.prepare_cached(
-            "INSERT OR IGNORE INTO acknowledgements (company, vehicle, start_time, kind, zone, driver, time, actor, note) \
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        )?;
-        insert.execute(params![
-            company,
-            vehicle,
-            start,
-            kind,
-            zone,
-            driver,
-            now(),
-            actor,
-            note
-        ])?;
-        Ok(())
+        let find = format!("SELECT company FROM {table} WHERE id = ?");
+        self.0.value(&find, [id])
     }
 }

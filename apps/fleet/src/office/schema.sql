@@ -16,24 +16,14 @@ CREATE INDEX users_by_company ON users (company);
 
 CREATE TABLE sessions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    user INTEGER NOT NULL REFERENCES users ON DELETE CASCADE,
+    "user" INTEGER NOT NULL REFERENCES users ON DELETE CASCADE,
     token_hash BLOB NOT NULL UNIQUE,
     start_time INTEGER NOT NULL,
     seen_time INTEGER NOT NULL,
     address TEXT NOT NULL,
     browser TEXT NOT NULL
 ) STRICT;
-CREATE INDEX sessions_by_user ON sessions (user);
-
--- Each sets a password once. One without a user makes the first operator.
-CREATE TABLE links (
-    token_hash BLOB PRIMARY KEY,
-    user INTEGER REFERENCES users ON DELETE CASCADE,
-    end_time INTEGER NOT NULL,
-    -- It is worth no more than whoever has made it for somebody else.
-    maker INTEGER REFERENCES users ON DELETE CASCADE,
-    maker_key INTEGER REFERENCES keys ON DELETE CASCADE
-) STRICT;
+CREATE INDEX sessions_by_user ON sessions ("user");
 
 CREATE TABLE keys (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -43,6 +33,16 @@ CREATE TABLE keys (
     token_hash BLOB NOT NULL UNIQUE,
     start_time INTEGER NOT NULL,
     seen_time INTEGER
+) STRICT;
+
+-- Each sets a password once. One without a user makes the first operator.
+CREATE TABLE links (
+    token_hash BLOB PRIMARY KEY,
+    "user" INTEGER REFERENCES users ON DELETE CASCADE,
+    end_time INTEGER NOT NULL,
+    -- It is worth no more than whoever has made it for somebody else.
+    maker INTEGER REFERENCES users ON DELETE CASCADE,
+    maker_key INTEGER REFERENCES keys ON DELETE CASCADE
 ) STRICT;
 
 -- Recent tries at a password, and requests for a link.
@@ -69,6 +69,7 @@ CREATE TABLE audit (
 ) STRICT;
 CREATE INDEX audit_by_company ON audit (company);
 
+-- sqlite:
 -- With the key of the violation, as it was then.
 CREATE TABLE acknowledgements (
     serial INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -84,6 +85,7 @@ CREATE TABLE acknowledgements (
     UNIQUE (vehicle, kind, zone, start_time, driver)
 ) STRICT;
 CREATE INDEX acknowledgements_by_company ON acknowledgements (company);
+-- both:
 
 -- Who is told of a company's violations. An `address` is a URL or a mail address.
 CREATE TABLE subscribers (
@@ -100,7 +102,7 @@ CREATE TABLE subscribers (
     batch_end INTEGER NOT NULL DEFAULT 0,
     -- Nothing is sent before this.
     due_time INTEGER NOT NULL DEFAULT 0,
-    is_slow INTEGER NOT NULL DEFAULT 0,
+    is_slow INTEGER NOT NULL DEFAULT false,
     delivered_time INTEGER,
     -- In a row.
     failures INTEGER NOT NULL DEFAULT 0,

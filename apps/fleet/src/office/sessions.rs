@@ -3,13 +3,12 @@
 use std::net::IpAddr;
 
 use anyhow::Result;
-use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::secrets::{random_token, token_hash};
 use super::{Office, Role};
-use crate::database::{select, select_one};
+use crate::database::params;
 use crate::master::Id;
 use crate::time::{DAY, MINUTE, Millis, Moment, now};
 
@@ -71,7 +70,7 @@ impl Office {
         self.atomically(|| {
             self.0.execute(&format!("DELETE FROM sessions AS s WHERE NOT ({})", is_open()), [now()])?;
             self.0.execute(
-                "INSERT INTO sessions (user, token_hash, start_time, seen_time, address, browser) VALUES (?1, ?2, ?3, ?3, ?4, ?5)",
+                "INSERT INTO sessions (\"user\", token_hash, start_time, seen_time, address, browser) VALUES (?1, ?2, ?3, ?3, ?4, ?5)",
                 params![user, token_hash(&token), now(), address.to_string(), browser],
             )?;
             self.note_seen("users", user)
@@ -84,19 +83,20 @@ impl Office {
         let (table, caller): (_, Option<Caller>) = match credential {
             Credential::Session(token) => {
                 let query = format!(
-                    "SELECT company, role, user, s.id AS session, email AS actor, name, s.id, s.seen_time AS seen \
-                     FROM sessions AS s JOIN users ON users.id = user WHERE {} AND token_hash = ?2",
+                    "SELECT company, role, \"user\", s.id AS session, email AS actor, name, s.id, s.seen_time AS seen \
+                     FROM sessions AS s JOIN users ON users.id = \"user\" WHERE {} AND token_hash = ?2",
                     is_open()
                 );
                 (
                     "sessions",
-                    select_one(&self.0, &query, params![now(), token_hash(token)])?,
+                    self.0
+                        .select_one(&query, params![now(), token_hash(token)])?,
                 )
             }
             Credential::Key(token) => {
                 let query = "SELECT company, role, concat('key ', id, ': ', name) AS actor, name, id, seen_time AS seen \
                     FROM keys WHERE token_hash = ?";
-                ("keys", select_one(&self.0, query, [token_hash(token)])?)
+                ("keys", self.0.select_one(query, [token_hash(token)])?)
             }
         };
         if let Some(caller) = caller
@@ -129,16 +129,16 @@ impl Office {
     pub fn sessions(&self, user: Id, current: Id) -> Result<Vec<Session>> {
         let query = format!(
             "SELECT id, start_time, seen_time, address, browser, id = ?3 AS is_current \
-             FROM sessions AS s WHERE {} AND user = ?2",
+             FROM sessions AS s WHERE {} AND \"user\" = ?2 ORDER BY id",
             is_open()
         );
-        select(&self.0, &query, params![now(), user, current])
+        self.0.select(&query, params![now(), user, current])
     }
 
     /// Returns whether the user had it.
     pub fn end_session(&self, user: Id, session: Id) -> Result<bool> {
         Ok(self.0.execute(
-            "DELETE FROM sessions WHERE user = ? AND id = ?",
+            "DELETE FROM sessions WHERE \"user\" = ? AND id = ?",
             [user, session],
         )? > 0)
     }
@@ -147,10 +147,11 @@ impl Office {
     pub fn end_sessions(&self, user: Id, kept: Option<Id>) -> Result<()> {
         self.atomically(|| {
             self.0.execute(
-                "DELETE FROM sessions WHERE user = ? AND id IS NOT ?",
+                "DELETE FROM sessions WHERE \"user\" = ? AND id IS DISTINCT FROM ?",
                 params![user, kept],
             )?;
-            self.0.execute("DELETE FROM links WHERE user = ?", [user])?;
+            self.0
+                .execute("DELETE FROM links WHERE \"user\" = ?", [user])?;
             Ok(())
         })
     }

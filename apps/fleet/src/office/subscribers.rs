@@ -1,14 +1,13 @@
 //! A company's webhooks, and the recipients of its warnings by mail.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use fleet_notices::SigningKey;
-use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
 use super::Office;
-use crate::database::{select, select_one, word};
+use crate::database::{params, word};
 use crate::language::Language;
 use crate::master::Id;
 use crate::refusal::{Code, insist};
@@ -113,8 +112,8 @@ fn found(subscriber: Option<Subscriber>) -> Result<Subscriber> {
 
 impl Office {
     pub fn subscribers(&self, company: Id, channel: Channel) -> Result<Vec<Subscriber>> {
-        let query = "SELECT * FROM subscribers WHERE company = ? AND channel = ?";
-        select(&self.0, query, params![company, word(channel)])
+        let query = "SELECT * FROM subscribers WHERE company = ? AND channel = ? ORDER BY id";
+        self.0.select(query, params![company, word(channel)])
     }
 
     pub fn subscriber(&self, id: Id) -> Result<Subscriber> {
@@ -122,7 +121,8 @@ impl Office {
     }
 
     pub fn find_subscriber(&self, id: Id) -> Result<Option<Subscriber>> {
-        select_one(&self.0, "SELECT * FROM subscribers WHERE id = ?", [id])
+        self.0
+            .select_one("SELECT * FROM subscribers WHERE id = ?", [id])
     }
 
     /// It is told of the changes after the serial `cursor`.
@@ -144,12 +144,12 @@ impl Office {
         self.atomically(|| {
             let has_room = self.subscribers(company, channel)?.len() < most;
             insist!(has_room, Invalid, "a company can have at most {most} of these");
-            self.0.execute(
+            let id = self.0.value(
                 "INSERT INTO subscribers (company, channel, address, kinds_json, language, secret, cursor) \
-                 VALUES (?, ?, ?, ?, ?, ?, ?)",
+                 VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
                 params![company, word(channel), new.address, kinds, word(new.language), secret, cursor],
             )?;
-            self.unrivalled(self.0.last_insert_rowid().try_into()?)
+            self.unrivalled(id.context("the new subscriber is gone")?)
         })
     }
 
@@ -158,7 +158,7 @@ impl Office {
         self.atomically(|| {
             self.0.execute(
                 "UPDATE subscribers SET address = ?, kinds_json = ?, language = ?, \
-                 due_time = iif(failures, 0, due_time), failures = 0, \
+                 due_time = CASE WHEN failures > 0 THEN 0 ELSE due_time END, failures = 0, \
                  failure_time = NULL, failure_cause = NULL, missed_time = NULL WHERE id = ?",
                 params![new.address, new.checked_kinds()?, word(new.language), id],
             )?;
@@ -181,11 +181,10 @@ impl Office {
     }
 
     pub fn remove_subscriber(&self, id: Id) -> Result<Subscriber> {
-        found(select_one(
-            &self.0,
-            "DELETE FROM subscribers WHERE id = ? RETURNING *",
-            [id],
-        )?)
+        found(
+            self.0
+                .select_one("DELETE FROM subscribers WHERE id = ? RETURNING *", [id])?,
+        )
     }
 
     /// Refuses one test message too many. They count for the company, as subscribers can be made anew.
@@ -194,7 +193,7 @@ impl Office {
             self.0
                 .execute("DELETE FROM trials WHERE time < ?", [now() - TRIAL_WINDOW])?;
             let count = "SELECT count(*) FROM trials WHERE company = ?";
-            let count: u32 = self.0.query_row(count, [company], |row| row.get(0))?;
+            let count: u32 = self.0.value(count, [company])?.unwrap_or(0);
             let minutes = TRIAL_WINDOW / MINUTE;
             insist!(
                 count < MOST_TRIALS,

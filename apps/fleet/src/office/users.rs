@@ -1,12 +1,11 @@
 //! People, and their roles.
 
 use anyhow::{Context, Result};
-use rusqlite::{OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Office, PasswordHash};
-use crate::database::{select, select_one, word};
+use crate::database::{params, word};
 use crate::language::Language;
 use crate::master::{Id, NOBODY};
 use crate::refusal::{Code, checked_name, insist};
@@ -81,29 +80,26 @@ pub(super) fn plain_email(email: &str) -> String {
 
 impl Office {
     pub fn has_users(&self) -> Result<bool> {
-        Ok(self.0.prepare_cached("SELECT 1 FROM users")?.exists([])?)
+        self.0.exists("SELECT 1 FROM users LIMIT 1", ())
     }
 
     /// Those of the company 0 are the operators.
     pub fn users(&self, company: Id) -> Result<Vec<User>> {
-        select(
-            &self.0,
+        self.0.select(
             &format!("{USERS} WHERE company = ? ORDER BY email"),
             [company],
         )
     }
 
     pub fn user(&self, id: Id) -> Result<User> {
-        select_one(&self.0, &format!("{USERS} WHERE id = ?"), [id])?
+        self.0
+            .select_one(&format!("{USERS} WHERE id = ?"), [id])?
             .ok_or_else(|| Code::NotFound.because("there is no such user"))
     }
 
     pub fn find_user(&self, email: &str) -> Result<Option<User>> {
-        select_one(
-            &self.0,
-            &format!("{USERS} WHERE email = ?"),
-            [plain_email(email)],
-        )
+        self.0
+            .select_one(&format!("{USERS} WHERE email = ?"), [plain_email(email)])
     }
 
     /// The user has no password yet.
@@ -186,8 +182,7 @@ impl Office {
         let find = "SELECT id, password_hash FROM users WHERE email = ?";
         let found: Option<(Id, Option<String>)> = self
             .0
-            .query_row(find, [&email], |row| row.try_into())
-            .optional()?;
+            .row(find, [&email], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let (id, hash) = found.unwrap_or_default();
         insist!(
             PasswordHash::verify(hash.as_deref(), password),

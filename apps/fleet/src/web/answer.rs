@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
+use crate::database::is_away;
 use crate::master::Id;
 use crate::refusal::{Code, Refusal};
 
@@ -28,17 +29,23 @@ impl<E: Into<anyhow::Error>> From<E> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let error = self
-            .0
-            .downcast_ref::<Refusal>()
-            .cloned()
-            .unwrap_or_else(|| {
+        let error = match self.0.downcast_ref::<Refusal>() {
+            Some(refusal) => refusal.clone(),
+            None if is_away(&self.0) => {
+                log::warn!("a request has been turned away: {:#}", self.0);
+                Refusal {
+                    code: Code::Busy,
+                    message: "the database does not answer; try again".into(),
+                }
+            }
+            None => {
                 log::error!("a request has failed: {:#}", self.0);
                 Refusal {
                     code: Code::Failed,
                     message: "the service has failed; its log says why".into(),
                 }
-            });
+            }
+        };
         let status = match error.code {
             Code::Invalid | Code::Encoding | Code::WeakPassword | Code::BadLink => {
                 StatusCode::BAD_REQUEST

@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -14,6 +13,7 @@ use super::feed::Feed;
 use super::options::Setting;
 use crate::alerts::Couriers;
 use crate::gateway::Addresses;
+use crate::home::Home;
 use crate::master::{Id, Master, Snapshot, Store};
 use crate::office::Office;
 use crate::records::{History, Reports};
@@ -21,6 +21,10 @@ use crate::refusal::Code;
 
 const MOST_IDLE_DESKS: usize = 8;
 const LANE_WIDTH: usize = 4;
+/// How many requests of all companies run at once. Each has a thread and a desk; in PostgreSQL it
+/// uses a connection, of which a server has few.
+const COMPANIES_WIDTH: usize = 64;
+const COMPANIES_WIDTH_IN_POSTGRES: usize = 16;
 /// In the units of [`App::queue_up`].
 const QUEUE_LENGTH: usize = 512;
 
@@ -36,7 +40,7 @@ pub enum Lane {
 }
 
 pub struct App {
-    pub data: PathBuf,
+    pub home: Home,
     pub setting: Setting,
     pub gateway: Addresses,
     pub couriers: Couriers,
@@ -48,10 +52,11 @@ pub struct App {
     master: Arc<Master>,
     idle_desks: Mutex<Vec<Desk>>,
     lanes: Mutex<HashMap<Lane, Arc<Semaphore>>>,
+    companies: Arc<Semaphore>,
     queues: Mutex<HashMap<Id, Arc<Semaphore>>>,
 }
 
-/// A connection to each database, for one request at a time.
+/// A handle on each database, for one request at a time.
 pub struct Desk {
     pub store: Store,
     pub office: Office,
@@ -64,15 +69,19 @@ pub struct Lease(Option<Desk>, Arc<App>);
 
 impl App {
     pub fn new(
-        data: &Path,
+        home: &Home,
         master: Arc<Master>,
         setting: Setting,
         gateway: Addresses,
         couriers: Couriers,
         feed: Feed,
     ) -> Arc<Self> {
+        let width = match home.database {
+            Some(_) => COMPANIES_WIDTH_IN_POSTGRES,
+            None => COMPANIES_WIDTH,
+        };
         Arc::new(Self {
-            data: data.into(),
+            home: home.clone(),
             setting,
             gateway,
             couriers,
@@ -82,6 +91,7 @@ impl App {
             is_stopping: AtomicBool::new(false),
             idle_desks: Mutex::default(),
             lanes: Mutex::default(),
+            companies: Semaphore::new(width).into(),
             queues: Mutex::default(),
         })
     }
@@ -90,10 +100,10 @@ impl App {
         let idle = self.idle_desks.lock().pop();
         let open = || {
             anyhow::Ok(Desk {
-                store: Store::open(&self.data)?,
-                office: Office::open(&self.data)?,
-                reports: Reports::open(&self.data)?,
-                history: History::open(&self.data)?,
+                store: Store::open(&self.home)?,
+                office: Office::open(&self.home)?,
+                reports: Reports::open(&self.home)?,
+                history: History::open(&self.home)?,
             })
         };
         Ok(Lease(Some(idle.map_or_else(open, Ok)?), self.clone()))
@@ -120,17 +130,22 @@ impl App {
         })
     }
 
-    /// Runs `work` on a thread that may block, when its lane has room.
+    /// Runs `work` on a thread that may block, when its lane has room. Work must not wait for a lane.
     pub async fn in_lane<R: Send + 'static>(
         &self,
         lane: Lane,
         work: impl FnOnce() -> Result<R> + Send + 'static,
     ) -> Result<R> {
         let new = || Arc::new(Semaphore::new(LANE_WIDTH));
-        let lane = self.lanes.lock().entry(lane).or_insert_with(new).clone();
-        let place = lane.acquire_owned().await?;
-        // The place goes with the work, which goes on if its client leaves.
-        tokio::task::spawn_blocking(move || (work(), place).0).await?
+        let own = self.lanes.lock().entry(lane).or_insert_with(new).clone();
+        let own = own.acquire_owned().await?;
+        // This queue is fair, and no company has more places in it than its lane is wide.
+        let shared = match lane {
+            Lane::Company(_) => Some(self.companies.clone().acquire_owned().await?),
+            _ => None,
+        };
+        // The places go with the work, which goes on if its client leaves.
+        tokio::task::spawn_blocking(move || (work(), own, shared).0).await?
     }
 }
 

@@ -4,7 +4,6 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::io::Write;
-use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -14,12 +13,16 @@ use axum::body::Bytes;
 use serde::Serialize;
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 
+use crate::database::is_away;
+use crate::home::Home;
 use crate::master::Id;
 use crate::office::{Credential, Office};
 use crate::records::Reports;
 use crate::refusal::Code;
 
 const POLL_EVERY: Duration = Duration::from_millis(40);
+/// A company's streams stay open while its database is away, and are tried again after so long.
+const WHILE_AWAY: Duration = Duration::from_secs(1);
 /// A stream outlives its session or key by so long at most.
 const CHECK_EVERY: Duration = Duration::from_secs(1);
 /// So that proxies and clients can tell a quiet stream from a dead one.
@@ -64,13 +67,14 @@ impl Drop for Feeder {
     }
 }
 
-pub fn start(data: &Path) -> Result<(Feeder, Feed)> {
-    let (reports, office) = (Reports::open(data)?, Office::open(data)?);
+pub fn start(home: &Home) -> Result<(Feeder, Feed)> {
+    let (reports, office) = (Reports::open(home)?, Office::open(home)?);
     let (sender, joining) = mpsc::channel();
     let follower = Follower {
         reports,
         office,
         streams: Vec::new(),
+        resting: HashMap::new(),
     };
     let thread = std::thread::Builder::new()
         .name("feed".into())
@@ -107,6 +111,8 @@ struct Follower {
     reports: Reports,
     office: Office,
     streams: Vec<Stream>,
+    /// Since when each company waits for its database.
+    resting: HashMap<Id, Instant>,
 }
 
 impl Follower {
@@ -153,41 +159,61 @@ impl Follower {
             events: HashMap::new(),
             spent: HashMap::new(),
         };
+        self.resting.retain(|_, since| since.elapsed() < WHILE_AWAY);
         // The oldest come first, and so before those that are catching up.
         self.streams.retain_mut(|stream| {
-            let fed = stream.feed(&mut round, &self.office);
-            fed.inspect_err(|error| log::warn!("a live stream has failed: {error:#}"))
-                .unwrap_or(false)
+            if self.resting.contains_key(&stream.company) {
+                return stream.send(Vec::new());
+            }
+            match stream.feed(&mut round, &self.office) {
+                Ok(goes_on) => goes_on,
+                Err(error) if is_away(&error) => {
+                    log::debug!("a live stream has to wait: {error:#}");
+                    self.resting.insert(stream.company, Instant::now());
+                    stream.send(Vec::new())
+                }
+                Err(error) => {
+                    log::warn!("a live stream has failed: {error:#}");
+                    false
+                }
+            }
         });
     }
 }
 
 impl Stream {
-    /// Returns whether it goes on.
+    /// Returns whether it goes on. If it fails, the stream is where it was.
     fn feed(&mut self, round: &mut Round<'_>, office: &Office) -> Result<bool> {
         if self.checked.elapsed() >= CHECK_EVERY {
-            self.checked = Instant::now();
             if office.identify(&self.credential)?.is_none() {
                 return Ok(false);
             }
+            self.checked = Instant::now();
         }
+        let (mut positions, mut serials) = (self.positions, self.serials);
         let mut parts = Vec::new();
         if self.positions.is_none() {
             parts.push(format!("id: {}\n\n", self.serials.0).into());
         }
-        parts.push(round.positions(self.company, &mut self.positions)?);
+        parts.push(round.positions(self.company, &mut positions)?);
         // These are in a log, where they can wait for a slow client.
         if self.out.capacity() + MOST_UNSENT_FOR_EVENTS >= MOST_UNSENT {
-            parts.push(round.events(self.company, &mut self.serials)?);
+            parts.push(round.events(self.company, &mut serials)?);
         }
-        parts.retain(|it: &Bytes| !it.is_empty());
+        (self.positions, self.serials) = (positions, serials);
+        Ok(self.send(parts))
+    }
+
+    /// Returns whether the client has taken them.
+    fn send(&mut self, mut parts: Vec<Bytes>) -> bool {
+        parts.retain(|it| !it.is_empty());
         if parts.is_empty() && self.spoke.elapsed() >= SPEAK_EVERY {
             parts.push("event: ping\ndata: null\n\n".into());
         }
         if !parts.is_empty() {
             self.spoke = Instant::now();
         }
-        Ok(parts.into_iter().all(|it| self.out.try_send(it).is_ok()) && !self.out.is_closed())
+        parts.into_iter().all(|it| self.out.try_send(it).is_ok()) && !self.out.is_closed()
     }
 }
 
@@ -226,6 +252,7 @@ impl Round<'_> {
 }
 
 fn read_positions(reports: &Reports, company: Id, read: Option<Read>) -> Result<(Bytes, Read)> {
+    let reports = reports.of(company)?;
     let (mut text, version) = (Vec::new(), reports.version()?);
     if let Some(read) = read.filter(|it| it.version == version) {
         return Ok((Bytes::new(), read));
@@ -254,6 +281,7 @@ fn read_events(
         Vec::new(),
         MOST_EVENTS_A_ROUND.saturating_sub(*spent) as u32,
     );
+    let reports = reports.of(company)?;
     for change in reports.changes(company, serials.0, most)? {
         (serials.0, *spent) = (change.serial, *spent + 1);
         writeln!(text, "id: {}", change.serial)?;

@@ -17,7 +17,6 @@ mod site;
 mod tenant;
 mod visitor;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -29,6 +28,7 @@ use serde::Serialize;
 
 use crate::alerts::Couriers;
 use crate::gateway::Addresses;
+use crate::home::Home;
 use crate::master::Master;
 use crate::office::Office;
 use crate::time::DAY;
@@ -66,7 +66,7 @@ impl Drop for Web {
 impl Web {
     pub fn start(
         listener: Listener,
-        data: &Path,
+        home: &Home,
         master: &Arc<Master>,
         gateway: Addresses,
         couriers: Couriers,
@@ -76,7 +76,7 @@ impl Web {
             rules,
             setting,
         } = listener;
-        let office = Office::open(data)?;
+        let office = Office::open(home)?;
         let setup = (!office.has_users()?)
             .then(|| office.make_link(None, None, DAY))
             .transpose()?;
@@ -84,8 +84,8 @@ impl Web {
             http: setting.own_url.clone(),
             setup: setup.map(|link| setting.link(&format!("setup/{}", link.token))),
         };
-        let (feeder, feed) = feed::start(data)?;
-        let app = App::new(data, master.clone(), setting, gateway, couriers, feed);
+        let (feeder, feed) = feed::start(home)?;
+        let app = App::new(home, master.clone(), setting, gateway, couriers, feed);
         let site = site::Site::new(app.clone(), routes::all().finish());
         let server = Server::start(socket, rules, site)?;
         server.serve();

@@ -3,6 +3,7 @@
 //! A route gets its company only from [`Tenant::company`]. Any other id in a request is a [`Ref`],
 //! which is of no use until [`Tenant::own`] has found it to be that company's.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -18,7 +19,7 @@ use super::visitor::Visitor;
 use crate::database::word;
 use crate::master::{Company, Device, Entity, Id, NOBODY, Vehicle};
 use crate::office::{Caller, Key, Role, User};
-use crate::records::ViolationKey;
+use crate::records::{History, OfCompany, Reports, ViolationKey};
 use crate::refusal::{Code, insist};
 use crate::time::now;
 
@@ -151,6 +152,8 @@ pub struct Tenant {
     pub caller: Caller,
     company: Id,
     names: HashMap<String, String>,
+    /// If it has a database of its own.
+    own_reports: OnceCell<Option<Box<Reports>>>,
 }
 
 fn admission(request: &mut Parts) -> Result<Admission> {
@@ -191,6 +194,7 @@ impl<S: Sync> FromRequestParts<S> for Tenant {
             caller,
             company,
             names,
+            own_reports: OnceCell::new(),
         })
     }
 }
@@ -198,6 +202,19 @@ impl<S: Sync> FromRequestParts<S> for Tenant {
 impl Tenant {
     pub fn company(&self) -> Id {
         self.company
+    }
+
+    /// In the database that has the company's records.
+    pub fn reports(&self) -> Result<&Reports> {
+        if self.own_reports.get().is_none() {
+            _ = (self.own_reports).set(self.desk.reports.of(self.company)?.into_private());
+        }
+        let own = self.own_reports.get().and_then(Option::as_deref);
+        Ok(own.unwrap_or(&self.desk.reports))
+    }
+
+    pub fn history(&self) -> Result<OfCompany<'_, History>> {
+        self.desk.history.of(self.company)
     }
 
     /// The thing may have been removed, as its records stay.
@@ -228,7 +245,7 @@ impl Tenant {
     pub fn own_violation(&self, id: &str) -> Result<ViolationKey> {
         let key: ViolationKey = id.parse().map_err(|_| no_such("violation"))?;
         let is_own = Vehicle::owner(&self.desk, key.vehicle)? == Some(self.company);
-        (is_own && self.desk.reports.violation(&key)?.is_some())
+        (is_own && self.reports()?.violation(&key)?.is_some())
             .then_some(key)
             .ok_or_else(|| no_such("violation"))
     }

@@ -57,13 +57,12 @@ fn the_first_operator_needs_the_printed_link_which_works_once() {
 
     server.stop();
     assert_eq!(rig.serve_web("").addresses.get("setup"), None);
-    let file = rig.data().join("office.db");
-    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    if rig.home().database.is_none() {
+        let file = rig.data().join("office.db");
+        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
     let read = "SELECT password_hash FROM users";
-    let hash: String = rusqlite::Connection::open(file)
-        .unwrap()
-        .query_row(read, [], |row| row.get(0))
-        .unwrap();
+    let hash: String = rig.database("office").value(read, ()).unwrap().unwrap();
     assert!(hash.starts_with("$argon2id$"), "{hash}");
 }
 
@@ -275,4 +274,14 @@ fn it_speaks_https_and_will_not_be_open_in_clear_text_unasked() {
     ] {
         assert!(answer.contains(part), "{answer}");
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn server_access_is_the_same_in_postgres() {
+    use_postgres();
+    the_first_operator_needs_the_printed_link_which_works_once();
+    an_invited_user_has_a_role_until_that_is_taken_away();
+    a_new_password_ends_the_other_sessions();
+    a_key_works_until_it_is_revoked_and_all_of_it_is_in_the_audit_log();
 }

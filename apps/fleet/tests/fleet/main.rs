@@ -2,6 +2,7 @@
 
 mod client;
 mod rig;
+mod test_database;
 
 mod access;
 mod alerts;
@@ -12,8 +13,11 @@ mod faults;
 mod formats;
 mod gateway;
 mod order;
+mod postgres;
 mod real;
 mod rules;
+#[cfg(feature = "scale")]
+mod scale;
 mod spoilers;
 mod spreadsheets;
 mod upkeep;

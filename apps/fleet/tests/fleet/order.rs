@@ -149,7 +149,7 @@ fn check(seed: u64) {
                 let send = |fixes| {
                     Backfill::new(fixes)
                         .unwrap()
-                        .send(rig.data(), vehicle)
+                        .send(rig.home(), vehicle)
                         .unwrap()
                 };
                 for batch in arrivals(fixes, style, &mut rng) {

@@ -7,17 +7,26 @@ use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use fleet::analysis::{Carry, Leg, Reading, Record, Sheet, Violation};
+use fleet::database::Db;
+use fleet::home::Home;
 use fleet::master::{Company, Id, Master, NOBODY, Store, Vehicle};
+use fleet::office::Office;
 use fleet::service::Backfill;
 pub use fleet::time::{DAY, HOUR, MINUTE, Millis, SECOND};
 pub use fleet_protocols::{Fix, Position, Speed};
 pub use serde_json::{Value, json};
 
+pub use crate::test_database::{TestDatabase, use_postgres, use_sqlite};
+
 /// Of longitude, on the equator.
 pub const KM_IN_A_DEGREE: f64 = 111.195_08;
 
 /// Has the company `c`, with the vehicle `v`.
-pub struct Rig(tempfile::TempDir);
+pub struct Rig {
+    home: Home,
+    postgres: Option<TestDatabase>,
+    _directory: tempfile::TempDir,
+}
 
 pub struct Server {
     child: Child,
@@ -65,7 +74,15 @@ pub fn assert_near(value: f64, expected: f64, tolerance: f64) {
 
 impl Rig {
     pub fn empty() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        let (directory, postgres) = (tempfile::tempdir().unwrap(), TestDatabase::if_chosen());
+        Self {
+            home: Home {
+                database: postgres.as_ref().map(|it| it.url.clone()),
+                ..Home::embedded(directory.path())
+            },
+            postgres,
+            _directory: directory,
+        }
     }
 
     pub fn new() -> Self {
@@ -76,7 +93,29 @@ impl Rig {
     }
 
     pub fn data(&self) -> &Path {
-        self.0.path()
+        &self.home.data
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    pub fn with_raw_log(mut self, url: &str) -> Self {
+        self.home.raw_log = Some(url.into());
+        self
+    }
+
+    pub fn postgres(&self) -> &TestDatabase {
+        self.postgres.as_ref().unwrap()
+    }
+
+    pub fn database(&self, part: &str) -> Db {
+        let schema = match part {
+            "master" => Store::SCHEMA,
+            "office" => Office::SCHEMA,
+            _ => fleet::records::SCHEMA,
+        };
+        Db::open(&self.home, &schema).unwrap()
     }
 
     /// Words are parted by spaces; a `~` is a space within one.
@@ -84,6 +123,8 @@ impl Rig {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fleet"));
         command.args(line.split_whitespace().map(|word| word.replace('~', " ")));
         command.arg("--data").arg(self.data());
+        command.envs(self.home.database.iter().map(|url| ("FLEET_DATABASE", url)));
+        command.envs(self.home.raw_log.iter().map(|url| ("FLEET_RAW_LOG", url)));
         command
     }
 
@@ -149,7 +190,7 @@ impl Rig {
 
     /// Makes them if need be.
     pub fn vehicle(&self, company: &str, vehicle: &str) -> Id {
-        let store = Store::open(self.data()).unwrap();
+        let store = Store::open(self.home()).unwrap();
         store
             .edit(|it| it.ensure::<Vehicle>(it.ensure::<Company>(NOBODY, company)?, vehicle))
             .unwrap()
@@ -158,7 +199,7 @@ impl Rig {
     pub fn import(&self, vehicle: &str, fixes: &[Fix]) {
         Backfill::new(fixes.iter().copied())
             .unwrap()
-            .send(self.data(), self.vehicle("c", vehicle))
+            .send(self.home(), self.vehicle("c", vehicle))
             .unwrap();
     }
 
@@ -171,7 +212,7 @@ impl Rig {
 
     /// The analysis alone, under the master data of `v`.
     pub fn fold(&self, fixes: &[Fix]) -> Found {
-        let profile = Master::open(self.data())
+        let profile = Master::open(self.home())
             .unwrap()
             .read()
             .profile(self.vehicle("c", "v"))
@@ -297,6 +338,10 @@ pub fn teltonika_packet(records: &[(Millis, f64)]) -> Vec<u8> {
         data.extend([0, 0, 0, 90, 9, 0, 60, 0, 0, 0, 0, 0, 0]);
     }
     data.push(records.len() as u8);
+    teltonika_frame(&data)
+}
+
+pub fn teltonika_frame(data: &[u8]) -> Vec<u8> {
     let shift = |crc: u32, _| (crc >> 1) ^ ((crc & 1) * 0xa001);
     let crc = data
         .iter()
@@ -304,7 +349,7 @@ pub fn teltonika_packet(records: &[(Millis, f64)]) -> Vec<u8> {
     [
         &[0; 4],
         &(data.len() as u32).to_be_bytes(),
-        &data[..],
+        data,
         &crc.to_be_bytes(),
     ]
     .concat()

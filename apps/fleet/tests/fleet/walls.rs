@@ -223,7 +223,7 @@ fn furnish(rig: &Rig, server: &Server, company: &str, imei: &str, receiver: &str
         ],
     );
     Backfill::new([])
-        .and_then(|it| it.send(rig.data(), rig.vehicle(company, name)))
+        .and_then(|it| it.send(rig.home(), rig.vehicle(company, name)))
         .unwrap();
     wait_until(|| admin.items("/violations") != json!([]));
     ids.insert(
@@ -453,4 +453,11 @@ fn a_stream_has_only_its_own_company() {
     seen.sort();
     seen.dedup();
     assert_eq!(seen, ["acknowledged", "positions", "violation"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn server_the_walls_stand_in_postgres() {
+    use_postgres();
+    every_route_keeps_to_its_company_its_role_and_its_document();
 }

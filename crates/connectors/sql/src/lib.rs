@@ -24,6 +24,8 @@ pub use database::postgres;
 pub use database::sqlite;
 pub use database::{Columns, Database};
 pub use look_up::TableLookup;
+#[cfg(feature = "postgres")]
+pub use postgres::postgres_settings;
 pub use sink::{Aggregated, TableSink};
 pub use together::TablesSink;
 

@@ -128,10 +128,10 @@ impl RecipientInput {
 }
 
 impl Webhook {
-    fn of(it: Subscriber, desk: &Desk) -> Result<Self> {
+    fn of(it: Subscriber, tenant: &Tenant) -> Result<Self> {
         let (failure, waiting) = (
             it.failure(),
-            desk.reports.count_waiting(it.id, MOST_COUNTED)?,
+            tenant.reports()?.count_waiting(&it, MOST_COUNTED)?,
         );
         let Subscription {
             address: url,
@@ -176,7 +176,7 @@ fn list(tenant: &Tenant, channel: Channel, paging: &Paging) -> Result<Page<Subsc
 }
 
 fn subscribe(tenant: &Tenant, channel: Channel, new: &Subscription) -> Result<Subscriber> {
-    let present = tenant.desk.reports.latest_serial()?;
+    let present = tenant.reports()?.latest_serial()?;
     tenant
         .desk
         .office
@@ -220,7 +220,7 @@ async fn list_webhooks(
     Query(paging): Query<Paging>,
 ) -> Answer<Json<Page<Webhook>>> {
     Ok(Json(
-        list(&tenant, Channel::Webhook, &paging)?.try_map(|it| Webhook::of(it, &tenant.desk))?,
+        list(&tenant, Channel::Webhook, &paging)?.try_map(|it| Webhook::of(it, &tenant))?,
     ))
 }
 
@@ -233,7 +233,7 @@ async fn create_webhook(
     let added = subscribe(&tenant, Channel::Webhook, &input.checked(&tenant)?)?;
     Ok(Created(NewWebhook {
         secret: added.key()?.reveal(),
-        webhook: Webhook::of(added, &tenant.desk)?,
+        webhook: Webhook::of(added, &tenant)?,
     }))
 }
 
@@ -244,7 +244,7 @@ async fn update_webhook(tenant: Tenant, Json(input): Json<WebhookInput>) -> Answ
         .desk
         .office
         .change_subscriber(tenant.subject::<Webhook>()?, &input.checked(&tenant)?)?;
-    Ok(Json(Webhook::of(changed, &tenant.desk)?))
+    Ok(Json(Webhook::of(changed, &tenant)?))
 }
 
 /// Remove a webhook.

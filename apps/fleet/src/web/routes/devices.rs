@@ -85,7 +85,7 @@ fn show(tenant: &Tenant, (id, name, stored): (Id, String, master::Device)) -> Re
         speed_unit: settings.speed_unit,
         model: settings.model,
         wide_values: settings.wide_values,
-        heard_time: tenant.desk.reports.heard_time(stored.vehicle)?,
+        heard_time: tenant.reports()?.heard_time(stored.vehicle)?,
         fault: tenant.desk.reports.last_fault(id)?,
     })
 }

@@ -1,6 +1,5 @@
 //! How drivers are doing: summaries with their scores, trends, and driving time left.
 
-use anyhow::Result;
 use axum::Json;
 use axum::extract::Query;
 use serde::{Deserialize, Serialize};
@@ -12,7 +11,7 @@ use super::things::current;
 use crate::analysis;
 use crate::master::{Driver, DrivingRules, Id};
 use crate::office::Role;
-use crate::records::{self, Counts, Filter, Subject, Summary, TrendPoint, TrendStep};
+use crate::records::{Counts, Filter, Subject, Summary, TrendPoint, TrendStep};
 use crate::time::{NEVER, SECOND, now};
 use crate::web::answer::Answer;
 use crate::web::catalogue::Routes;
@@ -42,8 +41,7 @@ async fn list_summaries(
     Query(paging): Query<Paging>,
 ) -> Answer<Json<Page<Summary>>> {
     let all = tenant
-        .desk
-        .reports
+        .reports()?
         .summaries(by, &days.filter(&tenant, Crew::default())?)?;
     Ok(Json(paging.of_all(all, |it| it.name.clone())?))
 }
@@ -53,8 +51,7 @@ async fn list_summaries(
 async fn get_driver_summary(tenant: Tenant, Query(days): Query<Days>) -> Answer<Json<Summary>> {
     let driver = tenant.subject::<Driver>()?;
     let all = tenant
-        .desk
-        .reports
+        .reports()?
         .summaries(Subject::Driver, &days.filter(&tenant, Crew::default())?)?;
     let name = tenant.desk.store.view().name_of(driver)?;
     let none = || Summary {
@@ -89,9 +86,7 @@ async fn list_driver_trend(
         ..days.filter(&tenant, Crew::default())?
     };
     Ok(Json(
-        paging.of_all(tenant.desk.reports.trend(by, &filter)?, |it| {
-            it.date.clone()
-        })?,
+        paging.of_all(tenant.reports()?.trend(by, &filter)?, |it| it.date.clone())?,
     ))
 }
 
@@ -126,25 +121,22 @@ async fn list_time_left(
         Some(driver) => vec![current(&store, tenant.own(driver)?)?],
         None => store.list::<Driver>(tenant.company(), now)?,
     };
-    let left = |(driver_id, driver, _): (Id, String, Driver)| {
-        let stints = tenant.desk.history.stints(
-            records::Crew::Driver(driver_id),
-            now - analysis::TimeLeft::LOOKS_BACK..NEVER,
-        )?;
-        Ok(analysis::time_left(&stints, now).map(|it| TimeLeft {
+    let (ids, starts) = (
+        drivers.iter().map(|it| it.0),
+        now - analysis::TimeLeft::LOOKS_BACK..NEVER,
+    );
+    let stints = tenant.history()?.stints_of_drivers(ids, starts)?;
+    let left = |((driver_id, driver, _), stints): ((Id, String, Driver), Vec<_>)| {
+        analysis::time_left(&stints, now).map(|it| TimeLeft {
             driver_id,
             driver,
             rules: it.rules,
             is_driving: it.is_driving,
             until_break_s: it.until_break / SECOND,
             today_s: it.today / SECOND,
-        }))
+        })
     };
-    let all = drivers
-        .into_iter()
-        .map(left)
-        .filter_map(Result::transpose)
-        .collect::<Result<_>>()?;
+    let all = drivers.into_iter().zip(stints).filter_map(left).collect();
     Ok(Json(
         paging.of_all(all, |it| (it.until_break_s, it.driver_id))?,
     ))

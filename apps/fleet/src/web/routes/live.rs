@@ -39,7 +39,7 @@ async fn list_live(
     Query(paging): Query<Paging>,
 ) -> Answer<Json<Page<VehicleStatus>>> {
     Ok(Json(paging.of_all(
-        tenant.desk.reports.status(tenant.company())?,
+        tenant.reports()?.status(tenant.company())?,
         |it| it.vehicle.clone(),
     )?))
 }
@@ -63,7 +63,7 @@ enum Event {
 /// It ends with its session or key, or if the client falls far behind. With `Last-Event-ID`, it goes on with the changes to violations after that event.
 #[utoipa::path(get, path = "/events", tag = "live", responses((status = 200, body = Event, content_type = "text/event-stream")))]
 async fn stream_events(tenant: Tenant, headers: HeaderMap) -> Answer<impl IntoResponse> {
-    let (change, acknowledgement) = tenant.desk.reports.last_serials(tenant.company())?;
+    let (change, acknowledgement) = tenant.reports()?.last_serials(tenant.company())?;
     let resumed = headers
         .get("last-event-id")
         .and_then(|it| it.to_str().ok()?.parse().ok());
@@ -97,8 +97,7 @@ async fn list_warnings(
 ) -> Answer<Json<Page<Violation>>> {
     let filter = Crew::default().filter(&tenant)?;
     let rows = tenant
-        .desk
-        .reports
+        .reports()?
         .warnings(&filter, paging.after()?.as_ref(), paging.wanted()?)?;
     Ok(Json(paging.page(rows, Violation::key)?))
 }
@@ -128,12 +127,6 @@ async fn acknowledge(
         .iter()
         .map(|id| tenant.own_violation(id))
         .collect::<anyhow::Result<Vec<_>>>()?;
-    let office = &tenant.desk.office;
-    office.atomically(|| {
-        keys.iter().try_for_each(|it| {
-            let key = (it.vehicle, it.start, it.kind.as_str(), it.zone, it.driver);
-            office.acknowledge(tenant.company(), key, &tenant.caller.name, note)
-        })
-    })?;
+    (tenant.reports()?).acknowledge(&keys, &tenant.caller.name, note)?;
     Ok(StatusCode::NO_CONTENT)
 }

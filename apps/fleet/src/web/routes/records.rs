@@ -58,12 +58,10 @@ async fn list_violations(
         kind: search.kind.as_deref(),
         withdrawn_too: search.withdrawn.unwrap_or(false),
     };
-    let rows = tenant.desk.reports.violations(
-        &filter,
-        which,
-        paging.after()?.as_ref(),
-        paging.wanted()?,
-    )?;
+    let rows =
+        tenant
+            .reports()?
+            .violations(&filter, which, paging.after()?.as_ref(), paging.wanted()?)?;
     Ok(Json(paging.page(rows, Violation::key)?))
 }
 
@@ -75,7 +73,7 @@ async fn list_work_sheets(
     Query(crew): Query<Crew>,
     Query(paging): Query<Paging>,
 ) -> Answer<Json<Page<WorkSheet>>> {
-    let sheets = tenant.desk.reports.work_sheets(
+    let sheets = tenant.reports()?.work_sheets(
         &days.filter(&tenant, crew)?,
         paging.after()?.as_ref(),
         paging.wanted()?,
@@ -114,7 +112,7 @@ struct Day {
 /// A vehicle's working day. Each list is in the order of time.
 #[utoipa::path(get, path = "/vehicles/{vehicle}/days/{date}", tag = "records", params(("date" = String, Path, format = Date)), responses((status = 200, body = Day)))]
 async fn get_day(tenant: Tenant) -> Answer<Json<Day>> {
-    let (filter, reports) = (day(&tenant)?, &tenant.desk.reports);
+    let (filter, reports) = (day(&tenant)?, tenant.reports()?);
     let mut day = reports.at_once(|| {
         Ok(Day {
             start_time: Moment::at(filter.times().start),
@@ -151,8 +149,7 @@ async fn get_track(tenant: Tenant) -> Answer<Json<Track>> {
         .master(|master| master.profile(filter.vehicle))?
         .context("the master data lacks the vehicle")?;
     let points = tenant
-        .desk
-        .history
+        .history()?
         .tachograph(filter.vehicle, &profile, &filter.times())?;
     let (time, lat, lon, speed_kmh, rpm, distance_km) = points
         .iter()

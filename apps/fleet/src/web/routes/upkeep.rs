@@ -43,7 +43,10 @@ struct Export {
 impl Export {
     fn begin(app: &Arc<App>, company: Id) -> anyhow::Result<Self> {
         // The system's temporary directory may be in memory.
-        let file = tempfile::tempfile_in(&app.data)?;
+        let file = match app.home.data.is_dir() {
+            true => tempfile::tempfile_in(&app.home.data)?,
+            false => tempfile::tempfile()?,
+        };
         insist!(
             app.exporting.lock().insert(company),
             Busy,
@@ -74,7 +77,7 @@ impl Drop for Export {
 async fn export_company(tenant: Tenant) -> Answer<Response> {
     let (app, company) = (&tenant.app, tenant.company());
     let export = Export::begin(app, company)?;
-    upkeep::export(&app.data, company, &export.file, &app.is_stopping)?;
+    upkeep::export(&app.home, company, &export.file, &app.is_stopping)?;
     (&export.file).rewind()?;
     let headers = [
         (CONTENT_TYPE, "application/zip".into()),
@@ -108,7 +111,7 @@ async fn remove_company(
             .because("`name` must be the company's name")
             .into());
     }
-    upkeep::remove_company(&tenant.app.data, tenant.company())?;
+    upkeep::remove_company(&tenant.app.home, tenant.company())?;
     // The gateway is to know before the caller does.
     tenant.app.master(|_| ())?;
     // The company's own audit log goes with it.

@@ -26,8 +26,7 @@ fn text_of(mail: &Message<'_>) -> String {
 }
 
 fn count(rig: &Rig, query: &str) -> i64 {
-    let db = rusqlite::Connection::open(rig.data().join("office.db")).unwrap();
-    db.query_row(query, [], |row| row.get(0)).unwrap()
+    rig.database("office").value(query, ()).unwrap().unwrap()
 }
 
 /// Ends the minute that follows a mail, once so many violations are noted as mailed.
@@ -37,7 +36,7 @@ fn end_pause(rig: &Rig, mailed: i64) {
         count(rig, "SELECT due_time - delivered_time FROM subscribers"),
         MINUTE
     );
-    run_sql(rig, "office.db", "UPDATE subscribers SET due_time = 0");
+    run_sql(rig, "office", "UPDATE subscribers SET due_time = 0");
 }
 
 #[test]

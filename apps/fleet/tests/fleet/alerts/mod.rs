@@ -1,7 +1,7 @@
 //! Webhooks and mail, from a device's request to a receiver on this machine.
 
 mod mail;
-mod receivers;
+pub mod receivers;
 mod webhooks;
 
 use fleet::time::now;
@@ -43,9 +43,6 @@ fn alarms(start: Millis, count: i64, alarm: fleet_protocols::Alarm) -> Vec<Fix> 
 }
 
 /// Stands in for the passing of time.
-fn run_sql(rig: &Rig, file: &str, statement: &str) {
-    let db = rusqlite::Connection::open(rig.data().join(file)).unwrap();
-    db.busy_timeout(std::time::Duration::from_secs(120))
-        .unwrap();
-    db.execute_batch(statement).unwrap();
+fn run_sql(rig: &Rig, part: &str, statement: &str) {
+    rig.database(part).batch(statement).unwrap();
 }

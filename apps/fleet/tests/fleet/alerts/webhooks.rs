@@ -122,7 +122,7 @@ fn a_receiver_that_has_missed_changes_is_told_until_it_is_saved_again() {
     let (path, _) = subscribe(&admin, &receiver, &[]);
     report_alarm(&server, time, "sos");
     let call = receiver.call();
-    run_sql(&rig, "records.db", "DELETE FROM violation_changes");
+    run_sql(&rig, "records", "DELETE FROM violation_changes");
     call.answer(500);
     report_alarm(&server, time + SECOND, "none");
     let call = receiver.call();
@@ -196,4 +196,29 @@ fn webhooks_and_their_tests_are_limited() {
         });
     }
     test(&all[0].0).refused(429, "too_many_attempts");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn server_the_api_the_stream_and_the_alerts_come_back_with_postgres() {
+    use_postgres();
+    let ((rig, server, admin), time, receiver) = (start(ALLOW), an_hour_ago(), Receiver::new());
+    subscribe(&admin, &receiver, &[]);
+    let events = admin.events("/events").unwrap();
+    let mut changes =
+        (events.filter(|it| it.name == "violation")).map(|it| it.data["change"].clone());
+    report_alarm(&server, time, "sos");
+    let call = receiver.call();
+    assert_eq!(changes.next().unwrap(), "raised");
+
+    rig.postgres().shut_out();
+    call.answer(200);
+    admin.get("/vehicles").refused(503, "busy");
+    // The gateway still knows the device.
+    report_alarm(&server, time + SECOND, "none");
+    rig.postgres().let_in();
+
+    assert_eq!(pick(&admin.items("/vehicles"), "name"), json!([["v"]]));
+    assert_eq!(changes.next().unwrap(), "ended");
+    assert_eq!(receiver.call().changes(), ["ended alarm_sos"]);
 }

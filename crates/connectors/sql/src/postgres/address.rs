@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
+use postgres::Client;
 use postgres::config::{Host, SslMode};
-use postgres::{Client, Config};
 use rainband_core::Failure;
 use rainband_kit::{Identity, Tls, Verify};
+use tokio_postgres::Config;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{describe, password_file, trouble};
@@ -90,7 +91,16 @@ impl Address {
         })
     }
 
-    pub(super) fn connect(mut self, password: Option<String>) -> Result<Client, Failure> {
+    pub(super) fn connect(self, password: Option<String>) -> Result<Client, Failure> {
+        let (config, tls) = self.settings(password)?;
+        postgres::Config::from(config).connect(tls).map_err(trouble)
+    }
+
+    /// Reads the password file and the certificates.
+    pub(super) fn settings(
+        mut self,
+        password: Option<String>,
+    ) -> Result<(Config, MakeRustlsConnect), Failure> {
         let from_file = || {
             let (host, port) = self.server();
             let host = if host.starts_with('/') {
@@ -112,7 +122,7 @@ impl Address {
             self.config.password(password);
         }
         let tls = MakeRustlsConnect::new(self.tls.client_config()?);
-        self.config.connect(tls).map_err(trouble)
+        Ok((self.config, tls))
     }
 
     /// The first, if there are several.

@@ -15,6 +15,7 @@ use postgres::error::SqlState;
 use rainband_core::Failure;
 use rainband_kit::{Pool, Secret};
 use session::Session;
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::driver::{Access, Call, Driver};
 
@@ -47,6 +48,14 @@ impl Postgres {
         };
         connect().map(Session::new).map_err(Failure::retry)
     }
+}
+
+/// For a connection of one's own with `tokio-postgres`: a URL and the environment, read as this
+/// connector reads them. Secrets and certificates are read now, so call it for each connection.
+pub fn postgres_settings(
+    url: &Secret,
+) -> Result<(tokio_postgres::Config, MakeRustlsConnect), Failure> {
+    Address::parse(&url.reveal()?, &environment)?.settings(None)
 }
 
 fn environment(variable: &str) -> Option<String> {
