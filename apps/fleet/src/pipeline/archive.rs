@@ -1,13 +1,15 @@
 //! A task's way to the history, and its share of time for going back over it.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rainband::Output;
 
+use crate::database::is_away;
+use crate::home::Home;
+use crate::master::Id;
 use crate::records::History;
-use crate::time::{MINUTE, Millis};
+use crate::time::{MINUTE, Millis, SECOND};
 
 /// So much work may be done at a stretch, before the task rests for as long.
 const BURST: Duration = Duration::from_millis(20);
@@ -25,11 +27,12 @@ pub struct Archive {
 }
 
 impl Archive {
-    /// Does `work` if the history has all up to a transaction, and there is time. If not, or if
+    /// Does `work` if a company's history has all up to a transaction, and there is time. If not, or if
     /// it fails, says how long to wait before trying again.
     pub fn consult<R, T: rainband::Tuple>(
         &mut self,
-        data: &Path,
+        home: &Home,
+        company: Id,
         transaction: u64,
         out: &mut Output<T>,
         work: impl FnOnce(&History) -> Result<R>,
@@ -44,11 +47,8 @@ impl Archive {
             let history = self
                 .history
                 .take()
-                .map_or_else(|| History::open(data), Ok)?;
-            let result = history
-                .has_transaction(transaction)?
-                .then(|| history.at_once(work))
-                .transpose()?;
+                .map_or_else(|| History::open(home), Ok)?;
+            let result = history.of(company)?.after_transaction(transaction, work)?;
             self.history = Some(history);
             anyhow::Ok(result)
         };
@@ -61,6 +61,7 @@ impl Archive {
             .err()
             .map(|error| format!("the records cannot be read: {error:#}"));
         out.set_trouble(trouble.as_deref());
-        result.map_err(|_| MINUTE)?.ok_or(COMMIT_TIME)
+        let pause = |error| if is_away(&error) { SECOND } else { MINUTE };
+        result.map_err(pause)?.ok_or(COMMIT_TIME)
     }
 }

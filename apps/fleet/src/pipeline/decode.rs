@@ -44,6 +44,30 @@ pub fn vet_time(time: Millis, received: Millis) -> Result<Millis> {
 
 pub struct Decode(pub Arc<Master>);
 
+impl Decode {
+    /// Whoever has accepted the items may be another process, with newer master data.
+    fn catch_up(&self, mut items: &[u8]) -> Result<()> {
+        let is_ahead = {
+            let master = self.0.read();
+            let mut items =
+                std::iter::from_fn(|| (!items.is_empty()).then(|| Item::take(&mut items).ok())?);
+            items.any(|it| match it.content {
+                // An import often comes right after the commands that it depends on.
+                Content::Imported => true,
+                Content::Message(_) => {
+                    master.device(it.subject, it.received).is_none()
+                        && !master.is_removed(it.subject)
+                }
+                Content::Stranger | Content::ImportEnd => false,
+            })
+        };
+        match is_ahead {
+            true => self.0.refresh(),
+            false => self.0.keep_fresh(),
+        }
+    }
+}
+
 impl Bolt for Decode {
     type In = Upload;
     type Out = Message;
@@ -51,10 +75,7 @@ impl Bolt for Decode {
 
     fn execute(&self, upload: &Upload, task: &mut Task<Self>) -> Result<(), Failure> {
         let (mut rest, mut messages) = (&upload.items[..], Messages::default());
-        // An import often comes right after the commands that it depends on.
-        if Item::take(&mut { rest }).is_ok_and(|first| first.content == Content::Imported) {
-            self.0.refresh().map_err(Failure::retry)?;
-        }
+        self.catch_up(rest).map_err(Failure::retry)?;
         let master = self.0.read();
         while !rest.is_empty() {
             let item = Item::take(&mut rest).map_err(Failure::reject)?;

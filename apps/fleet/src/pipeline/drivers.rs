@@ -4,7 +4,6 @@
 //! on without breaking a rule, and until then the trips need not be looked at.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -14,8 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::archive::{Archive, COMMIT_TIME};
 use super::forget;
-use super::tuples::{CrewMessage, Owner, Row, TripChange};
+use super::tuples::{CrewMessage, CrewNews, Owner, Row, TripChange};
 use crate::analysis::{Record, Violation, judge_week, weeks_around, window_of};
+use crate::home::Home;
 use crate::master::{Id, Master, Stale};
 use crate::records::{Crew, History};
 use crate::time::{MINUTE, Millis, WEEK, from_system, to_system};
@@ -24,7 +24,7 @@ use crate::time::{MINUTE, Millis, WEEK, from_system, to_system};
 const LATE_AFTER: Millis = 5 * MINUTE;
 
 pub struct Judge {
-    data: PathBuf,
+    home: Home,
     master: Arc<Master>,
 }
 
@@ -59,9 +59,9 @@ impl Clearance {
 }
 
 impl Judge {
-    pub fn new(data: &Path, master: &Arc<Master>) -> Self {
+    pub fn new(home: &Home, master: &Arc<Master>) -> Self {
         Self {
-            data: data.into(),
+            home: home.clone(),
             master: master.clone(),
         }
     }
@@ -132,11 +132,14 @@ impl Bolt for Judge {
 
     fn execute(&self, message: &CrewMessage, task: &mut Task<Self>) -> Result<(), Failure> {
         let (books, out) = (&mut task.state.0, &mut task.out);
-        // A trip may have been on its way when its company was removed.
-        let counts = |trip: &&TripChange| !self.master.read().is_removed(trip.owner.company);
-        let Some(trip) = message.trip.as_ref().filter(counts) else {
-            forget(books);
-            return Ok(());
+        let trip = match &message.news {
+            // A trip may have been on its way when its company was removed.
+            CrewNews::Trip(trip) if !self.master.read().is_removed(trip.owner.company) => trip,
+            &CrewNews::Trip(TripChange {
+                owner: Owner { company, .. },
+                ..
+            })
+            | &CrewNews::Removed(company) => return forget(books, company, &self.master),
         };
         let (book, vehicle) = (books.value(), trip.owner.vehicle);
         (book.company, book.newest) = (trip.owner.company, book.newest.max(trip.end));
@@ -170,7 +173,7 @@ impl Bolt for Judge {
         let Some(changed) = book.changed else {
             return Ok(());
         };
-        match archive.consult(&self.data, book.written_in, out, |history| {
+        match archive.consult(&self.home, book.company, book.written_in, out, |history| {
             book.judge(crew, changed, now, history)
         }) {
             Ok((rows, clearance)) => {

@@ -14,21 +14,22 @@ mod drivers;
 mod fetch;
 mod refold;
 mod revisions;
+mod sinks;
 mod track;
 mod tuples;
 mod vehicles;
 mod write;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Result;
 pub use decode::vet_time;
-use rainband::{Key, PerKey, Topology, Value};
+pub use fetch::Feed;
+use rainband::{Failure, Key, PerKey, Topology, Value};
 
-use crate::master::Master;
-use crate::raw_log::RawLog;
-use crate::records;
+use crate::home::Home;
+use crate::master::{Id, Master};
 use tuples::{ROWS, TRIPS};
 
 /// Within the data directory.
@@ -41,39 +42,57 @@ const LONGEST_CALL: Duration = Duration::from_secs(600);
 /// for nearly each of its vehicles, so shorter ones would cost much more.
 const TRANSACTION: Duration = Duration::from_millis(60);
 
-/// Drops the current key, with its timers.
-fn forget<K: Key, V: Value>(state: &mut PerKey<K, V>) {
+/// Drops the current key, which is a removed company's, with its timers. From then on this process
+/// knows of the removal, so nothing makes the key again.
+fn forget<K: Key, V: Value>(
+    state: &mut PerKey<K, V>,
+    company: Id,
+    master: &Master,
+) -> Result<(), Failure> {
+    if !master.read().is_removed(company) {
+        master.refresh().map_err(Failure::retry)?;
+    }
     for time in state.timers() {
         state.cancel_timer(time);
     }
     state.remove();
+    Ok(())
 }
 
-pub fn topology(data: &Path, log: &Arc<RawLog>, master: &Arc<Master>) -> Topology {
-    let t = Topology::new();
+/// With its state in the data directory.
+pub fn topology(home: &Home, feed: &Feed, master: &Arc<Master>) -> Result<Topology> {
+    let (t, private) = (Topology::new(), master.read().private_companies());
+    t.state(home.data.join(STATE))
+        .dead_letters(home.data.join(DEAD_LETTERS));
+    build(&t, home, feed, master, &private)?;
+    Ok(t)
+}
+
+/// `private` are the companies whose own databases it writes to. On a cluster, each worker must be
+/// given the same.
+pub fn build(
+    t: &Topology,
+    home: &Home,
+    feed: &Feed,
+    master: &Arc<Master>,
+    private: &[Id],
+) -> Result<()> {
     t.name("fleet")
-        .state(data.join(STATE))
-        .dead_letters(data.join(DEAD_LETTERS))
         .timeout(LONGEST_CALL)
         .transaction_length(TRANSACTION)
         .transaction_spacing(TRANSACTION);
 
-    let uploads = t.source("fetch", fetch::Fetch(log.clone())).parallelism(1);
+    let uploads = feed.add_to(t);
     let revisions = t
         .source("master", revisions::Revisions(master.clone()))
         .parallelism(1);
     let decoded = (t.bolt("decode", decode::Decode(master.clone())))
         .input(uploads.fields(|upload| &upload.subject));
-    let analysed = (t.bolt("analyse", vehicles::Analyse::new(data, master)))
+    let analysed = (t.bolt("analyse", vehicles::Analyse::new(home, master, private)))
         .input(decoded.fields(|message| &message.vehicle))
         .input(revisions.fields(|message| &message.vehicle));
-    let judged = (t.bolt("drivers", drivers::Judge::new(data, master)))
+    let judged = (t.bolt("drivers", drivers::Judge::new(home, master)))
         .input(analysed.stream(TRIPS).fields(|message| &message.crew));
-    // One writer, so that one head says how much of the records can be read.
-    (t.sink(records::SINK, write::sink(&records::file(data))))
-        .parallelism(1)
-        .input(decoded.stream(ROWS).global())
-        .input(analysed.global())
-        .input(judged.global());
-    t
+    let rows = vec![decoded.stream(ROWS), *analysed, *judged];
+    sinks::add(t, rows, home, master, private)
 }

@@ -32,7 +32,7 @@ impl Source for Revisions {
         for (vehicle, stale) in vehicles {
             records.push(Message {
                 vehicle,
-                news: News::Revised(stale),
+                news: News::Revised(stale, last),
             });
         }
         let removals = self.0.read().removals(*serial + 1..);

@@ -5,7 +5,7 @@ use rainband::kit::Bytes;
 use rainband::{Headed, List, Output};
 use serde::{Deserialize, Serialize};
 
-use super::tuples::{CrewMessage, Live, Owner, Row, Status, TRIPS, TripChange};
+use super::tuples::{CrewMessage, CrewNews, Live, Owner, Row, Status, TRIPS, TripChange};
 use crate::analysis::{Activity, Carry, Key, Reading, Record, SILENCE};
 use crate::master::{DrivingRules, Id, NOBODY, Profile, Stale};
 use crate::records::{Checkpoint, Chunk, Crew, Period, pack};
@@ -372,9 +372,9 @@ impl<'a> Tracker<'a> {
 
     pub fn store_chunk(&mut self, period: Period, chunk: Chunk) {
         self.track.head.chunks += 1;
-        let (vehicle, serial) = (self.owner.vehicle, self.track.head.chunks);
+        let (owner, serial) = (self.owner, self.track.head.chunks);
         self.store(Row::Chunk {
-            vehicle,
+            owner,
             period,
             serial,
             chunk,
@@ -382,9 +382,9 @@ impl<'a> Tracker<'a> {
     }
 
     pub fn store_checkpoint(&mut self, period: Period, checkpoint: &Checkpoint) {
-        let (vehicle, checkpoint) = (self.owner.vehicle, pack(checkpoint).into());
+        let (owner, checkpoint) = (self.owner, pack(checkpoint).into());
         self.store(Row::Checkpoint {
-            vehicle,
+            owner,
             period,
             checkpoint,
         });
@@ -414,12 +414,12 @@ fn announce(owner: Owner, record: &Record, is_live: bool, out: &mut Output<Row>)
         && leg.rules != DrivingRules::None
     {
         let crew = Crew::of(leg.driver, owner.vehicle);
-        let trip = Some(TripChange {
+        let news = CrewNews::Trip(TripChange {
             owner,
             start: leg.start,
             end: leg.end,
             is_live,
         });
-        out.emit_to(TRIPS, CrewMessage { crew, trip });
+        out.emit_to(TRIPS, CrewMessage { crew, news });
     }
 }

@@ -33,8 +33,8 @@ pub enum News {
         time: Millis,
         readings: Vec<Reading>,
     },
-    /// The master data has changed.
-    Revised(Stale),
+    /// The master data has changed, in the revisions up to this serial.
+    Revised(Stale, i64),
     /// The import with this id has no more fixes.
     Imported(i64),
     /// This company has been removed. It comes for its own id, and those of its vehicles and drivers.
@@ -44,8 +44,14 @@ pub enum News {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CrewMessage {
     pub crew: Crew,
-    /// `None` if the crew's company has been removed.
-    pub trip: Option<TripChange>,
+    pub news: CrewNews,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum CrewNews {
+    Trip(TripChange),
+    /// The crew's company, which is this one, has been removed.
+    Removed(Id),
 }
 
 /// A trip has been written or removed, in the same transaction.
@@ -71,13 +77,13 @@ pub enum Row {
     /// A record that no longer holds.
     Void(Owner, Record),
     Chunk {
-        vehicle: Id,
+        owner: Owner,
         period: Period,
         serial: u32,
         chunk: Chunk,
     },
     Checkpoint {
-        vehicle: Id,
+        owner: Owner,
         period: Period,
         checkpoint: rainband::kit::Bytes,
     },
@@ -103,6 +109,24 @@ pub enum Row {
     },
     /// No later transaction has a record of this company.
     Forgotten(Id),
+}
+
+impl Row {
+    /// That in whose database it belongs. Without one it is about devices or the topology's progress.
+    pub fn company(&self) -> Option<Id> {
+        match self {
+            Self::Live(owner, _)
+            | Self::Record(owner, _)
+            | Self::Void(owner, _)
+            | Self::Chunk { owner, .. }
+            | Self::Checkpoint { owner, .. } => Some(owner.company),
+            Self::Pending { .. }
+            | Self::Import { .. }
+            | Self::Fault { .. }
+            | Self::Stranger { .. }
+            | Self::Forgotten(_) => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

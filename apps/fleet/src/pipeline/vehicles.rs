@@ -1,6 +1,5 @@
 //! The stage that is keyed by vehicle.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -10,22 +9,26 @@ use super::archive::Archive;
 use super::forget;
 use super::refold::Refold;
 use super::track::{Track, Tracker};
-use super::tuples::{CrewMessage, Message, News, Row, TRIPS};
+use super::tuples::{CrewMessage, CrewNews, Message, News, Row, TRIPS};
 use crate::analysis::SILENCE;
+use crate::home::Home;
 use crate::master::{Id, Master, Profile};
 use crate::records::Crew;
 use crate::time::{Millis, NEVER, from_system, to_system};
 
 pub struct Analyse {
-    data: PathBuf,
+    home: Home,
     master: Arc<Master>,
+    /// The companies whose own databases have a sink.
+    private: Vec<Id>,
 }
 
 impl Analyse {
-    pub fn new(data: &Path, master: &Arc<Master>) -> Self {
+    pub fn new(home: &Home, master: &Arc<Master>, private: &[Id]) -> Self {
         Self {
-            data: data.into(),
+            home: home.clone(),
             master: master.clone(),
+            private: private.into(),
         }
     }
 
@@ -45,6 +48,18 @@ impl Analyse {
         find().ok_or_else(lost)
     }
 
+    /// Without its own, a private company's rows would go to the shared database.
+    fn check_sink(&self, company: Id) -> Result<(), Failure> {
+        let is_private = self.master.read().private_database(company).is_some();
+        match is_private && !self.private.contains(&company) {
+            false => Ok(()),
+            true => Err(Failure::stop(format_args!(
+                "company {company} has got a database of its own since this topology was made; \
+                 start `fleet serve` again, or run `fleet upgrade`. Nothing is lost"
+            ))),
+        }
+    }
+
     fn wake(
         &self,
         due: Millis,
@@ -56,8 +71,9 @@ impl Analyse {
         if let Some(mut backlog) = tracker.track.head.backlog.filter(|it| it.due <= now) {
             let (vehicle, track, profile) =
                 (tracker.owner.vehicle, &*tracker.track, tracker.profile);
+            let company = tracker.owner.company;
             let plan = |history: &_| Refold::plan(vehicle, track, profile, history);
-            match archive.consult(&self.data, track.head.stored_in, tracker.out, plan) {
+            match archive.consult(&self.home, company, track.head.stored_in, tracker.out, plan) {
                 Ok(refold) => refold.apply(&mut tracker),
                 Err(wait) => {
                     (backlog.due, backlog.latest) = (now + wait, now + wait);
@@ -79,7 +95,7 @@ fn hear(news: &News, mut tracker: Tracker<'_>) -> anyhow::Result<()> {
             tracker.track.head.heard = time.max(tracker.track.head.heard);
             tracker.show_live();
         }
-        News::Revised(stale) => {
+        News::Revised(stale, _) => {
             if tracker
                 .track
                 .head
@@ -110,7 +126,8 @@ fn pass_on_removal(id: Id, company: Id, out: &mut Output<Row>) {
         return out.emit(Row::Forgotten(company));
     }
     for crew in [Crew::Vehicle(id), Crew::Driver(id)] {
-        out.emit_to(TRIPS, CrewMessage { crew, trip: None });
+        let news = CrewNews::Removed(company);
+        out.emit_to(TRIPS, CrewMessage { crew, news });
     }
 }
 
@@ -143,9 +160,15 @@ impl Bolt for Analyse {
     fn execute(&self, message: &Message, task: &mut Task<Self>) -> Result<(), Failure> {
         let (tracks, vehicle) = (&mut task.state.0, message.vehicle);
         match message.news {
-            News::Revised(_) if tracks.get().is_none() => return Ok(()),
+            News::Revised(_, serial) => {
+                // On a cluster, another process has read it.
+                self.master.catch_up(serial).map_err(Failure::retry)?;
+                if tracks.get().is_none() {
+                    return Ok(());
+                }
+            }
             News::Removed(company) => {
-                forget(tracks);
+                forget(tracks, company, &self.master)?;
                 pass_on_removal(vehicle, company, &mut task.out);
                 return Ok(());
             }
@@ -154,6 +177,7 @@ impl Bolt for Analyse {
         let Some(profile) = self.profile(vehicle)? else {
             return Ok(());
         };
+        self.check_sink(profile.company())?;
         let tracker = Tracker::new(
             vehicle,
             &profile,

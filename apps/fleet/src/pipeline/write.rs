@@ -1,14 +1,11 @@
 //! Which table each row goes to. All of them change in one transaction of the database.
 
-use std::path::Path;
-
 use fleet_protocols::Position;
-use rainband::sql::{self, Database, TablesSink};
+use rainband::sql::{Database, TablesSink};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::tuples::{Owner, Row};
 use crate::analysis::{Kind, Record};
-use crate::database;
 
 const COUNTS: &str = "fixes distance_m driving_ms idling_ms speeding_ms top_kmh fuel_ml speeding \
     harsh_acceleration harsh_braking harsh_cornering idling over_rev danger_zone alarms";
@@ -31,41 +28,48 @@ fn record(row: &Row) -> Option<(Owner, &Record, bool)> {
     }
 }
 
-pub fn sink(file: &Path) -> TablesSink<Row> {
-    let db = sql::sqlite(file).set_up(database::SECURE_DELETE);
-    let sink = with_alerts(db.together(), &db);
-    let sink = with_records(sink, &db);
-    let sink = with_history(sink, &db);
-    with_devices(sink, &db)
+/// PostgreSQL refuses this character, and anybody can put it in a device's name or message.
+fn storable(text: &str) -> String {
+    text.replace('\0', "\u{FFFD}")
+}
+
+pub fn sink(db: &Database) -> TablesSink<Row> {
+    let sink = with_alerts(db.together(), db);
+    let sink = with_records(sink, db);
+    let sink = with_history(sink, db);
+    with_devices(sink, db)
 }
 
 fn with_alerts(sink: TablesSink<Row>, db: &Database) -> TablesSink<Row> {
-    let live = "company driver status time heard_time lat lon speed_kmh heading odometer_m fuel_percent fuel_dl \
+    let live = "driver status time heard_time lat lon speed_kmh heading odometer_m fuel_percent fuel_dl \
         transaction_id";
     let violation = "company end_time lat lon peak threshold is_ongoing is_late is_withdrawn";
-    sink.with(db.upsert("live", ["vehicle"], columns(live)), |row| {
-        let Row::Live(owner, it) = row else {
-            return None;
-        };
-        let who = (
-            owner.vehicle,
-            owner.company,
-            it.driver,
-            it.status,
-            it.time,
-            it.heard,
-        );
-        Some((
-            who,
-            degrees(it.place),
-            it.kmh,
-            it.heading,
-            it.odometer_m,
-            it.fuel_percent,
-            it.fuel_dl,
-            it.transaction,
-        ))
-    })
+    sink.with(
+        db.upsert("live", ["vehicle", "company"], columns(live)),
+        |row| {
+            let Row::Live(owner, it) = row else {
+                return None;
+            };
+            let who = (
+                owner.vehicle,
+                owner.company,
+                it.driver,
+                it.status,
+                it.time,
+                it.heard,
+            );
+            Some((
+                who,
+                degrees(it.place),
+                it.kmh,
+                it.heading,
+                it.odometer_m,
+                it.fuel_percent,
+                it.fuel_dl,
+                it.transaction,
+            ))
+        },
+    )
     // A violation that has been seen is never removed, only marked.
     .with(
         db.upsert(
@@ -200,7 +204,7 @@ fn with_history(sink: TablesSink<Row>, db: &Database) -> TablesSink<Row> {
         db.insert("chunks", columns("vehicle period serial fixes")),
         |row| {
             let Row::Chunk {
-                vehicle,
+                owner,
                 period,
                 serial,
                 chunk,
@@ -208,21 +212,21 @@ fn with_history(sink: TablesSink<Row>, db: &Database) -> TablesSink<Row> {
             else {
                 return None;
             };
-            Some((*vehicle, *period, *serial, chunk.clone()))
+            Some((owner.vehicle, *period, *serial, chunk.clone()))
         },
     )
     .with(
         db.upsert("checkpoints", columns("vehicle period"), ["checkpoint"]),
         |row| {
             let Row::Checkpoint {
-                vehicle,
+                owner,
                 period,
                 checkpoint,
             } = row
             else {
                 return None;
             };
-            Some((*vehicle, *period, checkpoint.clone()))
+            Some((owner.vehicle, *period, checkpoint.clone()))
         },
     )
     .with(
@@ -270,7 +274,7 @@ fn with_devices(sink: TablesSink<Row>, db: &Database) -> TablesSink<Row> {
             else {
                 return None;
             };
-            Some((*device, *kind, *time, cause.clone()))
+            Some((*device, *kind, *time, storable(cause)))
         },
     )
     .with(
@@ -286,7 +290,7 @@ fn with_devices(sink: TablesSink<Row>, db: &Database) -> TablesSink<Row> {
             };
             Some((
                 xxh3_64(device.as_bytes()) as u16,
-                device.clone(),
+                storable(device),
                 address.clone(),
                 *time,
             ))

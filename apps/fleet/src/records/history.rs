@@ -1,17 +1,18 @@
 //! What the topology reads back of what it has written.
 
 use std::ops::Range;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use fleet_protocols::Position;
-use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
-use super::Chunk;
+use super::private::Directory;
+use super::{Chunk, OfCompany};
 use crate::analysis::{Carry, Reading, Record, Stint, Violation};
+use crate::database::{Db, Row, params};
+use crate::home::Home;
 use crate::master::{Id, NOBODY};
 use crate::time::{HOUR, Millis, SECOND};
 
@@ -87,14 +88,19 @@ impl Crew {
 
     fn condition(self) -> &'static str {
         match self {
-            Self::Driver(_) => "driver = ? AND driver <> 0",
-            // The plus keeps SQLite from the index that has all who are unnamed.
-            Self::Vehicle(_) => "vehicle = ? AND +driver = 0",
+            Self::Driver(_) => "driver = ?1 AND driver <> 0",
+            // The plus keeps the planner from the index that has all who are unnamed.
+            Self::Vehicle(_) => "vehicle = ?1 AND +driver = 0",
         }
     }
 }
 
-pub struct History(Connection);
+pub struct History {
+    db: Db,
+    /// That whose head says how much the database has.
+    sink: String,
+    directory: Directory,
+}
 
 fn place(row: &Row<'_>, lat: &str, lon: &str) -> Result<Option<Position>> {
     let degrees = Option::zip(row.get(lat)?, row.get(lon)?);
@@ -103,52 +109,81 @@ fn place(row: &Row<'_>, lat: &str, lon: &str) -> Result<Option<Position>> {
 
 pub(super) fn variant<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
     Ok(T::deserialize(StrDeserializer::<Error>::new(
-        row.get_ref(column)?.as_str()?,
+        row.cell(column)?.as_str()?,
     ))?)
 }
 
+fn stints_query(crew: Crew) -> String {
+    format!(
+        "SELECT * FROM legs WHERE is_trip AND {} AND start_time >= ?2 AND start_time < ?3 \
+         AND driving_rules <> 'none' ORDER BY start_time, vehicle",
+        crew.condition()
+    )
+}
+
+fn stint(row: &Row<'_>) -> Result<Stint> {
+    Ok(Stint {
+        vehicle: row.get("vehicle")?,
+        start: row.get("start_time")?,
+        end: row.get("end_time")?,
+        place: place(row, "from_lat", "from_lon")?,
+        rules: variant(row, "driving_rules")?,
+        is_ongoing: row.get("is_ongoing")?,
+    })
+}
+
 impl History {
-    pub fn open(data: &Path) -> Result<Self> {
-        super::open(data).map(Self)
+    /// In the shared database. That is committed last, so it alone says for all companies what is
+    /// pending, settled and forgotten.
+    pub fn open(home: &Home) -> Result<Self> {
+        Ok(Self {
+            db: super::open(home)?,
+            sink: super::SINK.into(),
+            directory: Directory::new(home),
+        })
     }
 
-    /// Whether all that the topology wrote in this transaction, and before it, can be read.
-    pub fn has_transaction(&self, id: u64) -> Result<bool> {
-        let head = "SELECT ifnull(max(transaction_id), 0) FROM rainband_heads WHERE sink = ?";
-        let head: i64 = self
-            .0
-            .prepare_cached(head)?
-            .query_row([super::SINK], |row| row.get(0))?;
-        Ok(head as u64 >= id)
+    pub fn of(&self, company: Id) -> Result<OfCompany<'_, Self>> {
+        let Some(db) = self.directory.open_private(company)? else {
+            return Ok(OfCompany::Shared(self));
+        };
+        Ok(OfCompany::Private(Box::new(Self {
+            db,
+            sink: super::private_sink(company),
+            directory: Directory::new(&self.directory.home),
+        })))
     }
 
-    /// Retention removes nothing from under `read`.
-    pub fn at_once<R>(&self, read: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
-        let _moment = self.0.unchecked_transaction()?;
-        read(self)
+    /// Runs `read` if all that the topology wrote in this transaction, and before it, is there.
+    /// Retention removes nothing from under it.
+    pub fn after_transaction<R>(
+        &self,
+        id: u64,
+        read: impl FnOnce(&Self) -> Result<R>,
+    ) -> Result<Option<R>> {
+        self.db.read(|| {
+            let head = "SELECT transaction_id FROM rainband_heads WHERE sink = ?";
+            let head = self.db.value::<i64>(head, [&self.sink])?.unwrap_or(0);
+            (head as u64 >= id).then(|| read(self)).transpose()
+        })
     }
 
     /// Retention has taken fixes only from earlier periods.
     pub fn first_kept_period(&self, vehicle: Id) -> Result<Period> {
-        let pruned = self.look_up("SELECT period FROM pruned_fixes WHERE vehicle = ?", vehicle)?;
+        let select = "SELECT period FROM pruned_fixes WHERE vehicle = ?";
+        let pruned = self.db.value::<i64>(select, [vehicle])?;
         Ok(Period(pruned.map_or(i64::MIN, |last| last + 1)))
     }
 
     /// The start of the company's latest trip that retention has removed.
     pub fn last_pruned_trip(&self, company: Id) -> Result<Option<Millis>> {
         let select = "SELECT start_time FROM pruned_trips WHERE company = ?";
-        self.look_up(select, company)
+        self.db.value(select, [company])
     }
 
     /// Whether the topology has dropped a removed company, and will write no more of its records.
     pub fn has_forgotten(&self, company: Id) -> Result<bool> {
-        let found = self.look_up("SELECT id FROM forgotten WHERE id = ?", company)?;
-        Ok(found.is_some())
-    }
-
-    fn look_up(&self, select: &str, id: Id) -> Result<Option<i64>> {
-        let mut select = self.0.prepare_cached(select)?;
-        Ok(select.query_row([id], |row| row.get(0)).optional()?)
+        (self.db).exists("SELECT 1 FROM forgotten WHERE id = ?", [company])
     }
 
     /// The fold as it was when this period started.
@@ -175,53 +210,46 @@ impl History {
         let select = format!(
             "SELECT period, checkpoint FROM checkpoints WHERE vehicle = ? AND {which} LIMIT 1"
         );
-        let mut select = self.0.prepare_cached(&select)?;
-        let found = select
-            .query_row(params![vehicle, period.0], |row| row.try_into())
-            .optional()?;
-        let read = |(period, bytes): (i64, Vec<u8>)| {
-            let checkpoint = rmp_serde::from_slice(&bytes).context("a checkpoint is damaged")?;
-            Ok((Period(period), checkpoint))
-        };
-        found.map(read).transpose()
+        self.db.row(&select, params![vehicle, period.0], |row| {
+            let checkpoint = rmp_serde::from_slice(row.cell(1)?.as_blob()?);
+            let checkpoint = checkpoint.context("a checkpoint is damaged")?;
+            Ok((Period(row.get(0)?), checkpoint))
+        })
     }
 
     /// The first period from this one on in which the vehicle has stored fixes.
     pub fn period_from(&self, vehicle: Id, period: Period) -> Result<Option<Period>> {
-        let select = "SELECT min(period) FROM chunks WHERE vehicle = ? AND period >= ?";
-        let mut select = self.0.prepare_cached(select)?;
-        let found: Option<i64> = select.query_row(params![vehicle, period.0], |row| row.get(0))?;
+        let select =
+            "SELECT period FROM chunks WHERE vehicle = ? AND period >= ? ORDER BY period LIMIT 1";
+        let found = self.db.value(select, params![vehicle, period.0])?;
         Ok(found.map(Period))
     }
 
     /// In order.
     pub fn readings(&self, vehicle: Id, period: Period) -> Result<Vec<Reading>> {
         let select = "SELECT fixes FROM chunks WHERE vehicle = ? AND period = ? ORDER BY serial";
-        let (mut select, mut readings) = (self.0.prepare_cached(select)?, Vec::new());
-        for bytes in select.query_map(params![vehicle, period.0], |row| row.get(0))? {
-            Chunk::from_bytes(bytes?).unpack(&mut readings)?;
-        }
+        let mut readings = Vec::new();
+        self.db.each(select, params![vehicle, period.0], |row| {
+            Chunk::from_bytes(row.get(0)?).unpack(&mut readings)
+        })?;
         readings.sort_by(Reading::order);
         Ok(readings)
     }
 
     /// A crew's trips that start in a range and to which rules apply, in order.
     pub fn stints(&self, crew: Crew, starts: Range<Millis>) -> Result<Vec<Stint>> {
-        let select = format!(
-            "SELECT * FROM legs WHERE is_trip AND {} AND start_time >= ? AND start_time < ? \
-             AND driving_rules <> 'none' ORDER BY start_time, vehicle",
-            crew.condition()
-        );
-        self.select(&select, crew, starts, |row| {
-            Ok(Stint {
-                vehicle: row.get("vehicle")?,
-                start: row.get("start_time")?,
-                end: row.get("end_time")?,
-                place: place(row, "from_lat", "from_lon")?,
-                rules: variant(row, "driving_rules")?,
-                is_ongoing: row.get("is_ongoing")?,
-            })
-        })
+        let values = [crew.id().into(), starts.start, starts.end];
+        self.db.rows(&stints_query(crew), values, stint)
+    }
+
+    /// The same for each of some drivers.
+    pub fn stints_of_drivers(
+        &self,
+        drivers: impl Iterator<Item = Id>,
+        starts: Range<Millis>,
+    ) -> Result<Vec<Vec<Stint>>> {
+        let keys = Vec::from_iter(drivers.map(|id| [id.into(), starts.start, starts.end]));
+        (self.db).rows_for_each(&stints_query(Crew::Driver(NOBODY)), &keys, stint)
     }
 
     /// A crew's violations of driving time that start in a range, each with its vehicle.
@@ -232,10 +260,11 @@ impl History {
     ) -> Result<Vec<(Id, Violation)>> {
         let select = format!(
             "SELECT * FROM violations WHERE kind IN ('continuous_driving', 'daily_driving') \
-             AND {} AND start_time >= ? AND start_time < ? AND NOT is_withdrawn",
+             AND {} AND start_time >= ?2 AND start_time < ?3 AND NOT is_withdrawn",
             crew.condition()
         );
-        self.select(&select, crew, starts, |row| {
+        let values = [crew.id().into(), starts.start, starts.end];
+        self.db.rows(&select, values, |row| {
             let violation = Violation {
                 kind: variant(row, "kind")?,
                 zone: NOBODY,
@@ -252,28 +281,15 @@ impl History {
         })
     }
 
-    fn select<T>(
-        &self,
-        query: &str,
-        crew: Crew,
-        starts: Range<Millis>,
-        read: impl FnMut(&Row<'_>) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut select = self.0.prepare_cached(query)?;
-        select
-            .query_and_then(params![crew.id(), starts.start, starts.end], read)?
-            .collect()
-    }
-
     /// Whether anything is about to be worked out again.
     pub fn has_pending(&self) -> Result<bool> {
-        Ok(self.0.prepare_cached("SELECT 1 FROM pending")?.exists([])?)
+        self.db.exists("SELECT 1 FROM pending LIMIT 1", ())
     }
 
     /// Whether an import has arrived, and all that it has changed is written.
     pub fn has_settled(&self, import: i64) -> Result<bool> {
         let select = "SELECT 1 FROM imports AS i WHERE id = ? \
             AND NOT EXISTS (SELECT 1 FROM pending WHERE vehicle = i.vehicle)";
-        Ok(self.0.prepare_cached(select)?.exists([import])?)
+        self.db.exists(select, [import])
     }
 }

@@ -34,7 +34,7 @@ CREATE TABLE violations (
     is_withdrawn INTEGER NOT NULL,
     PRIMARY KEY (vehicle, start_time, kind, zone, driver)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX violations_by_company ON violations (company, start_time);
+CREATE INDEX violations_by_company ON violations (company, start_time, vehicle, kind, zone, driver);
 CREATE INDEX violations_by_driver ON violations (driver, start_time)
     WHERE kind IN ('continuous_driving', 'daily_driving');
 

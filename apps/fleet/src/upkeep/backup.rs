@@ -14,11 +14,13 @@ use rusqlite::backup::{Backup, StepResult};
 use super::manifest::{self, Entry, Manifest};
 use super::pin::{DECISION, Pinned};
 use super::site::Site;
-use crate::master::Store;
+use crate::home::Home;
+use crate::master::{Entity, PrivateDatabase, Store};
 use crate::{gateway, pipeline, raw_log};
 
 /// The service may be running. `to` is a new or empty directory.
-pub fn back_up(data: &Path, to: &Path) -> Result<Manifest> {
+pub fn back_up(home: &Home, to: &Path) -> Result<Manifest> {
+    let data = require_embedded(home)?;
     ensure!(
         data.join(Store::FILE).exists(),
         "{} has no data of fleet; `--data` names another directory",
@@ -28,6 +30,7 @@ pub fn back_up(data: &Path, to: &Path) -> Result<Manifest> {
     let (mut site, time) = (Site::new(to)?, Timestamp::now());
     gateway::raise_file_limit();
     let pinned = Pinned::take(data).with_context(|| data.display().to_string())?;
+    refuse_private_databases(&pinned)?;
     // These first, as a database's write-ahead log grows for as long as it is pinned.
     for (name, db) in pinned.databases {
         copy_database(&db, name, &mut site)
@@ -57,6 +60,29 @@ pub fn back_up(data: &Path, to: &Path) -> Result<Manifest> {
     site.sync_names()?;
     site.finish();
     Ok(manifest)
+}
+
+/// Its data directory, if that is all that it has.
+pub(super) fn require_embedded(home: &Home) -> Result<&Path> {
+    ensure!(
+        home.database.is_none() && home.raw_log.is_none(),
+        "`backup` and `restore` are for a service that has everything in its directory; \
+         with `--database` or `--raw-log`, use the servers' own tools"
+    );
+    Ok(&home.data)
+}
+
+fn refuse_private_databases(pinned: &Pinned) -> Result<()> {
+    let in_use = "SELECT 1 FROM entities AS e WHERE kind = ? \
+        AND EXISTS (SELECT 1 FROM entities WHERE id = CAST(e.name AS INTEGER))";
+    for (_, master) in pinned.databases.iter().filter(|it| it.0 == Store::FILE) {
+        ensure!(
+            !master.prepare(in_use)?.exists([PrivateDatabase::KIND])?,
+            "a company has a database of its own, which a backup would lack; \
+             stop the service, and copy its directory and that database together"
+        );
+    }
+    Ok(())
 }
 
 fn copy_database(db: &Connection, name: &str, site: &mut Site) -> Result<()> {

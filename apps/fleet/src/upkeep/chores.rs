@@ -1,6 +1,5 @@
 //! What the service does in the background.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,6 +10,7 @@ use anyhow::Result;
 
 use super::removal::Sweeper;
 use super::retention;
+use crate::home::Home;
 use crate::master::Master;
 
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
@@ -24,16 +24,16 @@ pub struct Chores {
 }
 
 impl Chores {
-    pub fn start(data: &Path, master: &Arc<Master>) -> Result<Self> {
+    pub fn start(home: &Home, master: &Arc<Master>) -> Result<Self> {
         let mut chores = Self {
             must_stop: Arc::default(),
             threads: Vec::new(),
         };
-        let directory = data.to_owned();
+        let own = home.clone();
         chores.repeat("retention", PRUNE_EVERY, move |must_stop| {
-            retention::prune(&directory, must_stop)
+            retention::prune(&own, must_stop)
         })?;
-        let mut sweeper = Sweeper::new(data, master);
+        let mut sweeper = Sweeper::new(home, master);
         chores.repeat("removal", LOOK_FOR_REMOVALS_EVERY, move |must_stop| {
             sweeper.sweep(must_stop)
         })?;

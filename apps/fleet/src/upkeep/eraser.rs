@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::types::Value;
-use rusqlite::{Connection, ToSql, TransactionBehavior, params_from_iter};
+
+use crate::database::{Cell, Db, Param, Row};
 
 const ROWS_AT_ONCE: usize = 500;
 /// A writer that waits tries again after about as long as it has waited. So a rest of twice the
@@ -16,34 +17,30 @@ const LEAST_REST: Duration = Duration::from_millis(2);
 const READERS_PATIENCE: Duration = Duration::from_millis(100);
 
 pub(super) struct Eraser<'a> {
-    pub db: Connection,
+    pub db: Db,
+    pub has_erased: bool,
     must_stop: &'a AtomicBool,
 }
 
 impl<'a> Eraser<'a> {
-    pub(super) fn new(db: Connection, must_stop: &'a AtomicBool) -> Self {
-        Self { db, must_stop }
+    pub(super) fn new(db: Db, must_stop: &'a AtomicBool) -> Self {
+        Self {
+            db,
+            has_erased: false,
+            must_stop,
+        }
     }
 
     /// The one value of an answer.
-    pub(super) fn number(&self, query: &str, values: &[&dyn ToSql]) -> Result<Option<i64>> {
-        let mut query = self.db.prepare_cached(query)?;
-        Ok(query.query_row(values, |row| row.get(0))?)
+    pub(super) fn number(&self, query: &str, values: &[&dyn Param]) -> Result<Option<i64>> {
+        Ok(self.db.value::<Option<i64>>(query, values)?.flatten())
     }
 
     /// Those that have this column.
     pub(super) fn tables_with(&self, column: &str) -> Result<Vec<String>> {
-        self.names(
-            "SELECT t.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c \
-             WHERE t.type = 'table' AND c.name = ?",
-            column,
-        )
-    }
-
-    fn names(&self, query: &str, value: &str) -> Result<Vec<String>> {
-        let mut query = self.db.prepare_cached(query)?;
-        let names = query.query_map([value], |row| row.get(0))?;
-        Ok(names.collect::<Result<_, _>>()?)
+        let mut tables = self.db.tables()?;
+        tables.retain(|(_, columns)| columns.iter().any(|it| it == column));
+        Ok(tables.into_iter().map(|(name, _)| name).collect())
     }
 
     /// The condition's parameters are numbered.
@@ -51,66 +48,82 @@ impl<'a> Eraser<'a> {
         &mut self,
         table: &str,
         condition: &str,
-        values: &[&dyn ToSql],
+        values: &[&dyn Param],
     ) -> Result<()> {
-        let mut erase = || {
-            let key = self.key_of(table)?;
-            let (places, key) = (vec!["?"; key.len()].join(", "), key.join(", "));
-            let find = format!("SELECT {key} FROM {table} WHERE {condition} LIMIT {ROWS_AT_ONCE}");
-            // A row may have changed since it was found.
-            let delete =
-                format!("DELETE FROM {table} WHERE ({condition}) AND ({key}) = ({places})");
-            while self.erase_some(&find, &delete, values)? == ROWS_AT_ONCE {}
-            anyhow::Ok(())
+        let mut erase = || loop {
+            ensure!(!self.must_stop.load(Relaxed), "it was called off");
+            let busy_for = match self.db.is_postgres() {
+                true => self.erase_by_place(table, condition, values)?,
+                false => self.erase_by_key(table, condition, values)?,
+            };
+            let Some(busy_for) = busy_for else {
+                return Ok(());
+            };
+            self.has_erased = true;
+            std::thread::sleep(2 * busy_for + LEAST_REST);
         };
         erase().with_context(|| format!("the table `{table}`"))
     }
 
-    fn key_of(&self, table: &str) -> Result<Vec<String>> {
-        let key = self.names(
-            "SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk",
-            table,
-        )?;
-        Ok(if key.is_empty() {
-            vec!["rowid".into()]
-        } else {
-            key
-        })
+    /// A row that changes meanwhile gets a new place, and is found the next time.
+    fn erase_by_place(
+        &self,
+        table: &str,
+        condition: &str,
+        values: &[&dyn Param],
+    ) -> Result<Option<Duration>> {
+        let delete = format!(
+            "WITH found AS (SELECT ctid AS place FROM {table} WHERE {condition} LIMIT {ROWS_AT_ONCE}), \
+             gone AS (DELETE FROM {table} WHERE ctid = ANY (ARRAY (SELECT place FROM found))) \
+             SELECT count(*) FROM found"
+        );
+        let started = Instant::now();
+        Ok((self.number(&delete, values)? > Some(0)).then(|| started.elapsed()))
     }
 
-    /// The search, which may be long, takes no lock.
-    fn erase_some(&mut self, find: &str, delete: &str, values: &[&dyn ToSql]) -> Result<usize> {
-        ensure!(!self.must_stop.load(Relaxed), "it was called off");
-        let keys: Vec<Vec<Value>> = {
-            let mut find = self.db.prepare_cached(find)?;
-            let columns = 0..find.column_count();
-            let rows = find.query_map(values, |row| {
-                columns.clone().map(|at| row.get(at)).collect()
-            });
-            rows?.collect::<Result<_, _>>()?
-        };
+    /// SQLite has one lock for all writers. The search, which may be long, does not take it.
+    fn erase_by_key(
+        &self,
+        table: &str,
+        condition: &str,
+        values: &[&dyn Param],
+    ) -> Result<Option<Duration>> {
+        let key = "SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk";
+        let mut key = self.db.values::<String>(key, [table])?;
+        if key.is_empty() {
+            key.push("rowid".into());
+        }
+        let (width, names) = (key.len(), key.join(", "));
+        let find = format!("SELECT {names} FROM {table} WHERE {condition} LIMIT {ROWS_AT_ONCE}");
+        let read = |row: &Row<'_>| (0..width).map(|at| row.get(at)).collect();
+        let keys: Vec<Vec<Value>> = self.db.rows(&find, values, read)?;
         if keys.is_empty() {
-            return Ok(0);
+            return Ok(None);
         }
-        let change = (self.db).transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let locked = Instant::now();
-        for key in &keys {
-            let all = (values.iter().copied()).chain(key.iter().map(|it| it as &dyn ToSql));
-            change
-                .prepare_cached(delete)?
-                .execute(params_from_iter(all))?;
-        }
-        change.commit()?;
-        std::thread::sleep(2 * locked.elapsed() + LEAST_REST);
-        Ok(keys.len())
+        // A row may have changed since it was found.
+        let places = vec!["?"; width].join(", ");
+        let delete = format!("DELETE FROM {table} WHERE ({condition}) AND ({names}) = ({places})");
+        let locked = self.db.write(|| {
+            let locked = Instant::now();
+            for key in &keys {
+                let key = Vec::from_iter(key.iter().map(Cell::from));
+                let all = (values.iter().copied()).chain(key.iter().map(|it| it as &dyn Param));
+                self.db.execute(&delete, &Vec::from_iter(all)[..])?;
+            }
+            Ok(locked)
+        })?;
+        Ok(Some(locked.elapsed()))
     }
 
-    /// The write-ahead log has earlier versions of pages. If a reader needs them, they stay until
-    /// they are written over.
+    /// SQLite's write-ahead log has earlier versions of pages. If a reader needs them, they stay
+    /// until they are written over.
     pub(super) fn empty_log(self) -> Result<()> {
+        let Some(file) = self.db.sqlite() else {
+            return Ok(());
+        };
         // This one copies most of it, and holds up nobody.
-        self.db.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;
-        self.db.busy_timeout(READERS_PATIENCE)?;
-        Ok(self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+        file.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;
+        file.busy_timeout(READERS_PATIENCE)?;
+        Ok(file.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
 }

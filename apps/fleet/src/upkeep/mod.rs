@@ -1,7 +1,8 @@
-//! Looking after a data directory: backup and restore, retention, and the export and removal of a company.
+//! Looking after a service's data: backup and restore, retention, and the export and removal of a company.
 
 mod backup;
 mod chores;
+mod copy;
 mod eraser;
 mod export;
 mod manifest;
@@ -13,6 +14,7 @@ mod site;
 
 pub use backup::back_up;
 pub use chores::Chores;
+pub use copy::copy_databases;
 pub use export::export;
 pub use manifest::Manifest;
 pub use removal::{erase_remains, remove_company};

@@ -2,31 +2,31 @@
 //! can be done again after a crash or a restore.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use rusqlite::params;
 
 use super::eraser::Eraser;
-use crate::master::{Id, Master, Removal, Store};
+use crate::database::params;
+use crate::home::Home;
+use crate::master::{Id, Master, PrivateDatabase, Removal, Store};
 use crate::office::Office;
 use crate::records::{self, History};
 use crate::time::{HOUR, MINUTE, Millis, NEVER, now};
 
-/// Those of the office's tables that may be long, and give no access.
-const LOGS: [&str; 2] = ["audit", "acknowledgements"];
+/// The one of the office's tables that may be long, and gives no access.
+const LOG: &str = "audit";
 /// A request or a device's message that was under way may still add a row, so for a while the
 /// remains are erased again.
 const WATCHED_FOR: Millis = HOUR;
 const AGAIN_AFTER: Millis = 5 * MINUTE;
 
 /// When this returns, the company has no master data, and nobody has access to it.
-pub fn remove_company(data: &Path, company: Id) -> Result<Removal> {
-    let removal = Store::open(data)?.edit(|store| store.remove_company(company))?;
+pub fn remove_company(home: &Home, company: Id) -> Result<Removal> {
+    let removal = Store::open(home)?.edit(|store| store.remove_company(company))?;
     let never = AtomicBool::new(false);
-    dismiss(&mut Eraser::new(Office::open(data)?.0, &never), company)?;
+    dismiss(&mut Eraser::new(Office::open(home)?.0, &never), company)?;
     Ok(removal)
 }
 
@@ -34,7 +34,7 @@ fn dismiss(office: &mut Eraser<'_>, company: Id) -> Result<()> {
     let of_its_users = "email IN (SELECT email FROM users WHERE company = ?1)";
     office.erase("attempts", of_its_users, params![company])?;
     for table in office.tables_with("company")? {
-        if !LOGS.contains(&&*table) {
+        if table != LOG {
             office.erase(&table, "company = ?1", params![company])?;
         }
     }
@@ -46,16 +46,40 @@ fn is_recent(removal: &Removal) -> bool {
 }
 
 /// For when the topology [has forgotten](History::has_forgotten) the company.
-pub fn erase_remains(data: &Path, removal: &Removal, must_stop: &AtomicBool) -> Result<()> {
-    let company = params![removal.company];
-    let mut office = Eraser::new(Office::open(data)?.0, must_stop);
-    for table in LOGS {
-        office.erase(table, "company = ?1", company)?;
+pub fn erase_remains(home: &Home, removal: &Removal, must_stop: &AtomicBool) -> Result<()> {
+    let mut office = Eraser::new(Office::open(home)?.0, must_stop);
+    office.erase(LOG, "company = ?1", params![removal.company])?;
+    let (store, mut records) = (
+        Store::open(home)?,
+        Eraser::new(records::open(home)?, must_stop),
+    );
+    erase_records(&mut records, removal)?;
+    let private = store.view().private_database(removal.company)?;
+    if let Some(private) = private.filter(|it| !it.is_given_up) {
+        let mut own = Eraser::new(records::open_private(&private.url)?, must_stop);
+        let forget = "INSERT INTO forgotten VALUES (?) ON CONFLICT DO NOTHING";
+        own.db.execute(forget, [removal.company])?;
+        erase_records(&mut own, removal)?;
+        let given_up = PrivateDatabase {
+            is_given_up: true,
+            ..private
+        };
+        store.edit(|it| it.set_private_database(&given_up))?;
     }
-    let mut records = Eraser::new(records::open(data)?, must_stop);
+    // Each start of the service comes here for every removal that there has been.
+    if !is_recent(removal) && !records.has_erased {
+        return Ok(());
+    }
+    [Eraser::new(store.0, must_stop), office, records]
+        .into_iter()
+        .try_for_each(Eraser::empty_log)
+}
+
+fn erase_records(records: &mut Eraser<'_>, removal: &Removal) -> Result<()> {
     let by_company = records.tables_with("company")?;
-    for table in &by_company {
-        records.erase(table, "company = ?1", company)?;
+    // Backwards, as nothing can be acknowledged once the violations are gone.
+    for table in by_company.iter().rev() {
+        records.erase(table, "company = ?1", params![removal.company])?;
     }
     for (column, ids) in [("vehicle", &removal.vehicles), ("device", &removal.devices)] {
         let mut tables = records.tables_with(column)?;
@@ -67,28 +91,21 @@ pub fn erase_remains(data: &Path, removal: &Removal, must_stop: &AtomicBool) -> 
             }
         }
     }
-    // Each start of the service comes here for every removal that there has been.
-    if !is_recent(removal) && records.db.total_changes() == 0 {
-        return Ok(());
-    }
-    let master = Eraser::new(Store::open(data)?.0, must_stop);
-    [master, office, records]
-        .into_iter()
-        .try_for_each(Eraser::empty_log)
+    Ok(())
 }
 
 /// Finishes each removal, as far as it can be.
 pub(super) struct Sweeper {
-    data: PathBuf,
+    home: Home,
     master: Arc<Master>,
     /// When each company is to be looked at again.
     turns: HashMap<Id, Millis>,
 }
 
 impl Sweeper {
-    pub(super) fn new(data: &Path, master: &Arc<Master>) -> Self {
+    pub(super) fn new(home: &Home, master: &Arc<Master>) -> Self {
         Self {
-            data: data.into(),
+            home: home.clone(),
             master: master.clone(),
             turns: HashMap::new(),
         }
@@ -104,13 +121,13 @@ impl Sweeper {
         });
         // For all of them first, as one company's remains may take long.
         for removal in &removals {
-            let office = Office::open(&self.data)?.0;
+            let office = Office::open(&self.home)?.0;
             dismiss(&mut Eraser::new(office, must_stop), removal.company)?;
         }
         for removal in removals {
-            if History::open(&self.data)?.has_forgotten(removal.company)? {
+            if History::open(&self.home)?.has_forgotten(removal.company)? {
                 let is_recent = is_recent(&removal);
-                erase_remains(&self.data, &removal, must_stop)?;
+                erase_remains(&self.home, &removal, must_stop)?;
                 let turn = if is_recent {
                     now() + AGAIN_AFTER
                 } else {

@@ -6,8 +6,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+use super::backup::require_embedded;
 use super::manifest::Manifest;
 use super::site::{Site, require_empty};
+use crate::home::Home;
 use crate::master::Store;
 use crate::office::Office;
 use crate::records;
@@ -26,8 +28,9 @@ pub fn refuse_half_restored(data: &Path) -> Result<()> {
     Ok(())
 }
 
-/// `data` is a new or empty directory.
-pub fn restore(backup: &Path, data: &Path) -> Result<Manifest> {
+/// The data directory is a new or empty one.
+pub fn restore(backup: &Path, home: &Home) -> Result<Manifest> {
+    let data = require_embedded(home)?;
     let about_backup = || format!("the backup {}", backup.display());
     let manifest = Manifest::read(backup).with_context(about_backup)?;
     require_empty(data)?;
@@ -56,9 +59,10 @@ fn gather(manifest: &Manifest, backup: &Path, draft: &Path) -> Result<()> {
     }
     // The copies are checked, as they are what will be used.
     manifest.check(draft)?;
+    let draft = &Home::embedded(draft);
     Store::open(draft)?;
     // Some of these have been ended or used since.
-    (Office::open(draft)?.0).execute_batch("DELETE FROM sessions; DELETE FROM links")?;
+    (Office::open(draft)?.0).batch("DELETE FROM sessions; DELETE FROM links")?;
     skip_used_serials(draft)?;
     site.sync_names()?;
     site.finish();
@@ -67,10 +71,10 @@ fn gather(manifest: &Manifest, backup: &Path, draft: &Path) -> Result<()> {
 
 /// Receivers have seen the serials that came after the backup, and would take new changes under
 /// them for repeats. There is far less than one change in a millisecond, so the clock is past them all.
-fn skip_used_serials(data: &Path) -> Result<()> {
+fn skip_used_serials(home: &Home) -> Result<()> {
     let (name, now) = ("'violation_changes'", now());
-    Ok(records::open(data)?.execute_batch(&format!(
+    records::open(home)?.batch(&format!(
         "INSERT INTO sqlite_sequence SELECT {name}, 0 WHERE {name} NOT IN (SELECT name FROM sqlite_sequence); \
          UPDATE sqlite_sequence SET seq = max(seq, {now}) WHERE name = {name}"
-    ))?)
+    ))
 }

@@ -3,14 +3,14 @@
 //! The topology reads fixes and trips back. So it is told first how far they are about to go, and
 //! from then on takes them for gone, however many are still there.
 
-use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use jiff::{ToSpan, civil};
-use rusqlite::params;
 
 use super::eraser::Eraser;
+use crate::database::params;
+use crate::home::Home;
 use crate::master::{Company, Id, NOBODY, Store, Vehicle};
 use crate::office::Office;
 use crate::records::{self, Period};
@@ -43,30 +43,47 @@ impl Horizon {
 }
 
 /// It looks at all tables each time, as the topology may write an old record again.
-pub(super) fn prune(data: &Path, must_stop: &AtomicBool) -> Result<()> {
-    let (store, now) = (Store::open(data)?, now());
-    let mut records = Eraser::new(records::open(data)?, must_stop);
-    let mut office = Eraser::new(Office::open(data)?.0, must_stop);
-    records.erase(
-        "violation_changes",
-        "time < ?1",
-        params![now - CHANGES_KEPT_FOR],
-    )?;
+pub(super) fn prune(home: &Home, must_stop: &AtomicBool) -> Result<()> {
+    let (store, now) = (Store::open(home)?, now());
+    let prune_changes = |records: &mut Eraser<'_>| {
+        let old = params![now - CHANGES_KEPT_FOR];
+        records.erase("violation_changes", "time < ?1", old)
+    };
+    let mut shared = Eraser::new(records::open(home)?, must_stop);
+    prune_changes(&mut shared)?;
+    let mut office = Eraser::new(Office::open(home)?.0, must_stop);
     office.erase("audit", "time < ?1", params![now - AUDIT_KEPT_FOR])?;
+
+    // One company's database that is away is no reason to leave out the others.
+    let mut outcome = Ok(());
     for (id, _, company) in store.view().list::<Company>(NOBODY, now)? {
-        if let Some(horizon) = Horizon::of(id, &company, now) {
-            for vehicle in store.view().ids::<Vehicle>(id)? {
-                horizon.prune_fixes(vehicle, &mut records)?;
-                horizon.prune_journeys(vehicle, &mut records)?;
+        let prune = |records: &mut Eraser<'_>| {
+            Horizon::of(id, &company, now).map_or(Ok(()), |it| it.prune(&store, records))
+        };
+        match store.view().private_database(id)? {
+            None => prune(&mut shared)?,
+            Some(private) => {
+                let pruned = records::open_private(&private.url).and_then(|db| {
+                    let mut own = Eraser::new(db, must_stop);
+                    prune_changes(&mut own).and_then(|()| prune(&mut own))
+                });
+                outcome = outcome.and(pruned);
             }
-            horizon.prune_days(&mut records)?;
-            horizon.prune_violations(&mut records, &mut office)?;
         }
     }
-    Ok(())
+    outcome
 }
 
 impl Horizon {
+    fn prune(self, store: &Store, records: &mut Eraser<'_>) -> Result<()> {
+        for vehicle in store.view().ids::<Vehicle>(self.company)? {
+            self.prune_fixes(vehicle, records)?;
+            self.prune_journeys(vehicle, records)?;
+        }
+        self.prune_days(records)?;
+        self.prune_violations(records)
+    }
+
     fn prune_fixes(self, vehicle: Id, records: &mut Eraser<'_>) -> Result<()> {
         let last = "SELECT max(period) FROM chunks WHERE vehicle = ? AND period < ?";
         let kept = Period::of(vehicle, self.time);
@@ -74,7 +91,8 @@ impl Horizon {
             return Ok(());
         };
         records.db.execute(
-            "INSERT INTO pruned_fixes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET period = max(period, ?2)",
+            "INSERT INTO pruned_fixes VALUES (?1, ?2) \
+             ON CONFLICT (vehicle) DO UPDATE SET period = max(pruned_fixes.period, ?2)",
             params![vehicle, last],
         )?;
         // These first, as the chunks are what brings a pass here again after a crash.
@@ -98,7 +116,8 @@ impl Horizon {
         let last = format!("SELECT max(start_time) FROM legs WHERE is_trip AND {old}");
         if let Some(last) = records.number(&last, values)? {
             records.db.execute(
-                "INSERT INTO pruned_trips VALUES (?1, ?2) ON CONFLICT DO UPDATE SET start_time = max(start_time, ?2)",
+                "INSERT INTO pruned_trips VALUES (?1, ?2) \
+                 ON CONFLICT (company) DO UPDATE SET start_time = max(pruned_trips.start_time, ?2)",
                 params![self.company, last],
             )?;
             let trips = format!("{old} AND is_trip AND start_time <= ?3");
@@ -123,24 +142,16 @@ impl Horizon {
         )
     }
 
-    fn prune_violations(self, records: &mut Eraser<'_>, office: &mut Eraser<'_>) -> Result<()> {
+    fn prune_violations(self, records: &mut Eraser<'_>) -> Result<()> {
         let values = params![self.company, self.time];
         records.erase(
             "violations",
             &format!("company = ?1 AND {HAS_ENDED}"),
             values,
         )?;
-        let (old, key) = (
-            "company = ?1 AND start_time < ?2",
-            "concat_ws(' ', vehicle, kind, zone, start_time)",
-        );
-        let kept = format!("SELECT json_group_array({key}) FROM violations WHERE {old}");
-        let kept: String = records.db.query_row(&kept, values, |row| row.get(0))?;
-        let orphans = format!("{old} AND {key} NOT IN (SELECT value FROM json_each(?3))");
-        office.erase(
-            "acknowledgements",
-            &orphans,
-            params![self.company, self.time, kept],
-        )
+        let orphans = "company = ?1 AND start_time < ?2 AND (SELECT 1 FROM violations AS r \
+            WHERE r.vehicle = acknowledgements.vehicle AND r.start_time = acknowledgements.start_time \
+            AND r.kind = acknowledgements.kind AND r.zone = acknowledgements.zone LIMIT 1) IS NULL";
+        records.erase("acknowledgements", orphans, values)
     }
 }

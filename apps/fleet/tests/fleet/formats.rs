@@ -71,10 +71,35 @@ fn a_chunk_of_version_one_reads_as_it_did() {
 
 #[test]
 fn a_newer_database_is_refused() {
+    use_sqlite();
     let rig = Rig::new();
     let records = rusqlite::Connection::open(fleet::records::file(rig.data())).unwrap();
     records.pragma_update(None, "user_version", 99).unwrap();
     rig.refuses("report --company c", "it has version 99");
+}
+
+#[test]
+fn acknowledgements_that_an_older_directory_has_in_the_office_are_kept() {
+    use_sqlite();
+    let rig = Rig::new();
+    let fixes = Drive::from(monday("10:00"), SECOND)
+        .go(MINUTE, 120.0)
+        .take();
+    rig.import("v", &fixes);
+    let older = format!(
+        "CREATE TABLE acknowledgements AS SELECT 7, 1, {}, 'speeding', 0, {}, 0, 5000, 'Ann', 'called'",
+        rig.vehicle("c", "v"),
+        monday("10:00"),
+    );
+    rig.database("office").batch(&older).unwrap();
+    let undo = "DROP TABLE acknowledgements; PRAGMA user_version = 4";
+    rig.database("records").batch(undo).unwrap();
+    assert_eq!(
+        rig.show("violations", "acknowledgement"),
+        json!([[{"time": text(5000), "by": "Ann", "note": "called"}]])
+    );
+    let tables = rig.database("office").tables().unwrap();
+    assert!(tables.iter().all(|(name, _)| name != "acknowledgements"));
 }
 
 #[test]

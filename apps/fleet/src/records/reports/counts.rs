@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Filter, IN_TIME, NAMES, OF_CREW, ON_DATES, Reports};
+use super::{CREW, Filter, IN_TIME, OF_CREW, ON_DATES, Reports};
 use crate::analysis::{Conduct, Score};
 use crate::database::Object;
 use crate::master::Id;
@@ -17,7 +17,7 @@ use crate::time::Moment;
 pub(super) const SUMS: &str = "round(sum(distance_m) / 1000, 3) AS distance_km, sum(driving_ms) / 1e3 AS driving_s, \
     sum(idling_ms) / 1e3 AS idling_s, sum(speeding_ms) / 1e3 AS speeding_s, \
     round(max(top_kmh), 2) AS top_speed_kmh, \
-    round(sum(distance_m) * 3600 / sum(driving_ms), 2) AS mean_speed_kmh, sum(fuel_ml) / 1e3 AS fuel_l, \
+    round(sum(distance_m) * 3600 / nullif(sum(driving_ms), 0), 2) AS mean_speed_kmh, sum(fuel_ml) / 1e3 AS fuel_l, \
     sum(fixes) AS fixes, sum(speeding) AS speeding, sum(harsh_acceleration) AS harsh_acceleration, \
     sum(harsh_braking) AS harsh_braking, sum(harsh_cornering) AS harsh_cornering, sum(idling) AS idling, \
     sum(over_rev) AS over_rev, sum(danger_zone) AS danger_zone, sum(alarms) AS alarms";
@@ -142,17 +142,22 @@ impl Reports {
             Rollup::Year => ("substr(date, 1, 4) AS year", "work_sheets", ON_DATES),
         };
         let query = format!(
-            "SELECT {period}, {NAMES}, {SUMS} FROM {table} AS r WHERE company = :company AND {range} \
-             AND {OF_CREW} GROUP BY 1, r.vehicle, r.driver ORDER BY 1, 3, 5"
+            "SELECT {period}, {CREW}, {SUMS} FROM {table} AS r WHERE company = :company AND {range} \
+             AND {OF_CREW} GROUP BY 1, r.vehicle, r.driver"
         );
-        self.select(&query, filter, &[])
+        let mut rows: Vec<Object> = self.select(&query, filter, &[])?;
+        rows.sort_by_cached_key(|row| {
+            [by.field(), "vehicle", "driver"].map(|field| row[field].as_str().map(String::from))
+        });
+        Ok(rows)
     }
 
     fn excesses(&self, filter: &Filter) -> Result<Vec<Excess>> {
         let query = format!(
-            "SELECT vehicle, driver, start_time FROM violations AS r INDEXED BY driving_time_by_company \
+            "SELECT vehicle, driver, start_time FROM violations AS r {} \
              WHERE kind IN ('continuous_driving', 'daily_driving') AND company = :company \
-             AND {IN_TIME} AND {OF_CREW} AND NOT is_withdrawn"
+             AND {IN_TIME} AND {OF_CREW} AND NOT is_withdrawn",
+            self.indexed_by("driving_time_by_company")
         );
         self.select(&query, filter, &[])
     }
@@ -164,12 +169,13 @@ impl Reports {
             Subject::Driver => ("r.driver", |it| it.driver),
         };
         let query = format!(
-            "SELECT nullif({column}, 0) AS id, (SELECT name FROM entities WHERE id = {column}) AS name, \
+            "SELECT nullif({column}, 0) AS id, \
              count(DISTINCT date) FILTER (WHERE driving_ms > 0) AS days, {SUMS} FROM work_sheets AS r \
-             WHERE company = :company AND {ON_DATES} AND {OF_CREW} GROUP BY {column} ORDER BY name"
+             WHERE company = :company AND {ON_DATES} AND {OF_CREW} GROUP BY {column}"
         );
         let (mut summaries, excesses): (Vec<Summary>, _) =
             self.at_once(|| Ok((self.select(&query, filter, &[])?, self.excesses(filter)?)))?;
+        summaries.sort_by(|a, b| a.name.cmp(&b.name));
         let mut counted = HashMap::<Id, u32>::new();
         excesses
             .iter()
@@ -193,9 +199,13 @@ impl Reports {
             #[serde(flatten)]
             counts: Counts,
         }
+        let monday = self.db.pick(
+            "date(date, '-6 days', 'weekday 1')",
+            "to_char(date_trunc('week', CAST(date AS timestamp)), 'YYYY-MM-DD')",
+        );
         let (start, days) = match step {
             TrendStep::Day => ("date", 1),
-            TrendStep::Week => ("date(date, '-6 days', 'weekday 1')", 7),
+            TrendStep::Week => (monday, 7),
         };
         let query = format!(
             "SELECT {start} AS date, {SUMS} FROM work_sheets AS r \

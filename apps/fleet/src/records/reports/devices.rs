@@ -1,12 +1,14 @@
 //! Devices that need somebody's attention.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Reports;
-use crate::database::{select, select_one};
-use crate::master::{Device, Edit, Id, NOBODY};
+use crate::database::{Object, Param, params};
+use crate::master::{Device, Id, NOBODY};
 use crate::time::{Moment, now};
 
 #[derive(Serialize, Deserialize)]
@@ -25,44 +27,44 @@ pub struct DeviceFault {
     pub cause: String,
 }
 
-const FAULTS: &str = "SELECT name AS device, time, f.kind, cause FROM device_faults AS f JOIN entities ON id = device";
+const FAULTS: &str = "SELECT device AS device_id, time, kind, cause FROM device_faults";
 
 impl Reports {
     /// Those that have tried to connect and are not registered, the latest first.
     pub fn unknown_devices(&self) -> Result<Vec<UnknownDevice>> {
         let query = "SELECT device, address, time FROM unknown_devices ORDER BY time DESC";
-        let (store, mut unknown) = (Edit(&self.0), Vec::new());
-        for row in select::<UnknownDevice>(&self.0, query, [])? {
-            let id = store.find::<Device>(NOBODY, &row.device)?;
-            if store
-                .version::<Device>(id.unwrap_or(NOBODY), now())?
-                .is_none()
-            {
-                unknown.push(row);
-            }
+        let mut unknown = self.db.select::<UnknownDevice>(query, ())?;
+        if !unknown.is_empty() {
+            let known = self.store.view().list::<Device>(NOBODY, now())?;
+            let known = HashSet::<_>::from_iter(known.into_iter().map(|(_, name, _)| name));
+            unknown.retain(|it| !known.contains(it.device.trim()));
         }
         Ok(unknown)
     }
 
     pub fn device_faults(&self) -> Result<Vec<DeviceFault>> {
-        select(&self.0, &format!("{FAULTS} ORDER BY time DESC"), [])
+        self.faults("ORDER BY time DESC", &[])
     }
 
     /// The last since the device was changed, as it may have been another company's before.
     pub fn last_fault(&self, device: Id) -> Result<Option<DeviceFault>> {
-        let since = "SELECT max(recorded_time) FROM revisions WHERE entity = ?1";
-        let query =
-            format!("{FAULTS} WHERE f.device = ?1 AND time >= ({since}) ORDER BY time DESC");
-        select_one(&self.0, &query, [device])
+        let changed = "SELECT max(recorded_time) FROM revisions WHERE entity = ?";
+        let changed = (self.store.0).value::<Option<i64>>(changed, [device])?;
+        let last = "WHERE device = ? AND time >= ? ORDER BY time DESC LIMIT 1";
+        Ok(self.faults(last, params![device, changed.flatten()])?.pop())
+    }
+
+    /// A removed device's stay until its company's records are erased.
+    fn faults(&self, which: &str, values: &[&dyn Param]) -> Result<Vec<DeviceFault>> {
+        let rows = (self.db).rows(&format!("{FAULTS} {which}"), values, |row| row.object())?;
+        let mut rows = self.named::<Object>(rows)?;
+        rows.retain(|row| row["device"].is_string());
+        Ok(serde_json::from_value(rows.into())?)
     }
 
     /// When any of a vehicle's devices last said anything.
     pub fn heard_time(&self, vehicle: Id) -> Result<Option<Moment>> {
-        let mut select = self
-            .0
-            .prepare_cached("SELECT max(heard_time) FROM live WHERE vehicle = ?")?;
-        Ok(select
-            .query_row([vehicle], |row| row.get::<_, Option<_>>(0))?
-            .map(Moment::at))
+        let select = "SELECT heard_time FROM live WHERE vehicle = ?";
+        Ok(self.db.value(select, [vehicle])?.map(Moment::at))
     }
 }

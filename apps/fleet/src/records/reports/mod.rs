@@ -2,37 +2,38 @@
 //!
 //! Each query reads only the dates that it is asked for, so none slows as history grows.
 
+mod acknowledgements;
 mod counts;
 mod devices;
 mod live;
+mod names;
 mod sheets;
 mod sizes;
 mod violations;
 mod waiting;
 
 use std::ops::Range;
-use std::path::Path;
 
-use anyhow::{Context, Result};
+pub use acknowledgements::Acknowledgement;
+use anyhow::Result;
 pub use counts::{Counts, Rollup, Subject, Summary, TrendPoint, TrendStep};
 pub use devices::{DeviceFault, UnknownDevice};
 use jiff::civil;
 pub use live::{Position, Status, VehicleStatus};
-use rusqlite::{Connection, ToSql};
 use serde::de::DeserializeOwned;
 pub use sheets::{SheetKey, Visit, WorkSheet};
 pub use violations::{Change, Violation, ViolationChange, ViolationKey, Which};
-pub use waiting::{Turn, WaitingChange, WaitingWarning};
+pub use waiting::{Turn, WaitingChange};
 
-use crate::database::select;
+use super::OfCompany;
+use super::private::Directory;
+use crate::database::{Db, Object, Param, named_params};
+use crate::home::Home;
 use crate::master::{Calendar, Date, Edit, Id, NOBODY, Store};
-use crate::office::Office;
 use crate::time::{ALWAYS, Millis, NEVER};
 
-const NAMES: &str = "r.vehicle AS vehicle_id, (SELECT name FROM entities WHERE id = r.vehicle) AS vehicle, \
-    nullif(r.driver, 0) AS driver_id, (SELECT name FROM entities WHERE id = r.driver) AS driver";
-const ZONE: &str =
-    "nullif(r.zone, 0) AS zone_id, (SELECT name FROM entities WHERE id = r.zone) AS zone";
+const CREW: &str = "r.vehicle AS vehicle_id, nullif(r.driver, 0) AS driver_id";
+const ZONE: &str = "nullif(r.zone, 0) AS zone_id";
 const OF_CREW: &str = ":vehicle IN (0, r.vehicle) AND :driver IN (0, r.driver)";
 const IN_TIME: &str = "r.start_time >= :from AND r.start_time < :to";
 const ON_DATES: &str = "r.date BETWEEN :first AND :last";
@@ -83,52 +84,70 @@ impl Filter {
     }
 }
 
-pub struct Reports(Connection);
+pub struct Reports {
+    db: Db,
+    /// For the names.
+    store: Store,
+    directory: Directory,
+}
 
 impl Reports {
-    pub fn open(data: &Path) -> Result<Self> {
-        let db = super::open(data)?;
-        Office::open(data)?;
-        for (name, file) in [("master", Store::FILE), ("office", Office::FILE)] {
-            let path = Path::new(".").join(data).join(file);
-            let path = path.to_str().context("the directory's name is not UTF-8")?;
-            db.execute("ATTACH ? AS ?", [path, name])?;
-        }
-        Ok(Self(db))
+    /// In the shared database, which also has all that is about devices.
+    pub fn open(home: &Home) -> Result<Self> {
+        Self::on(super::open(home)?, home)
     }
 
-    /// All that `read` sees is of one moment.
+    fn on(db: Db, home: &Home) -> Result<Self> {
+        Ok(Self {
+            db,
+            store: Store::open(home)?,
+            directory: Directory::new(home),
+        })
+    }
+
+    pub fn of(&self, company: Id) -> Result<OfCompany<'_, Self>> {
+        Ok(match self.directory.open_private(company)? {
+            None => OfCompany::Shared(self),
+            Some(db) => OfCompany::Private(Self::on(db, &self.directory.home)?.into()),
+        })
+    }
+
+    /// All the records that `read` sees are of one moment.
     pub fn at_once<R>(&self, read: impl FnOnce() -> Result<R>) -> Result<R> {
-        let _moment = self
-            .0
-            .is_autocommit()
-            .then(|| self.0.unchecked_transaction())
-            .transpose()?;
-        read()
+        self.db.read(read)
+    }
+
+    /// SQLite has no statistics, and so has to be told.
+    fn indexed_by(&self, index: &str) -> String {
+        self.db.pick(format!("INDEXED BY {index}"), String::new())
     }
 
     /// Binds what the query names: of `own`, or else of the filter.
+    fn objects(
+        &self,
+        query: &str,
+        filter: &Filter,
+        own: &[(&str, &dyn Param)],
+    ) -> Result<Vec<Object>> {
+        let text = |date: Option<civil::Date>, or: &str| -> String {
+            date.map_or(or.into(), |it| Date::from(it).to_string())
+        };
+        let (first, last, times) = (text(filter.from, "0"), text(filter.to, "9"), filter.times());
+        let common = named_params! {
+            ":company": filter.company, ":vehicle": filter.vehicle, ":driver": filter.driver,
+            ":from": times.start, ":to": times.end, ":first": first, ":last": last,
+        };
+        let all = [own, common].concat();
+        self.db.rows(query, &all[..], |row| row.object())
+    }
+
+    /// As [`objects`](Self::objects), with names.
     fn select<T: DeserializeOwned>(
         &self,
         query: &str,
         filter: &Filter,
-        own: &[(&str, &dyn ToSql)],
+        own: &[(&str, &dyn Param)],
     ) -> Result<Vec<T>> {
-        let text = |date: Option<civil::Date>, or: &str| {
-            date.map_or(or.into(), |it| Date::from(it).to_string())
-        };
-        let (first, last, times) = (text(filter.from, "0"), text(filter.to, "9"), filter.times());
-        let common: [(&str, &dyn ToSql); _] = [
-            (":company", &filter.company),
-            (":vehicle", &filter.vehicle),
-            (":driver", &filter.driver),
-            (":from", &times.start),
-            (":to", &times.end),
-            (":first", &first),
-            (":last", &last),
-        ];
-        let is_wanted = |name: &str| query.contains(name) && own.iter().all(|(it, _)| *it != name);
-        let bound = common.iter().filter(|(name, _)| is_wanted(name)).chain(own);
-        select(&self.0, query, &*Vec::from_iter(bound.copied()))
+        self.named(self.objects(query, filter, own)?)
     }
 }

@@ -1,16 +1,15 @@
 //! Work sheets, with their trips, stops and time charts; and visits.
 
 use anyhow::Result;
-use rusqlite::{named_params, params};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::counts::SUMS;
-use super::{Counts, Filter, IN_TIME, NAMES, OF_CREW, Reports, ZONE};
+use super::{CREW, Counts, Filter, OF_CREW, Reports, ZONE};
 use crate::analysis::Activity;
-use crate::database::select;
-use crate::master::{Id, NOBODY};
+use crate::database::named_params;
+use crate::master::{Date, Id, NOBODY, Vehicle};
 use crate::time::Moment;
 
 const ENDS: &str = "from_lat, from_lon, to_lat, to_lon";
@@ -116,23 +115,28 @@ impl Reports {
         after: Option<&SheetKey>,
         most: usize,
     ) -> Result<Vec<WorkSheet>> {
-        // Two lower bounds on the date would let SQLite start at the wrong one.
+        // Two lower bounds on the date would let the planner start at the wrong one.
         let query = format!(
-            "SELECT date, {NAMES}, start_time, end_time, {SUMS}, break_ms / 1e3 AS break_s, {ENDS}, \
+            "SELECT date, {CREW}, start_time, end_time, {SUMS}, break_ms / 1e3 AS break_s, {ENDS}, \
              first_odometer_m / 1e3 AS start_odometer_km, last_odometer_m / 1e3 AS end_odometer_km, \
-             (SELECT json_group_array(value / 1e3) FROM json_each(speed_histogram)) AS speed_histogram, \
-             (SELECT json_group_array(value / 1e3) FROM json_each(rpm_histogram)) AS rpm_histogram \
-             FROM work_sheets AS r WHERE company = :company AND date >= max(:first, :date) AND date <= :last \
-             AND {OF_CREW} AND (+date, r.vehicle, r.driver) > (:date, :v, :d) \
-             GROUP BY date, r.vehicle, r.driver ORDER BY date, r.vehicle, r.driver LIMIT :most"
+             speed_histogram, rpm_histogram FROM work_sheets AS r \
+             WHERE company = :company AND date >= :start AND date <= :last \
+             AND {OF_CREW} AND (date || '', r.vehicle, r.driver) > (:date, :v, :d) \
+             GROUP BY company, date, r.vehicle, r.driver \
+             ORDER BY company, date, r.vehicle, r.driver LIMIT :most"
         );
         let (date, vehicle, driver) = after.cloned().unwrap_or_default();
-        let most = i64::try_from(most).unwrap_or(i64::MAX);
-        self.select(
-            &query,
-            filter,
-            named_params! {":date": date, ":v": vehicle, ":d": driver, ":most": most},
-        )
+        let first = filter.from.map(|it| Date::from(it).to_string());
+        let start = first.unwrap_or_default().max(date.clone());
+        let own = named_params! {
+            ":start": start, ":date": date, ":v": vehicle, ":d": driver, ":most": most,
+        };
+        let mut sheets: Vec<WorkSheet> = self.select(&query, filter, own)?;
+        for it in &mut sheets {
+            let bands = it.speed_histogram.iter_mut().chain(&mut it.rpm_histogram);
+            bands.for_each(|millis| *millis /= 1e3);
+        }
+        Ok(sheets)
     }
 
     pub fn work_sheets(
@@ -147,48 +151,53 @@ impl Reports {
         let stop = "from_lat AS lat, from_lon AS lon, is_ongoing";
         self.at_once(|| {
             let mut sheets = self.bare_work_sheets(filter, after, most)?;
-            for sheet in &mut sheets {
-                sheet.trips = self.during(sheet, "legs", &trip, "is_trip")?;
-                sheet.stops = self.during(sheet, "legs", stop, "NOT is_trip")?;
-                sheet.time_chart = self.during(sheet, "time_chart", "activity", "true")?;
+            let trips = self.during(&sheets, "legs", &trip, "is_trip")?;
+            let stops = self.during(&sheets, "legs", stop, "NOT is_trip")?;
+            let charts = self.during(&sheets, "time_chart", "activity", "true")?;
+            let parts = trips.into_iter().zip(stops).zip(charts);
+            for (it, parts) in sheets.iter_mut().zip(parts) {
+                ((it.trips, it.stops), it.time_chart) = parts;
             }
             Ok(sheets)
         })
     }
 
-    /// The rows that overlap a sheet's times. They follow each other, so of those that start
-    /// earlier, only the last one can.
+    /// For each sheet, the rows that overlap its times. They follow each other, so of those that
+    /// start earlier, only the last one can.
     fn during<T: DeserializeOwned>(
         &self,
-        sheet: &WorkSheet,
+        sheets: &[WorkSheet],
         table: &str,
         columns: &str,
         condition: &str,
-    ) -> Result<Vec<T>> {
+    ) -> Result<Vec<Vec<T>>> {
         let query = format!(
             "SELECT start_time, end_time, {columns} FROM {table} WHERE vehicle = ?1 AND +driver = ?2 AND {condition} \
-             AND start_time >= (SELECT ifnull(max(start_time), ?3) FROM {table} WHERE vehicle = ?1 AND start_time <= ?3) \
+             AND start_time >= (SELECT coalesce(max(start_time), ?3) FROM {table} WHERE vehicle = ?1 AND start_time <= ?3) \
              AND start_time < ?4 AND end_time > ?3 ORDER BY start_time"
         );
-        let [start, end] = [sheet.start_time, sheet.end_time].map(|it| it.map(Moment::millis));
-        select(
-            &self.0,
-            &query,
-            params![
-                sheet.vehicle_id,
-                sheet.driver_id.unwrap_or(NOBODY),
-                start,
-                end
-            ],
-        )
+        let key = |it: &WorkSheet| {
+            let times = Option::zip(it.start_time, it.end_time);
+            let (start, end) = times.map_or((0, 0), |(start, end)| (start.millis(), end.millis()));
+            let driver = it.driver_id.unwrap_or(NOBODY);
+            [it.vehicle_id.into(), driver.into(), start, end]
+        };
+        (self.db).select_for_each(&query, &Vec::from_iter(sheets.iter().map(key)))
     }
 
     pub fn visits(&self, filter: &Filter) -> Result<Vec<Visit>> {
         let query = format!(
-            "SELECT start_time, end_time, {NAMES}, {ZONE}, is_ongoing FROM visits AS r \
-             WHERE r.vehicle IN (SELECT id FROM vehicles WHERE company = :company AND :vehicle IN (0, id)) \
-             AND {IN_TIME} AND {OF_CREW} ORDER BY start_time, 4, 8"
+            "SELECT start_time, end_time, {CREW}, {ZONE}, is_ongoing FROM visits AS r \
+             WHERE r.vehicle = ?1 AND ?2 IN (0, r.driver) AND start_time >= ?3 AND start_time < ?4"
         );
-        self.select(&query, filter, &[])
+        let mut vehicles = self.store.view().ids::<Vehicle>(filter.company)?;
+        vehicles.retain(|&id| [NOBODY, id].contains(&filter.vehicle));
+        let times = filter.times();
+        let key = |id: Id| [id.into(), filter.driver.into(), times.start, times.end];
+        let keys = Vec::from_iter(vehicles.into_iter().map(key));
+        let rows = self.db.rows_for_each(&query, &keys, |row| row.object())?;
+        let mut visits: Vec<Visit> = self.named(rows.into_iter().flatten().collect())?;
+        visits.sort_by_cached_key(|it| (it.start_time, it.vehicle.clone(), it.zone.clone()));
+        Ok(visits)
     }
 }

@@ -1,10 +1,10 @@
 //! How long a list would be, without reading it.
 
 use anyhow::Result;
-use rusqlite::{ToSql, named_params};
 use serde::Deserialize;
 
 use super::{Filter, IN_TIME, OF_CREW, ON_DATES, Reports};
+use crate::database::{Param, named_params};
 
 #[derive(Deserialize)]
 struct Size {
@@ -23,7 +23,7 @@ impl Reports {
     pub fn count_violations(&self, filter: &Filter, kind: Option<&str>, most: u32) -> Result<u32> {
         let rows = format!(
             "violations AS r WHERE company = :company AND {IN_TIME} AND {OF_CREW} \
-             AND ifnull(r.kind = :kind, true) AND NOT is_withdrawn"
+             AND coalesce(r.kind = :kind, true) AND NOT is_withdrawn"
         );
         self.count(&rows, filter, named_params! {":kind": kind}, most)
     }
@@ -32,10 +32,12 @@ impl Reports {
         &self,
         rows: &str,
         filter: &Filter,
-        own: &[(&str, &dyn ToSql)],
+        own: &[(&str, &dyn Param)],
         most: u32,
     ) -> Result<u32> {
-        let query = format!("SELECT count(*) AS size FROM (SELECT 1 FROM {rows} LIMIT {most})");
+        let query = format!(
+            "SELECT count(*) AS size FROM (SELECT 1 FROM {rows} LIMIT {most}) AS some_rows"
+        );
         let sizes = self.select::<Size>(&query, filter, own)?;
         Ok(sizes.first().map_or(0, |it| it.size))
     }

@@ -1,28 +1,21 @@
-//! Violations, who has acknowledged them, and the log of their changes.
+//! Violations, and the log of their changes.
 
 use std::cmp::Reverse;
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
-use rusqlite::{named_params, params};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Filter, IN_TIME, NAMES, OF_CREW, Reports, ZONE};
-use crate::database::{select, select_one};
+use super::acknowledgements::ITS_OWN;
+use super::{Acknowledgement, CREW, Filter, OF_CREW, Reports, ZONE};
+use crate::database::{Param, named_params, params};
 use crate::master::{Id, NOBODY};
 use crate::time::{ALWAYS, DAY, HOUR, Millis, Moment, NEVER, now};
 
-/// An acknowledgement covers whichever violation has its start within it. So it still holds when
-/// late fixes put one with an earlier start in the place of the first. Driving time is the
-/// driver's, so two drivers' may overlap in one vehicle.
-const ACKNOWLEDGEMENT: &str = "FROM acknowledgements AS a \
-    WHERE (a.vehicle, a.kind, a.zone) = (r.vehicle, r.kind, r.zone) \
-    AND a.start_time BETWEEN r.start_time AND max(r.start_time, r.end_time - 1) \
-    AND (a.driver = r.driver OR r.kind NOT IN ('continuous_driving', 'daily_driving'))";
 /// As the index `long_violations` has it.
 const IS_LONG: &str = "r.end_time - r.start_time > 3600000";
-const KEY: &str = "start_time, vehicle, kind, zone, driver";
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Violation {
@@ -47,13 +40,6 @@ pub struct Violation {
     pub is_withdrawn: bool,
     #[serde(alias = "acknowledgement_json")]
     pub acknowledgement: Option<Acknowledgement>,
-}
-
-#[derive(Clone, Serialize, Deserialize, ToSchema)]
-pub struct Acknowledgement {
-    pub time: Moment,
-    pub by: String,
-    pub note: Option<String>,
 }
 
 /// What a violation's id says. Lists are in this order, backwards.
@@ -129,16 +115,24 @@ struct Logged {
     violation: Violation,
 }
 
-fn columns() -> String {
-    format!(
-        "concat_ws('-', r.vehicle, r.start_time, r.kind, r.zone, r.driver) AS id, r.kind, {NAMES}, {ZONE}, \
-         r.start_time, end_time, lat, lon, round(peak, 2) AS peak, threshold, is_ongoing, is_late, is_withdrawn, \
-         (SELECT json_object('time', strftime('%FT%H:%M:%fZ', a.time / 1e3, 'unixepoch'), 'by', actor, 'note', note) \
-         {ACKNOWLEDGEMENT}) AS acknowledgement_json"
-    )
+/// Where a list of violations is found.
+struct Source {
+    /// After `FROM violations AS r`.
+    clause: String,
+    /// The column of the start. A plus keeps the planner from the indexes that have it.
+    start: &'static str,
+    from: Millis,
 }
 
 impl Reports {
+    fn violation_columns(&self) -> String {
+        format!(
+            "concat_ws('-', r.vehicle, r.start_time, r.kind, r.zone, r.driver) AS id, r.kind, {CREW}, {ZONE}, \
+             r.start_time, end_time, lat, lon, round(peak, 2) AS peak, threshold, is_ongoing, is_late, is_withdrawn, {}",
+            self.acknowledgement_column()
+        )
+    }
+
     /// The newest first, from those before a key.
     pub fn violations(
         &self,
@@ -147,11 +141,16 @@ impl Reports {
         before: Option<&ViolationKey>,
         most: usize,
     ) -> Result<Vec<Violation>> {
-        let source = match filter.vehicle {
+        let clause = match filter.vehicle {
             NOBODY => "WHERE company = :company",
             _ => "WHERE +company = :company AND r.vehicle = :vehicle",
         };
-        self.newest(source, filter.times().start, filter, which, before, most)
+        let source = Source {
+            clause: clause.into(),
+            start: "r.start_time",
+            from: filter.times().start,
+        };
+        self.newest(&source, filter, which, before, most)
     }
 
     /// Those that have gone on within the last 24 hours, and that nobody has acknowledged.
@@ -161,23 +160,24 @@ impl Reports {
         before: Option<&ViolationKey>,
         most: usize,
     ) -> Result<Vec<Violation>> {
+        // As a value, the subquery is no join, for which all acknowledgements might be read.
         let open = format!(
-            "company = :company AND r.end_time >= (unixepoch() - 86400) * 1000 AND NOT EXISTS (SELECT 1 {ACKNOWLEDGEMENT})"
+            "company = :company AND r.end_time >= :yesterday AND (SELECT 1 {ITS_OWN} LIMIT 1) IS NULL"
         );
         // Most are found in order by their starts. The few long ones may have started at any time.
-        let (short, long) = (
-            format!("WHERE NOT {IS_LONG} AND {open}"),
-            format!("INDEXED BY long_violations WHERE {IS_LONG} AND {open}"),
-        );
-        let mut found = self.newest(
-            &short,
-            now() - DAY - HOUR,
-            filter,
-            Which::default(),
-            before,
-            most,
-        )?;
-        found.extend(self.newest(&long, ALWAYS, filter, Which::default(), before, most)?);
+        let short = Source {
+            clause: format!("WHERE NOT ({IS_LONG}) AND {open}"),
+            start: "r.start_time",
+            from: now() - DAY - HOUR,
+        };
+        let index = self.indexed_by("long_violations");
+        let long = Source {
+            clause: format!("{index} WHERE {IS_LONG} AND {open}"),
+            start: "+r.start_time",
+            from: ALWAYS,
+        };
+        let mut found = self.newest(&short, filter, Which::default(), before, most)?;
+        found.extend(self.newest(&long, filter, Which::default(), before, most)?);
         found.sort_by_cached_key(|it| Reverse(it.key()));
         found.dedup_by(|a, b| a.id == b.id);
         found.truncate(most);
@@ -186,27 +186,28 @@ impl Reports {
 
     fn newest(
         &self,
-        source: &str,
-        from: Millis,
+        Source {
+            clause,
+            start,
+            from,
+        }: &Source,
         filter: &Filter,
         which: Which<'_>,
         before: Option<&ViolationKey>,
         most: usize,
     ) -> Result<Vec<Violation>> {
         let query = format!(
-            "SELECT {} FROM violations AS r {source} AND {IN_TIME} AND {OF_CREW} \
-             AND ifnull(r.kind = :kind, true) AND (:withdrawn OR NOT is_withdrawn) \
+            "SELECT {} FROM violations AS r {clause} AND {start} >= :from AND {start} < :to AND {OF_CREW} \
+             AND coalesce(r.kind = :kind, true) AND (:withdrawn OR NOT is_withdrawn) \
              AND (+r.start_time, r.vehicle, r.kind, r.zone, r.driver) < (:s, :v, :k, :z, :d) \
-             ORDER BY r.start_time DESC, r.vehicle DESC, r.kind DESC, r.zone DESC, r.driver DESC LIMIT :most",
-            columns()
+             ORDER BY {start} DESC, r.vehicle DESC, r.kind DESC, r.zone DESC, r.driver DESC LIMIT :most",
+            self.violation_columns()
         );
-        let (times, most) = (filter.times(), i64::try_from(most).unwrap_or(i64::MAX));
-
-        let start = before.map_or(NEVER, |it| it.start);
+        let last = before.map_or(NEVER, |it| it.start);
         let own = named_params! {
-            ":from": from, ":to": times.end.min(start.saturating_add(1)), ":most": most,
-            ":kind": which.kind, ":withdrawn": which.withdrawn_too,
-            ":s": start, ":v": before.map(|it| it.vehicle), ":k": before.map(|it| &it.kind),
+            ":from": from, ":to": filter.times().end.min(last.saturating_add(1)), ":most": most,
+            ":kind": which.kind, ":withdrawn": which.withdrawn_too, ":yesterday": now() - DAY,
+            ":s": last, ":v": before.map(|it| it.vehicle), ":k": before.map(|it| &it.kind),
             ":z": before.map(|it| it.zone), ":d": before.map(|it| it.driver),
         };
         self.select(&query, filter, own)
@@ -215,27 +216,28 @@ impl Reports {
     pub fn violation(&self, key: &ViolationKey) -> Result<Option<Violation>> {
         let query = format!(
             "SELECT {} FROM violations AS r WHERE (r.start_time, r.vehicle, r.kind, r.zone, r.driver) = (?, ?, ?, ?, ?)",
-            columns()
+            self.violation_columns()
         );
-        select_one(
-            &self.0,
-            &query,
-            params![key.start, key.vehicle, key.kind, key.zone, key.driver],
-        )
+        let key = params![key.start, key.vehicle, key.kind, key.zone, key.driver];
+        Ok(self.select_with(&query, key)?.pop())
+    }
+
+    fn select_with<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        values: &[&dyn Param],
+    ) -> Result<Vec<T>> {
+        self.named(self.db.rows(query, values, |row| row.object())?)
     }
 
     /// A company's changes after a serial, in order.
     pub fn changes(&self, company: Id, after: i64, most: u32) -> Result<Vec<ViolationChange>> {
         let logged = self.logged("violation_changes", "change", company, after, most)?;
-        let change = |Logged {
-                          serial,
-                          change,
-                          violation,
-                      }| {
+        let change = |it: Logged| {
             Some(ViolationChange {
-                serial,
-                change: change?,
-                violation,
+                serial: it.serial,
+                change: it.change?,
+                violation: it.violation,
             })
         };
         Ok(logged.into_iter().filter_map(change).collect())
@@ -264,19 +266,30 @@ impl Reports {
         most: u32,
     ) -> Result<Vec<Logged>> {
         let query = format!(
-            "SELECT serial, {change} AS change, {} FROM {log} AS log CROSS JOIN violations AS r USING ({KEY}) \
-             WHERE log.company = ? AND serial > ? ORDER BY serial LIMIT ?",
-            columns()
+            "SELECT serial, {change} AS change, {} FROM {log} AS c {} \
+             AND c.company = ? AND serial > ? ORDER BY serial LIMIT ?",
+            self.violation_columns(),
+            self.with_its_violation()
         );
-        select(&self.0, &query, params![company, after, most])
+        self.select_with(&query, params![company, after, most])
+    }
+
+    /// Looks up the violation `r` of each entry `c` of a log, and never the other way round.
+    /// It ends within `WHERE`.
+    pub(super) fn with_its_violation(&self) -> String {
+        let same = "(r.start_time, r.vehicle, r.kind, r.zone, r.driver) \
+            = (c.start_time, c.vehicle, c.kind, c.zone, c.driver)";
+        self.db.pick(
+            format!("CROSS JOIN violations AS r WHERE {same}"),
+            format!("CROSS JOIN LATERAL (SELECT * FROM violations AS r WHERE {same} LIMIT 1) AS r WHERE true"),
+        )
     }
 
     /// The serials of a company's last change and of its last acknowledgement, or 0.
     pub fn last_serials(&self, company: Id) -> Result<(i64, i64)> {
-        let mut select = self.0.prepare_cached(
-            "SELECT (SELECT ifnull(max(serial), 0) FROM violation_changes WHERE company = ?1), \
-             (SELECT ifnull(max(serial), 0) FROM acknowledgements WHERE company = ?1)",
-        )?;
-        Ok(select.query_row([company], |row| row.try_into())?)
+        let query = "SELECT (SELECT coalesce(max(serial), 0) FROM violation_changes WHERE company = ?1), \
+            (SELECT coalesce(max(serial), 0) FROM acknowledgements WHERE company = ?1)";
+        let serials = (self.db).row(query, [company], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        Ok(serials.unwrap_or_default())
     }
 }

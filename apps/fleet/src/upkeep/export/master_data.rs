@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use anyhow::Result;
-use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use super::Archive;
-use crate::database::select;
+use crate::database::Db;
 use crate::master::{Device, Entity, Id};
 use crate::time::Moment;
+
+const THINGS_AT_ONCE: usize = 1000;
 
 #[derive(serde::Deserialize, serde::Serialize)]
 struct Revision {
@@ -22,29 +23,35 @@ struct Revision {
 
 /// `vehicles` are in order.
 pub(super) fn write(
-    db: &Connection,
+    db: &Db,
     company: Id,
     vehicles: &[Id],
     archive: &mut Archive<'_>,
 ) -> Result<()> {
-    let mut things = db.prepare(
-        "SELECT id, kind, name FROM entities WHERE id = ?1 OR company = ?1 OR kind = 'device' AND EXISTS ( \
-         SELECT 1 FROM revisions WHERE entity = entities.id \
-         AND body ->> 'vehicle' IN (SELECT id FROM vehicles WHERE company = ?1)) ORDER BY id",
-    )?;
+    // Of a device that it has never had, `keep_own` leaves nothing.
+    let things = "SELECT id, kind, name FROM entities WHERE id = ?1 OR company = ?1 OR kind = 'device' \
+        ORDER BY id";
+    let things: Vec<(Id, String, String)> = db.rows(things, [company], |row| {
+        Ok((row.get(0)?, row.get(1)?, row.get(2)?))
+    })?;
     archive.start("master-data.json")?;
     archive.write_all(b"[")?;
     let mut separator = "\n";
-    for thing in things.query_map([company], |row| row.try_into())? {
-        let (id, kind, name): (Id, String, String) = thing?;
-        let all = "SELECT from_time, recorded_time, body AS body_json FROM revisions WHERE entity = ? ORDER BY serial";
-        let mut revisions = select(db, all, [id])?;
-        if kind == Device::KIND {
-            keep_own(&mut revisions, vehicles);
+    for things in things.chunks(THINGS_AT_ONCE) {
+        let all = "SELECT from_time, recorded_time, body AS body_json FROM revisions \
+            WHERE entity = ?1 ORDER BY serial";
+        let keys = Vec::from_iter(things.iter().map(|it| [it.0.into()]));
+        for ((id, kind, name), mut revisions) in things.iter().zip(db.select_for_each(all, &keys)?)
+        {
+            if kind == Device::KIND {
+                keep_own(&mut revisions, vehicles);
+            }
+            if !revisions.is_empty() {
+                let thing = json!({"id": id, "kind": kind, "name": name, "revisions": revisions});
+                archive.write_all(format!("{separator}{thing}").as_bytes())?;
+                separator = ",\n";
+            }
         }
-        let thing = json!({"id": id, "kind": kind, "name": name, "revisions": revisions});
-        archive.write_all(format!("{separator}{thing}").as_bytes())?;
-        separator = ",\n";
     }
     Ok(archive.write_all(b"\n]\n")?)
 }

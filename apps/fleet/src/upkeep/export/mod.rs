@@ -9,7 +9,6 @@ mod tables;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -18,6 +17,7 @@ use fleet_sheets::{Column, CsvWriter, Style};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
+use crate::home::Home;
 use crate::master::{Company, Id, Store, Vehicle};
 use crate::office::Office;
 use crate::records::{self, History};
@@ -60,14 +60,16 @@ impl Write for Archive<'_> {
     }
 }
 
-pub fn export(data: &Path, company: Id, file: &File, must_stop: &AtomicBool) -> Result<()> {
+pub fn export(home: &Home, company: Id, file: &File, must_stop: &AtomicBool) -> Result<()> {
     let zip = ZipWriter::new(BufWriter::new(file));
-    let (mut archive, store) = (Archive { zip, must_stop }, Store::open(data)?);
+    let (mut archive, store) = (Archive { zip, must_stop }, Store::open(home)?);
     let vehicles = store.view().ids::<Vehicle>(company)?;
     master_data::write(&store.0, company, &vehicles, &mut archive)?;
-    tables::write_office(&Office::open(data)?.0, company, &mut archive)?;
-    tables::write_records(&records::open(data)?, company, &vehicles, &mut archive)?;
-    let history = History::open(data)?;
+    let records = records::open_for(home, &store.view(), company)?;
+    tables::write_office(&Office::open(home)?.0, &records, company, &mut archive)?;
+    tables::write_records(&records, company, &vehicles, &mut archive)?;
+    let history = History::open(home)?;
+    let history = history.of(company)?;
     for &vehicle in &vehicles {
         fixes::write(&history, vehicle, &mut archive)?;
     }

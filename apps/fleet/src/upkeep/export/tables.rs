@@ -1,92 +1,110 @@
-//! A company's rows of the records and of the office.
+//! A company's rows of the records and of the office, in the order of their keys.
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use fleet_sheets::{Cell, CsvWriter};
-use rusqlite::types::{Value, ValueRef};
-use rusqlite::{Connection, Params, Statement, params};
+use rusqlite::types::Value;
 
 use super::Archive;
+use crate::database::{self, Db, Params, params};
 use crate::master::Id;
 use crate::time::to_timestamp;
 
-const BY_VEHICLE: [&str; 5] = ["live", "violations", "visits", "legs", "time_chart"];
-/// Each with the column by which it is read in slices.
-const BY_COMPANY: [(&str, &str); 2] = [("work_sheets", "date"), ("hours", "start_time")];
+/// Each with the rest of its key.
+const BY_VEHICLE: [(&str, &str); 5] = [
+    ("live", "vehicle"),
+    ("violations", "start_time, kind, zone, driver"),
+    ("visits", "start_time, zone, driver"),
+    ("legs", "start_time, is_trip"),
+    ("time_chart", "start_time"),
+];
+/// Each with the column by which it is read in slices, and a value before all of that's.
+const BY_COMPANY: [(&str, &str, Value); 2] = [
+    ("work_sheets", "date", Value::Text(String::new())),
+    ("hours", "start_time", Value::Integer(0)),
+];
 /// The columns are named, so that no secret that is added later gets in.
-const OFFICE: [(&str, &str); 5] = [
+const OFFICE: [(&str, &str); 4] = [
     ("users", "id, email, name, role, language, seen_time"),
     ("keys", "id, name, role, start_time, seen_time"),
     ("subscribers", "id, channel, address, kinds_json, language"),
-    (
-        "acknowledgements",
-        "vehicle, start_time, kind, zone, driver, time, actor, note",
-    ),
     (
         "audit",
         "time, actor, address, action, path, details, is_refused",
     ),
 ];
+const ACKNOWLEDGEMENTS: &str = "vehicle, start_time, kind, zone, driver, time, actor, note";
 
-pub(super) fn write_office(db: &Connection, company: Id, archive: &mut Archive<'_>) -> Result<()> {
-    for (table, columns) in OFFICE {
-        let mut query = db.prepare(&format!("SELECT {columns} FROM {table} WHERE company = ?"))?;
-        let mut csv = archive.start_table(&format!("office/{table}"), query.column_names())?;
-        copy(&mut query, [company], &mut csv)?;
+pub(super) fn write_office(
+    office: &Db,
+    records: &Db,
+    company: Id,
+    archive: &mut Archive<'_>,
+) -> Result<()> {
+    let tables = OFFICE.map(|(table, columns)| (office, table, columns, "id"));
+    let last = (records, "acknowledgements", ACKNOWLEDGEMENTS, "serial");
+    for (db, table, columns, key) in tables.into_iter().chain([last]) {
+        let query = format!("SELECT {columns} FROM {table} WHERE company = ? ORDER BY +{key}");
+        let mut csv = archive.start_table(&format!("office/{table}"), columns.split(", "))?;
+        copy(db, &query, [company], &mut csv)?;
         csv.finish()?;
     }
     Ok(())
 }
 
 pub(super) fn write_records(
-    db: &Connection,
+    db: &Db,
     company: Id,
     vehicles: &[Id],
     archive: &mut Archive<'_>,
 ) -> Result<()> {
-    for table in BY_VEHICLE {
-        let mut query = db.prepare(&format!("SELECT * FROM {table} WHERE vehicle = ?"))?;
-        let mut csv = archive.start_table(&format!("records/{table}"), query.column_names())?;
+    let tables = db.tables()?;
+    let columns = |table: &str| {
+        let found = tables.iter().find(|(name, _)| name == table);
+        let (_, columns) = found.with_context(|| format!("there is no table `{table}`"))?;
+        anyhow::Ok(columns.iter().map(String::as_str))
+    };
+    for (table, key) in BY_VEHICLE {
+        let query = format!("SELECT * FROM {table} WHERE vehicle = ? ORDER BY {key}");
+        let mut csv = archive.start_table(&format!("records/{table}"), columns(table)?)?;
         for vehicle in vehicles {
-            copy(&mut query, [vehicle], &mut csv)?;
+            copy(db, &query, [vehicle], &mut csv)?;
         }
         csv.finish()?;
     }
-    for (table, column) in BY_COMPANY {
+    for (table, column, mut slice) in BY_COMPANY {
         let rows = format!("FROM {table} WHERE company = ? AND {column}");
-        let mut next = db.prepare(&format!("SELECT min({column}) {rows} > ?"))?;
-        let mut query = db.prepare(&format!("SELECT * {rows} = ?"))?;
-        let mut csv = archive.start_table(&format!("records/{table}"), query.column_names())?;
-        let mut slice = Value::Integer(0);
-        while let Some(found) = next.query_row(params![company, slice], |row| row.get(0))? {
+        let next = format!("SELECT {column} {rows} > ? ORDER BY {column} LIMIT 1");
+        let query = format!("SELECT * {rows} = ? ORDER BY vehicle, driver");
+        let mut csv = archive.start_table(&format!("records/{table}"), columns(table)?)?;
+        while let Some(found) = db.value(&next, params![company, database::Cell::from(&slice)])? {
             slice = found;
-            copy(&mut query, params![company, slice], &mut csv)?;
+            let at = database::Cell::from(&slice);
+            copy(db, &query, params![company, at], &mut csv)?;
         }
         csv.finish()?;
     }
     Ok(())
 }
 
-fn copy(
-    query: &mut Statement<'_>,
-    values: impl Params,
-    csv: &mut CsvWriter<impl Write>,
-) -> Result<()> {
-    let are_times = Vec::from_iter(query.column_names().map(|it| it.ends_with("time")));
-    let (mut rows, mut cells) = (query.query(values)?, Vec::new());
-    while let Some(row) = rows.next()? {
+fn copy(db: &Db, query: &str, values: impl Params, csv: &mut CsvWriter<impl Write>) -> Result<()> {
+    use database::Cell as Stored;
+    let (mut are_times, mut cells) = (Vec::new(), Vec::new());
+    db.each(query, values, |row| {
+        if are_times.is_empty() {
+            are_times.extend(row.names().iter().map(|it| it.ends_with("time")));
+        }
         cells.clear();
         for (at, &is_time) in are_times.iter().enumerate() {
-            cells.push(match row.get_ref(at)? {
-                ValueRef::Null | ValueRef::Blob(_) => Cell::Empty,
-                ValueRef::Integer(time) if is_time => Cell::Text(to_timestamp(time).to_string()),
-                ValueRef::Integer(number) => Cell::Number(number as f64),
-                ValueRef::Real(number) => Cell::Number(number),
-                ValueRef::Text(text) => Cell::Text(String::from_utf8_lossy(text).into()),
+            cells.push(match row.cell(at)? {
+                Stored::Null | Stored::Blob(_) => Cell::Empty,
+                Stored::Integer(time) if is_time => Cell::Text(to_timestamp(time).to_string()),
+                Stored::Integer(number) => Cell::Number(number as f64),
+                Stored::Real(number) => Cell::Number(number),
+                Stored::Text(text) => Cell::Text(String::from_utf8_lossy(text).into()),
             });
         }
-        csv.push(&cells)?;
-    }
-    Ok(())
+        Ok(csv.push(&cells)?)
+    })
 }

@@ -79,15 +79,17 @@ fn a_report_has_all_rows_up_to_its_limit() {
     let (rig, _server, admin) = start();
     let (company, vehicle) = (&admin.get("").ok()["id"], rig.vehicle("c", "v"));
     // One a second from midnight in Tokyo, of which 2,500 are of speeding.
+    let records = rig.database("records");
     let insert = format!(
-        "DROP TRIGGER violation_found; \
-         WITH RECURSIVE seconds (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM seconds LIMIT 250001) \
-         INSERT INTO violations SELECT {vehicle}, {start} + n * 1000, iif(n < 2500, 'speeding', 'idling'), \
-         0, 0, {company}, {start} + n * 1000, NULL, NULL, n, NULL, 0, 0, 0 FROM seconds",
+        "DROP TRIGGER violation_found {}; \
+         WITH RECURSIVE seconds (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM seconds WHERE n < 250000) \
+         INSERT INTO violations SELECT {vehicle}, {start} + n * 1000, \
+         CASE WHEN n < 2500 THEN 'speeding' ELSE 'idling' END, \
+         0, 0, {company}, {start} + n * 1000, NULL, NULL, n, NULL, false, false, false FROM seconds",
+        records.pick("", "ON violations"),
         start = monday("00:00") - 9 * HOUR
     );
-    let records = rusqlite::Connection::open(fleet::records::file(rig.data())).unwrap();
-    records.execute_batch(&insert).unwrap();
+    records.batch(&insert).unwrap();
     admin
         .get("/reports/violations?from=2024-03-04&to=2024-03-06")
         .refused(413, "too_large");

@@ -43,6 +43,7 @@ fn restore(backup: &Path) -> Rig {
 
 #[test]
 fn a_backup_under_load_has_each_acknowledged_fix_once_and_goes_on_to_the_same_records() {
+    use_sqlite();
     let (rig, any_port) = (Rig::new(), "127.0.0.1:0".parse().unwrap());
     let vehicle = rig.vehicle("c", "v");
     rig.run("company set c --speed-limit 50 --from always");
@@ -88,13 +89,14 @@ fn a_backup_under_load_has_each_acknowledged_fix_once_and_goes_on_to_the_same_re
 
 #[test]
 fn a_backup_of_a_killed_service_is_private_and_has_its_waiting_import() {
+    use_sqlite();
     let rig = Rig::new();
     let vehicle = rig.vehicle("c", "v");
     rig.run("device set osmand phone --company c --vehicle v");
     rig.serve().report("phone", monday("09:00"), "lat=0&lon=10");
     let fixes = Drive::from(monday("10:00"), MINUTE).go(HOUR, 60.0).take();
     let readings = Vec::from_iter(fixes.iter().map(|&fix| Reading { fix, is_late: true }));
-    let import = Import::submit(rig.data(), vehicle, &readings).unwrap();
+    let import = Import::submit(rig.home(), vehicle, &readings).unwrap();
 
     let backup = back_up(&rig);
     let restored = restore(backup.path());
@@ -111,7 +113,7 @@ fn a_backup_of_a_killed_service_is_private_and_has_its_waiting_import() {
     }
     let server = restored.serve();
     wait_until(|| {
-        History::open(restored.data())
+        History::open(restored.home())
             .unwrap()
             .has_settled(import.id)
             .unwrap()
@@ -122,14 +124,15 @@ fn a_backup_of_a_killed_service_is_private_and_has_its_waiting_import() {
 
 #[test]
 fn a_restore_ends_sessions_and_links_and_gives_no_change_a_used_serial() {
+    use_sqlite();
     let rig = Rig::new();
     rig.run("company set c --speed-limit 50 --from always");
     rig.run("user add admin@example.com --role admin --company c");
     let access = "INSERT INTO sessions SELECT 1, id, x'01', 0, 0, '', '' FROM users; \
         INSERT INTO links SELECT x'02', id, 1 << 46 FROM users";
-    database(&rig, "office").execute_batch(access).unwrap();
+    rig.database("office").batch(access).unwrap();
     let restored = restore(back_up(&rig).path());
-    let office = database(&restored, "office");
+    let office = restored.database("office");
     assert_eq!(
         ["users", "sessions", "links"].map(|it| count(&office, it)),
         [1, 0, 0]
@@ -141,16 +144,15 @@ fn a_restore_ends_sessions_and_links_and_gives_no_change_a_used_serial() {
             &Drive::from(monday("10:00"), SECOND).go(MINUTE, 60.0).take(),
         );
         let serial = "SELECT serial FROM violation_changes";
-        let records = database(rig, "records");
-        records
-            .query_row(serial, [], |row| row.get::<_, i64>(0))
-            .unwrap()
+        let records = rig.database("records");
+        records.value::<i64>(serial, ()).unwrap().unwrap()
     });
     assert!(new > used);
 }
 
 #[test]
 fn what_is_damaged_unfinished_or_in_the_way_is_refused_by_name() {
+    use_sqlite();
     let (rig, empty) = (Rig::new(), Rig::empty());
     rig.import(
         "v",

@@ -2,7 +2,7 @@ use std::io::{Cursor, Read};
 
 use super::*;
 
-fn unzip(bytes: Vec<u8>) -> BTreeMap<String, String> {
+pub(super) fn unzip(bytes: Vec<u8>) -> BTreeMap<String, String> {
     let mut zip = zip::ZipArchive::new(Cursor::new(bytes)).unwrap();
     let places = 0..zip.len();
     let read = |at| {

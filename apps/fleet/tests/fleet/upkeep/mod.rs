@@ -1,34 +1,43 @@
-//! Backup and restore, retention, and the export and removal of a company.
+//! Backup and restore, retention, the export and removal of a company, and the databases that they are in.
 
 mod backup;
+mod databases;
 mod export;
+mod private;
 mod removal;
 mod retention;
 
 use std::collections::BTreeMap;
 
+use fleet::database::Db;
 use fleet::master::{Company, Id, NOBODY, Store};
 use fleet::records::{History, Period};
-use rusqlite::Connection;
 
 use crate::rig::*;
 
-fn database(rig: &Rig, name: &str) -> Connection {
-    Connection::open(rig.data().join(format!("{name}.db"))).unwrap()
-}
-
 fn company(rig: &Rig, name: &str) -> Id {
-    let store = Store::open(rig.data()).unwrap();
+    let store = Store::open(rig.home()).unwrap();
     store.view().require::<Company>(NOBODY, name).unwrap()
 }
 
-fn count(db: &Connection, rows: &str) -> u32 {
+fn count(db: &Db, rows: &str) -> u32 {
     let count = format!("SELECT count(*) FROM {rows}");
-    db.query_row(&count, [], |row| row.get(0)).unwrap()
+    db.value(&count, ()).unwrap().unwrap()
+}
+
+/// Those that have a row of the company or of its vehicle.
+fn tables_of(db: &Db, company: Id, vehicle: Id) -> Vec<String> {
+    let has_some = |(table, columns): &(String, Vec<String>)| {
+        let rows = |column| format!("{table} WHERE {column} IN ({company}, {vehicle})");
+        let is_id = |it: &&String| ["company", "vehicle", "entity"].contains(&it.as_str());
+        (columns.iter().filter(is_id)).any(|it| count(db, &rows(it)) > 0)
+    };
+    let tables = db.tables().unwrap().into_iter();
+    tables.filter(has_some).map(|(name, _)| name).collect()
 }
 
 fn stored_fixes(rig: &Rig, vehicle: Id) -> Vec<Fix> {
-    let history = History::open(rig.data()).unwrap();
+    let history = History::open(rig.home()).unwrap();
     let (mut fixes, mut from) = (Vec::new(), Period(0));
     while let Some(period) = history.period_from(vehicle, from).unwrap() {
         let readings = history.readings(vehicle, period).unwrap();
@@ -40,7 +49,7 @@ fn stored_fixes(rig: &Rig, vehicle: Id) -> Vec<Fix> {
 
 /// Every column of those of a vehicle's records that reach past a time, or are of its day in UTC or later.
 fn records_after(rig: &Rig, vehicle: Id, time: Millis) -> BTreeMap<&'static str, Vec<String>> {
-    let (db, ends) = (database(rig, "records"), format!("end_time > {time}"));
+    let (db, ends) = (rig.database("records"), format!("end_time > {time}"));
     let tables = [
         ("violations", &ends),
         ("visits", &ends),
@@ -51,9 +60,8 @@ fn records_after(rig: &Rig, vehicle: Id, time: Millis) -> BTreeMap<&'static str,
     ];
     let rows = |(table, condition)| {
         let query = format!("SELECT * FROM {table} WHERE vehicle = {vehicle} AND {condition}");
-        let mut query = db.prepare(&query).unwrap();
-        let rows = query.query_map([], |row| Ok(format!("{row:?}"))).unwrap();
-        let mut rows = Vec::from_iter(rows.map(Result::unwrap));
+        let rows = db.select::<Value>(&query, ()).unwrap();
+        let mut rows = Vec::from_iter(rows.iter().map(Value::to_string));
         rows.sort();
         (table, rows)
     };
@@ -93,7 +101,7 @@ fn two_companies() -> (Rig, [Id; 2]) {
             .park(HOUR)
             .take();
         let backfill = fleet::service::Backfill::new(fixes).unwrap();
-        backfill.send(rig.data(), id).unwrap();
+        backfill.send(rig.home(), id).unwrap();
         id
     });
     rig.run("device set osmand handed-on --company Leaving --vehicle leaving-truck");

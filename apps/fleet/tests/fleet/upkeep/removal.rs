@@ -3,23 +3,10 @@ use fleet::raw_log::Import;
 
 use super::*;
 
-/// The tables that have a row of the company or of its vehicle.
 fn remains(rig: &Rig, company: Id, vehicle: Id) -> Vec<String> {
-    let mut found = Vec::new();
-    for db in ["master", "records", "office"].map(|name| database(rig, name)) {
-        let columns = "SELECT t.name, c.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c \
-            WHERE t.type = 'table' AND c.name IN ('company', 'vehicle', 'entity')";
-        let mut columns = db.prepare(columns).unwrap();
-        for row in columns.query_map([], |row| row.try_into()).unwrap() {
-            let (table, column): (String, String) = row.unwrap();
-            let rows = count(
-                &db,
-                &format!("{table} WHERE {column} IN ({company}, {vehicle})"),
-            );
-            found.extend((rows > 0).then_some(table));
-        }
-    }
-    found
+    let parts = ["master", "records", "office"].map(|it| rig.database(it));
+    let each = parts.iter().map(|db| tables_of(db, company, vehicle));
+    each.flatten().collect()
 }
 
 /// Of `analyse` and of `drivers`.
@@ -86,8 +73,8 @@ fn the_service_finishes_a_removal_that_a_crash_has_cut_short() {
     assert_eq!(report(&rig.serve(), "leaving-phone", "09:30:30"), 200);
     let fixes = Drive::from(monday("18:00"), MINUTE).go(HOUR, 60.0).take();
     let readings = Vec::from_iter(fixes.into_iter().map(|fix| Reading { fix, is_late: true }));
-    Import::submit(rig.data(), gone, &readings).unwrap();
-    let store = Store::open(rig.data()).unwrap();
+    Import::submit(rig.home(), gone, &readings).unwrap();
+    let store = Store::open(rig.home()).unwrap();
     store.edit(|it| it.remove_company(company)).unwrap();
 
     let server = rig.serve();

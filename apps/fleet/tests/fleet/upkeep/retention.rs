@@ -1,6 +1,6 @@
 //! A company that keeps 31 days is compared with its twin, which keeps all.
 
-use fleet::office::Office;
+use fleet::records::Reports;
 use fleet::time::now;
 
 use super::*;
@@ -165,33 +165,30 @@ fn acknowledgements_go_with_their_violations_and_logs_by_their_age() {
         drive.go(80 * MINUTE, 120.0).park(40 * MINUTE);
     }
     twins.both(|rig| rig.import("v", &drive.fixes));
-    let (office, records) = (database(rig, "office"), database(rig, "records"));
+    let (office, records) = (rig.database("office"), rig.database("records"));
     let starts = [-3, -1, 1].map(|hours| horizon + hours * HOUR);
     assert_eq!(
         rig.show("violations", "start_time"),
         json!(starts.map(|it| [text(it)]))
     );
-    let company = company(rig, "c");
-    for start in starts {
-        let (office, key) = (
-            Office::open(rig.data()).unwrap(),
-            (twins.vehicle, start, "speeding", 0, 0),
-        );
-        office
-            .acknowledge(company, key, "admin@example.com", None)
-            .unwrap();
-    }
+    let key = |start| {
+        format!("{}-{start}-speeding-0-0", twins.vehicle)
+            .parse()
+            .unwrap()
+    };
+    let reports = Reports::open(rig.home()).unwrap();
+    (reports.acknowledge(&starts.map(key), "admin@example.com", None)).unwrap();
     for days in [401, 399] {
-        let entry = "INSERT INTO audit VALUES (?1, 0, ?2, '', '', '', '', NULL, 0)";
+        let entry = "INSERT INTO audit VALUES (?1, 0, ?2, '', '', '', '', NULL, false)";
         office.execute(entry, [days, now() - days * DAY]).unwrap();
     }
-    let age = "UPDATE violation_changes SET time = time - ? * iif(serial = 1, 8, 6)";
+    let age = "UPDATE violation_changes SET time = time - ? * CASE serial WHEN 1 THEN 8 ELSE 6 END";
     records.execute(age, [DAY]).unwrap();
 
     let _server = twins.prune();
-    wait_until(|| count(&office, "acknowledgements") < 3);
+    wait_until(|| count(&records, "acknowledgements") < 3);
     let kept = format!("acknowledgements WHERE start_time >= {}", starts[1]);
-    assert_eq!(count(&office, &kept), 2);
+    assert_eq!(count(&records, &kept), 2);
     assert_eq!(
         [
             count(&office, "audit"),

@@ -47,10 +47,7 @@ async fn report_work_sheets(
     Query(days): Query<Days>,
     Query(crew): Query<Crew>,
 ) -> Answer<Download> {
-    let (report, reports) = (
-        Report::new(&tenant, wish, days, crew)?,
-        &tenant.desk.reports,
-    );
+    let (report, reports) = (Report::new(&tenant, wish, days, crew)?, tenant.reports()?);
     check_size(reports.count_work_sheets(&report.filter, MOST_ROWS + 1)?)?;
     let after = |last: Option<&WorkSheet>| {
         reports.bare_work_sheets(&report.filter, last.map(WorkSheet::key).as_ref(), BATCH)
@@ -95,10 +92,7 @@ async fn report_violations(
     Query(crew): Query<Crew>,
     Query(of): Query<OfKind>,
 ) -> Answer<Download> {
-    let (report, reports) = (
-        Report::new(&tenant, wish, days, crew)?,
-        &tenant.desk.reports,
-    );
+    let (report, reports) = (Report::new(&tenant, wish, days, crew)?, tenant.reports()?);
     let which = Which {
         kind: of.kind.as_deref(),
         ..Which::default()
@@ -146,7 +140,7 @@ impl<'a> Report<'a> {
     }
 
     fn summaries(&self, title: Heading, of: Subject) -> Result<Download> {
-        let mut all = self.tenant.desk.reports.summaries(of, &self.filter)?;
+        let mut all = self.tenant.reports()?.summaries(of, &self.filter)?;
         self.write(
             title,
             |table| columns::summaries(table, of),
@@ -179,7 +173,7 @@ impl<'a> Report<'a> {
             &format!("{title}: {from} – {to}  {company}"),
             &table.columns,
         )?;
-        desk.reports.at_once(|| {
+        self.tenant.reports()?.at_once(|| {
             let mut records = after(None)?;
             while !records.is_empty() {
                 records.iter().try_for_each(|it| file.push(table.row(it)))?;
