@@ -10,7 +10,7 @@ use rdkafka::config::FromClientConfigAndContext;
 use rdkafka::error::KafkaError;
 
 use crate::source::Topics;
-use crate::{Decode, KafkaSink, KafkaSource};
+use crate::{Appender, Decode, KafkaSink, KafkaSource, Topic};
 
 /// The guarantees rest on these.
 const RESERVED: [&str; 12] = [
@@ -108,6 +108,16 @@ impl Kafka {
     /// [`value`](KafkaSink::value).
     pub fn sink<T>(&self, topic: impl Into<String>) -> KafkaSink<T> {
         KafkaSink::new(self.clone(), topic.into())
+    }
+
+    /// Connects now, for a program that adds records to a topic outside any topology.
+    pub fn appender(&self, topic: &str) -> Result<Appender, Failure> {
+        Appender::connect(self, topic)
+    }
+
+    /// Connects now, for a program that makes a topic, or deletes what `group` has read of it.
+    pub fn topic(&self, name: &str, group: &str) -> Result<Topic, Failure> {
+        Topic::connect(self, name, group)
     }
 
     pub(crate) fn brokers(&self) -> &str {

@@ -30,6 +30,7 @@ mod format;
 mod message;
 mod sink;
 mod source;
+mod topic;
 mod trouble;
 
 #[cfg(feature = "avro")]
@@ -37,8 +38,9 @@ pub use avro::{Avro, Registry};
 pub use cluster::{Kafka, Mechanism};
 pub use format::{Decode, Encode, Ignored, Json, Part, Raw, Utf8};
 pub use message::{Header, Message};
-pub use sink::KafkaSink;
+pub use sink::{Appender, KafkaSink};
 pub use source::{KafkaSource, Partition, Position, Start};
+pub use topic::Topic;
 
 /// The manual's examples are tests.
 #[cfg(doctest)]

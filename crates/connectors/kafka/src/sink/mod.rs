@@ -1,5 +1,6 @@
 //! A topic as a sink. Each commit is one Kafka transaction, of the writer's rows and its head.
 
+mod appender;
 mod closing;
 mod heads;
 mod output;
@@ -12,9 +13,11 @@ use rainband_core::{Commit, Failure, Head, Setup, Sink, Time, Transaction, Tuple
 use rainband_kit::Bytes;
 
 use crate::{Encode, Header, Kafka, Part};
+pub use appender::Appender;
 pub(crate) use heads::HEADS_PREFIX;
 use output::Output;
 use rows::{Row, Rows};
+pub(crate) use rules::Admin;
 
 /// Keeps a Kafka transaction short, since readers of the topic wait for its end.
 const MOST_ROWS: usize = 250_000;

@@ -104,6 +104,13 @@ impl Producer {
         self.check(self.enqueue(record.key(key.as_bytes()).payload(value.as_bytes())))
     }
 
+    /// As [`send_own`](Self::send_own), to the partition of its own topic that the key has.
+    #[inline]
+    pub(super) fn send_keyed(&self, key: &[u8], value: &[u8], time: i64) -> Result<(), Failure> {
+        let record = BaseRecord::with_opaque_to(&self.topic, OWN_RECORD).timestamp(time);
+        self.check(self.enqueue(record.key(key).payload(value)))
+    }
+
     pub(super) fn finish(&self) -> Result<(), Failure> {
         self.check(self.wait_for_room(0))
     }

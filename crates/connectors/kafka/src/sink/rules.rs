@@ -5,13 +5,14 @@ use std::time::{Instant, SystemTime};
 
 use futures_executor::block_on;
 use rainband_core::{Failure, Time};
+use rdkafka::Offset;
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 
 use super::rows::Row;
-use crate::Kafka;
-use crate::client::PATIENCE;
+use crate::client::{PATIENCE, list_of, offsets_in};
 use crate::trouble::Trouble;
+use crate::{Kafka, Partition};
 
 /// A broker drops the connection for a request of over 100 MiB, by default.
 pub(super) const LARGEST_RECORD: usize = 100_000_000;
@@ -20,15 +21,15 @@ const BATCH_HEADER: usize = 61;
 /// Times this close to a limit are left to the broker, whose clock may differ.
 const CLOCK_MARGIN_MS: i64 = 60_000;
 
-pub(super) struct Admin(AdminClient<Trouble>);
+pub(crate) struct Admin(AdminClient<Trouble>);
 
 impl Admin {
-    pub(super) fn new(kafka: &Kafka) -> Result<Self, Failure> {
+    pub(crate) fn new(kafka: &Kafka) -> Result<Self, Failure> {
         kafka.create(&[], Trouble::default()).map(Self)
     }
 
     /// There are none for a user who may not read them.
-    pub(super) fn settings(&self, topic: &str) -> Result<HashMap<String, String>, Failure> {
+    pub(crate) fn settings(&self, topic: &str) -> Result<HashMap<String, String>, Failure> {
         let found =
             block_on((self.0).describe_configs([&ResourceSpecifier::Topic(topic)], &options()))
                 .map_err(|error| self.explain(format!("read the settings of `{topic}`"), &error))?;
@@ -37,14 +38,23 @@ impl Admin {
     }
 
     /// Another process may do so at the same time.
-    pub(super) fn create(&self, topic: &NewTopic<'_>) -> Result<(), Failure> {
+    pub(crate) fn create(&self, topic: &NewTopic<'_>) -> Result<(), Failure> {
         let made = block_on(self.0.create_topics([topic], &options()));
         let error = match made.map(|mut results| results.pop()) {
             Ok(None | Some(Ok(_) | Err((_, Code::TopicAlreadyExists)))) => return Ok(()),
             Ok(Some(Err((_, code)))) => KafkaError::AdminOp(code),
             Err(error) => error,
         };
-        Err(self.explain(format!("make the compacted topic `{}`", topic.name), &error))
+        Err(self.explain(format!("make the topic `{}`", topic.name), &error))
+    }
+
+    pub(crate) fn delete_before(&self, partition: &Partition, offset: i64) -> Result<(), Failure> {
+        let list = list_of([(partition, Offset::Offset(offset))]);
+        let deleted = block_on(self.0.delete_records(&list, &options()));
+        match deleted.and_then(|list| offsets_in(&list)) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(self.explain(format!("delete records of {partition}"), &error)),
+        }
     }
 
     fn explain(&self, what: String, error: &KafkaError) -> Failure {
