@@ -4,15 +4,21 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rainband_core::key_hash;
 
 use crate::keeper::{Ensemble, Keeper, SESSION, Tree};
-use crate::records::check_name;
+use crate::model::MemberStatus;
+use crate::records::{GROUPS, check_name, json};
 use crate::{Credentials, Error};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// Each write goes to ZooKeeper's disks, and then to all nodes and to the whole group.
+const PUBLISH_EVERY: Duration = Duration::from_secs(5);
+const MOST_FACTS: usize = 12;
+const MOST_CHARACTERS: usize = 300;
 
 /// A cluster's ZooKeeper, for an application.
 ///
@@ -45,6 +51,8 @@ struct Member {
     keeper: Keeper,
     folder: String,
     name: String,
+    /// The latest, which may not be published yet.
+    status: Mutex<Option<MemberStatus>>,
     has_left: AtomicBool,
 }
 
@@ -58,13 +66,14 @@ impl Coordination {
     /// crashed, it waits the few seconds until that is noticed.
     pub fn join(&self, group: &str, member: &str) -> Result<Membership, Error> {
         check_name("group", group).and(check_name("member", member))?;
-        let folder = format!("groups/{group}");
+        let folder = format!("{GROUPS}/{group}");
         let keeper = Keeper::watch(&self.0, &folder, &[&folder])?;
         keeper.current_tree()?;
         let member = Arc::new(Member {
             keeper,
             folder,
             name: member.into(),
+            status: Mutex::default(),
             has_left: AtomicBool::new(false),
         });
         let own = member.clone();
@@ -102,16 +111,56 @@ impl Member {
     }
 
     fn stay(&self) {
-        let mut tree = self.keeper.tree();
+        let (mut tree, mut published) = (self.keeper.tree(), Published::default());
         while !self.has_left.load(SeqCst) {
-            _ = self.keeper.hold(&tree, &self.path(), &[], |_| false);
+            if let Some(status) = &*self.status.lock() {
+                published.follow(status, Instant::now());
+            }
+            _ = (self.keeper).hold(&tree, &self.path(), &published.data, |_| false);
             tree = self.keeper.tree_after(tree.revision, LOOK_EVERY);
         }
         self.keeper.release();
     }
 }
 
+/// What a member's lease is to hold.
+#[derive(Default)]
+struct Published {
+    data: Vec<u8>,
+    is_healthy: bool,
+    time: Option<Instant>,
+}
+
+impl Published {
+    fn follow(&mut self, status: &MemberStatus, now: Instant) {
+        let is_healthy = status.trouble.is_none();
+        let pause = match is_healthy == self.is_healthy {
+            true => PUBLISH_EVERY,
+            false => LOOK_EVERY,
+        };
+        if self.time.is_none_or(|time| now - time >= pause) {
+            let data = json(status);
+            if data != self.data {
+                (self.data, self.is_healthy, self.time) = (data, is_healthy, Some(now));
+            }
+        }
+    }
+}
+
 impl Membership {
+    /// Has the nodes' consoles show this beside its name. It does not block, and can be called at
+    /// any rate: a change of health is written within a second, and any other within about five.
+    /// Only the first 12 facts are kept, and 300 characters of each text.
+    pub fn publish(&self, mut status: MemberStatus) {
+        status.facts.truncate(MOST_FACTS);
+        let facts = status.facts.iter_mut();
+        let texts = facts.flat_map(|(title, value)| [title, value]);
+        for text in texts.chain(&mut status.trouble) {
+            *text = text.chars().take(MOST_CHARACTERS).collect();
+        }
+        *self.member.status.lock() = Some(status);
+    }
+
     /// The live members, by name, as they were last seen.
     pub fn members(&self) -> Vec<String> {
         let tree = self.member.keeper.tree();
@@ -156,5 +205,28 @@ impl Drop for Membership {
         self.member.has_left.store(true, SeqCst);
         self.member.keeper.nudge();
         _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_are_published_seldom_and_a_change_of_health_soon() {
+        let (mut published, start) = (Published::default(), Instant::now());
+        let mut is_taken = |second, count: u32, trouble: Option<&str>| {
+            let status = MemberStatus {
+                trouble: trouble.map(String::from),
+                facts: vec![("connections".into(), count.to_string())],
+            };
+            published.follow(&status, start + Duration::from_secs(second));
+            published.data == json(&status)
+        };
+        assert!(is_taken(0, 1, None));
+        assert!(!is_taken(4, 2, None));
+        assert!(is_taken(5, 2, None));
+        assert!(is_taken(6, 2, Some("its disk is full")));
+        assert!(!is_taken(7, 3, Some("its disk is full")));
     }
 }

@@ -17,6 +17,29 @@ pub struct ClusterView {
     pub nodes: Vec<NodeView>,
     /// By name.
     pub topologies: Vec<TopologyView>,
+    /// The live members of applications' groups, by group and then by name.
+    #[serde(default)]
+    pub members: Vec<MemberView>,
+}
+
+/// One process of an application.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MemberView {
+    /// The group that it has joined.
+    pub group: String,
+    /// Its name there.
+    pub name: String,
+    /// What it last published, if anything.
+    pub status: Option<MemberStatus>,
+}
+
+/// What a member of a group says of itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MemberStatus {
+    /// Why it cannot do its work. A healthy member has none.
+    pub trouble: Option<String>,
+    /// Titles with their values, such as `("connections", "120")`.
+    pub facts: Vec<(String, String)>,
 }
 
 /// One live node.
@@ -114,6 +137,8 @@ pub struct Submission {
     pub parallelism: BTreeMap<String, usize>,
     /// The node for sources and sinks that exist on one machine only.
     pub node: Option<String>,
+    /// The digest of a package that is a state directory, from which it goes on.
+    pub state: Option<String>,
 }
 
 /// A change to how a topology is spread. What it leaves out stays, and is spread by measured load.

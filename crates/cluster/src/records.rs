@@ -17,6 +17,7 @@ pub(crate) const DRAINED: &str = "live/drained";
 pub(crate) const TOPOLOGIES: &str = "live/topologies";
 pub(crate) const LEADER: &str = "live/leader";
 pub(crate) const DECISIONS: &str = "decisions";
+pub(crate) const GROUPS: &str = "groups";
 
 pub(crate) const FORMAT_VERSION: u32 = 1;
 

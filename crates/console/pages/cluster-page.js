@@ -1,8 +1,9 @@
-// A cluster's topologies and nodes.
+// A cluster's topologies, nodes and groups.
 
 import { consoleLink, statusBadge, summary, taskCount, toneOf } from "./cluster-status.js";
 import { h } from "./dom.js";
 import { capitalized, count } from "./format.js";
+import { groupCards } from "./group-cards.js";
 import { badge, icon } from "./health.js";
 import { href } from "./routes.js";
 import { table } from "./table.js";
@@ -77,4 +78,5 @@ export const clusterPage = () => (cluster) => [
   verdict(cluster),
   card("Topologies", null, topologyTable(cluster.topologies)),
   card("Nodes", null, nodeTable(cluster)),
+  groupCards(cluster),
 ];

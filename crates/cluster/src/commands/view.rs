@@ -2,8 +2,8 @@
 
 use super::Cluster;
 use crate::keeper::Tree;
-use crate::model::{ClusterView, NodeView, Status, TopologyView, WorkerView};
-use crate::records::{LEADER, Phase, Record, Stage};
+use crate::model::{ClusterView, MemberView, NodeView, Status, TopologyView, WorkerView};
+use crate::records::{GROUPS, LEADER, Phase, Record, Stage};
 
 impl Cluster {
     /// The whole cluster. It does not block.
@@ -31,6 +31,7 @@ impl Cluster {
                 .and_then(|entry| Some(entry.parse::<(String, u64)>()?.0)),
             nodes: nodes.collect(),
             topologies,
+            members: members(&self.0.groups.tree()),
         }
     }
 
@@ -40,6 +41,18 @@ impl Cluster {
         tree.presence(topology, tree.topology(topology)?.seat(0))?
             .console
     }
+}
+
+fn members(tree: &Tree) -> Vec<MemberView> {
+    let of_group = |(group, _): (&str, _)| {
+        let members = tree.children(&format!("{GROUPS}/{group}"));
+        Vec::from_iter(members.map(|(name, entry)| MemberView {
+            group: group.into(),
+            name: name.into(),
+            status: entry.parse(),
+        }))
+    };
+    tree.children(GROUPS).flat_map(of_group).collect()
 }
 
 pub(super) fn topology(tree: &Tree, name: &str, record: &Record) -> TopologyView {

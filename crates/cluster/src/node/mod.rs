@@ -25,7 +25,8 @@ use crate::keeper::{Ensemble, Keeper, Tree};
 use crate::mesh::Security;
 use crate::package::Shelf;
 use crate::records::{
-    DECISIONS, DRAINED, LIVE, NODES, NodeRecord, Stage, TOPOLOGIES, Trouble, check_name, json, url,
+    DECISIONS, DRAINED, GROUPS, LIVE, NODES, NodeRecord, Stage, TOPOLOGIES, Trouble, check_name,
+    json, url,
 };
 use crate::store::{self, Store};
 use crate::worker::Post;
@@ -64,6 +65,8 @@ pub struct Node {
 pub(crate) struct Local {
     pub name: String,
     pub keeper: Keeper,
+    /// Apart, so that what applications publish wakes nothing that schedules or supervises.
+    pub groups: Keeper,
     pub store: Arc<dyn Store>,
     pub shelf: Shelf,
     pub security: Security,
@@ -105,6 +108,7 @@ impl Node {
             shelf: Shelf::new(settings.data.join("code"), store.clone())
                 .map_err(Error::at(settings.data.display()))?,
             keeper: Keeper::watch(&ensemble, LIVE, &[NODES, DRAINED, TOPOLOGIES, DECISIONS])?,
+            groups: Keeper::watch(&ensemble, GROUPS, &[GROUPS])?,
             troubles: Mutex::default(),
             is_leaving: AtomicBool::new(false),
             _lock: lock,

@@ -1,7 +1,9 @@
 //! A cluster's answers, for people.
 
 use console::Alignment::{self, Left, Right};
-use rainband_cluster::model::{ClusterView, NodeView, Outcome, TopologyView, WorkerView};
+use rainband_cluster::model::{
+    ClusterView, MemberView, NodeView, Outcome, TopologyView, WorkerView,
+};
 use rainband_console::cluster::Drained;
 
 use crate::output::{harmless, one_line, say};
@@ -63,7 +65,7 @@ pub(super) fn nodes(view: &ClusterView, out: &mut Output) -> Result<(), Problem>
         let roles = leads.into_iter().chain(it.is_drained.then_some("drained"));
         Vec::from_iter(roles).join(", ")
     };
-    let text = tabulate(
+    let mut text = tabulate(
         &view.nodes,
         &[
             ("node", Left, &|it| it.name.clone()),
@@ -73,7 +75,31 @@ pub(super) fn nodes(view: &ClusterView, out: &mut Output) -> Result<(), Problem>
             ("address", Left, &|it| it.url.clone()),
         ],
     );
+    if !view.members.is_empty() {
+        text += "\n\n";
+        text += &members(&view.members);
+    }
     whole(view, text, out)
+}
+
+fn members(members: &[MemberView]) -> String {
+    let facts = |it: &MemberView| {
+        let facts = it.status.iter().flat_map(|status| &status.facts);
+        Vec::from_iter(facts.map(|(title, value)| format!("{title} {value}"))).join(", ")
+    };
+    let trouble = |it: &MemberView| {
+        let trouble = it.status.as_ref().and_then(|it| it.trouble.clone());
+        trouble.unwrap_or_default()
+    };
+    tabulate(
+        members,
+        &[
+            ("group", Left, &|it| it.group.clone()),
+            ("member", Left, &|it| it.name.clone()),
+            ("status", Left, &facts),
+            ("trouble", Left, &trouble),
+        ],
+    )
 }
 
 fn whole(view: &ClusterView, text: String, out: &mut Output) -> Result<(), Problem> {

@@ -88,6 +88,28 @@ it("shows the nodes, and a topology from its submit on, with its placement, logs
   });
 });
 
+it("shows a group's members with their status as text, until they die", async (test) => {
+  const join = async (...args) => {
+    const { end } = await start("member", [shared[1], credentials, ...args], /(joined)/);
+    endings.unshift(end);
+    return end;
+  };
+  const markup = `<img src=x onerror="window.hacked=1">`;
+  const [, endSick] = await Promise.all([join("well", "120"), join("sick", "<b>0</b>", markup)]);
+  await enter(test, nodes.south, { viewport: PHONE }, async (page) => {
+    for (const [name, texts] of [["well", ["Healthy", "120"]], ["sick", ["Failing", "<b>0</b>", markup]]]) {
+      for (const text of texts) await row(page, "Group doors", name).getByText(text).waitFor();
+    }
+    await assertNoSidewaysScroll(page);
+    await screenshot(page, "cluster-groups-phone");
+    assert.match((await run("nodes")).stdout, /doors +well +connections 120/);
+
+    await endSick();
+    await row(page, "Group doors", "sick").waitFor({ state: "detached" });
+    assert.ok(await row(page, "Group doors", "well").isVisible());
+  });
+});
+
 it("fits a phone, shows trouble as text, and says when its node is gone", async (test) => {
   await assert.rejects(run("upgrade", "weather-words", "--", "unable"), /window\.hacked/);
   await enter(test, nodes.south, { viewport: PHONE }, async (page) => {

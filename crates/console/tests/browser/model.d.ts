@@ -106,7 +106,8 @@ declare namespace Api {
 
   type TopologyStatus = "starting" | "active" | "inactive" | "upgrading" | "failed" | "finished" | "stopping";
 
-  interface Cluster { node: string; is_current: boolean; leader: string | null; nodes: Node[]; topologies: Topology[] }
+  interface Cluster { node: string; is_current: boolean; leader: string | null; nodes: Node[]; topologies: Topology[]; members: Member[] }
+  interface Member { group: string; name: string; status: { trouble: string | null; facts: [string, string][] } | null }
   interface Node { name: string; url: string; cores: number; workers: number; is_drained: boolean }
   interface Worker { node: string | null; pid: number | null; tasks: Record<string, number[]> }
   interface Logs { logs: { node: string; worker: number; text: string }[]; missing: Record<string, string> }
