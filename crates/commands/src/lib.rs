@@ -22,6 +22,8 @@ mod tap;
 mod test;
 mod top;
 
+#[cfg(feature = "cluster")]
+pub use cluster::cluster_command;
 pub use command::{Command, Global};
 pub use console_options::ConsoleOptions;
 pub use output::{Output, Problem, log_to_stderr};

@@ -59,6 +59,7 @@ pub use rainband_sql as sql;
 #[cfg(feature = "cluster")]
 pub mod cluster {
     pub use rainband_cluster::{Coordination, Credentials, Error, Membership, model};
+    pub use rainband_commands::cluster_command as command;
 }
 
 /// The manual's examples are tests.

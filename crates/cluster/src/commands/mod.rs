@@ -2,6 +2,7 @@
 
 mod rebalance;
 mod release;
+mod state;
 mod view;
 
 use std::collections::{BTreeMap, HashSet};

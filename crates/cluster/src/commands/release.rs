@@ -10,7 +10,9 @@ use crate::Error;
 use crate::keeper::{Change, Tree};
 use crate::model::{Launch, Outcome, Submission};
 use crate::placement::{Costs, lay_out, set_parallelism};
-use crate::records::{FORMAT_VERSION, Layout, Record, Release, Stage, check_name, topology_path};
+use crate::records::{
+    FORMAT_VERSION, Layout, Record, Release, Stage, check_name, decision_path, topology_path,
+};
 
 /// Each two workers of a topology have a connection, and each end of that has two threads.
 const MOST_WORKERS: usize = 256;
@@ -25,6 +27,7 @@ impl Cluster {
             workers,
             parallelism,
             node,
+            state,
         }: Submission,
     ) -> Result<Outcome, Error> {
         let (keeper, workers) = (&self.0.keeper, check_workers(workers.unwrap_or(1))?);
@@ -75,7 +78,12 @@ impl Cluster {
             seats: vec![None; workers],
             epoch: 0,
         };
-        match keeper.write(&[Change::Create(&topology_path(&name), &record.encode()?)])? {
+        let manifest = state.map(|it| self.take_in_state(&name, &it)).transpose()?;
+        let (path, encoded, decision) =
+            (topology_path(&name), record.encode()?, decision_path(&name));
+        let mut changes = vec![Change::Create(&path, &encoded)];
+        changes.extend(manifest.iter().map(|it| Change::Create(&decision, it)));
+        match keeper.write(&changes)? {
             true => Ok(self.outcome(&name, &record, notes)),
             false => Err(Error::Conflict(format!(
                 "a topology is named `{name}` already; `upgrade` or `kill` it, or give another `--name`"

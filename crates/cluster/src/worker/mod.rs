@@ -15,6 +15,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 pub(crate) use orders::{Orders, Post};
+pub(crate) use preload::TRANSACTION;
 use rainband_core::{Control, Topology};
 use vault::ClusterVault;
 

@@ -15,7 +15,7 @@ const MOST_BYTES: u64 = 256 << 20;
 const FETCHERS: usize = 8;
 
 /// The end of the name of a transaction's object. Only these never change.
-pub(super) const TRANSACTION: &str = ".txn";
+pub(crate) const TRANSACTION: &str = ".txn";
 
 pub(super) struct Preload {
     store: Arc<dyn Store>,

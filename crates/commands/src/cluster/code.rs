@@ -1,4 +1,4 @@
-//! The code that `submit` and `upgrade` send.
+//! The code that `submit` and `upgrade` send, and the state that may go with it.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -8,6 +8,7 @@ use clap::{Args, ValueHint};
 use indicatif::HumanBytes;
 use rainband_cluster::model::Launch;
 use rainband_cluster::{MOST_PACKAGE_BYTES, pack};
+use rainband_core::operate::inspect_state;
 
 use super::{Address, resources};
 use crate::Problem;
@@ -72,6 +73,23 @@ impl Code {
             arguments: self.arguments,
         })
     }
+}
+
+pub(super) fn pack_state(directory: &Path) -> Result<Vec<u8>, Problem> {
+    let refuse = |cause: &dyn std::fmt::Display| {
+        let directory = directory.display();
+        Problem::usage(format_args!(
+            "cannot send the state in {directory}: {cause}"
+        ))
+    };
+    if inspect_state(directory)?.is_running {
+        return Err(refuse(&"stop the topology that runs on it first"));
+    } else if directory.join("components").exists() {
+        return Err(refuse(&"a component has files of its own there"));
+    }
+    let mut package = Package(Vec::new());
+    pack(&[(".".into(), directory.into())], &mut package).map_err(|error| refuse(&error))?;
+    Ok(package.0)
 }
 
 /// Or else it is a program.

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueHint};
 use rainband_cluster::model::{self, Submission};
 
-use super::code::Code;
+use super::code::{Code, pack_state};
 use super::{Address, Named, report};
 use crate::{Output, Problem};
 
@@ -46,6 +46,9 @@ pub struct Submit {
     /// The node for sources and sinks that exist on one machine only, such as files
     #[arg(long, value_name = "NODE")]
     node: Option<String>,
+    /// Go on from the state that a run in one process has left in this directory
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    state: Option<PathBuf>,
     #[command(flatten)]
     address: Address,
 }
@@ -56,8 +59,11 @@ impl Submit {
         usual_file: Option<PathBuf>,
         out: &mut Output,
     ) -> Result<(), Problem> {
+        let state = self.state.as_deref().map(pack_state).transpose()?;
+        let send = |package| self.address.ask(|it| it.store_package(package));
         let submission = Submission {
             launch: self.code.send(usual_file, &self.address)?,
+            state: state.map(send).transpose()?,
             name: self.name,
             workers: self.spread.workers.map(NonZero::get),
             parallelism: BTreeMap::from_iter(self.spread.parallelism),

@@ -3,6 +3,7 @@
 mod address;
 mod code;
 mod deploy;
+mod hosted;
 mod logs;
 mod node;
 mod report;
@@ -11,6 +12,7 @@ mod worker;
 
 pub(crate) use address::Address;
 use clap::{Args, Subcommand};
+pub use hosted::cluster_command;
 use rainband_cluster::Error;
 use serde_json::json;
 
