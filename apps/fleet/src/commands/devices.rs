@@ -136,11 +136,11 @@ impl Devices {
                 scope.print(&rows, "name company vehicle time_zone speed_unit model")
             }
             Self::Unknown => scope.print(
-                &Reports::open(&scope.data)?.unknown_devices()?,
+                &Reports::open(&scope.home)?.unknown_devices()?,
                 "device address time",
             ),
             Self::Faults => scope.print(
-                &Reports::open(&scope.data)?.device_faults()?,
+                &Reports::open(&scope.home)?.device_faults()?,
                 "device time kind cause",
             ),
         }

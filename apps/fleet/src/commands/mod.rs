@@ -1,23 +1,32 @@
 //! The command line.
 
 mod devices;
+mod gateway;
+mod passwords;
 mod people;
 mod print;
+#[cfg(feature = "scale")]
+mod raw;
 mod reports;
 mod run;
+#[cfg(feature = "scale")]
+mod scale;
 mod scope;
+mod serve;
+mod signals;
 mod upkeep;
 mod users;
 mod vehicles;
 mod zones;
 
 use std::io::{self, ErrorKind};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use scope::Scope;
+
+use crate::home::Home;
 
 /// A telematics service: from vehicles' devices to each company's records
 #[derive(Parser)]
@@ -25,15 +34,8 @@ use scope::Scope;
 struct Line {
     #[command(subcommand)]
     command: Command,
-    /// The directory that has everything
-    #[arg(
-        long,
-        global = true,
-        value_name = "DIR",
-        env = "FLEET_DATA",
-        default_value = "fleet-data"
-    )]
-    data: PathBuf,
+    #[command(flatten)]
+    home: Home,
     /// Print JSON, with all fields
     #[arg(long, global = true)]
     json: bool,
@@ -42,13 +44,21 @@ struct Line {
 #[derive(Subcommand)]
 enum Command {
     /// Take devices' messages and keep the records, until Ctrl-C
-    Serve(Box<run::Serve>),
+    Serve(Box<serve::Serve>),
+    /// Only take devices' messages, into a raw log that many share
+    Gateway(gateway::Options),
+    #[cfg(feature = "scale")]
+    #[command(flatten)]
+    Scale(scale::Command),
     /// Register simulated vehicles, and drive them against a service that is running
     Simulate(fleet_simulator::Options),
     /// Send a recorded drive through the analysis: GPX, NMEA or CSV
     Import(run::ImportFile),
     /// Show what a device's frame says
     Decode(run::Decode),
+    /// Show a vehicle's messages as they came, from a raw log on MongoDB
+    #[cfg(feature = "scale")]
+    Raw(raw::Options),
     #[command(flatten)]
     Report(reports::Command),
     /// Companies: their calendars and thresholds
@@ -84,12 +94,17 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, scope: &Scope) -> Result<()> {
-        match self {
+    fn run(self, scope: &Scope) -> Result<ExitCode> {
+        let done = match self {
             Self::Serve(it) => it.run(scope),
+            Self::Gateway(it) => it.run(scope),
+            #[cfg(feature = "scale")]
+            Self::Scale(it) => return it.run(scope),
             Self::Simulate(options) => run::simulate(&options, scope),
             Self::Import(it) => it.run(scope),
             Self::Decode(it) => it.run(),
+            #[cfg(feature = "scale")]
+            Self::Raw(it) => it.run(scope),
             Self::Report(it) => it.run(scope),
             Self::Company(it) => it.run(scope),
             Self::Class(it) => it.run(scope),
@@ -102,21 +117,19 @@ impl Command {
             Self::Backup(it) => it.run(scope),
             Self::Restore(it) => it.run(scope),
             Self::Openapi => print::json(&crate::web::document()),
-        }
+        };
+        done.map(|()| ExitCode::SUCCESS)
     }
 }
 
 pub fn main() -> ExitCode {
     let Line {
         command,
-        data,
-        json,
+        home,
+        json: is_json,
     } = Line::parse();
-    match command.run(&Scope {
-        data,
-        is_json: json,
-    }) {
-        Ok(()) => ExitCode::SUCCESS,
+    match passwords::add_to(home).and_then(|home| command.run(&Scope { home, is_json })) {
+        Ok(code) => code,
         // Its reader has had enough, as `head` does.
         Err(error)
             if error

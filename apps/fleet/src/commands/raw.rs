@@ -1,5 +1,7 @@
 //! Shows a vehicle's messages as they came.
 
+use std::collections::hash_map::Entry;
+
 use anyhow::{Result, bail};
 use clap::Args;
 use fleet_logs::Shared;
@@ -7,7 +9,7 @@ use fleet_protocols::Format;
 use serde::Serialize;
 
 use super::scope::{InCompany, Scope};
-use crate::master::{Vehicle, When};
+use crate::master::{Id, Vehicle, When};
 use crate::raw_log::{self, Content, Item};
 use crate::time::{NEVER, to_timestamp};
 
@@ -48,7 +50,10 @@ impl Options {
         let calendar = store.calendar(company)?;
         let times = self.from.by(&calendar)?..self.to.map_or(Ok(NEVER), |it| it.by(&calendar))?;
 
-        let (mut rows, mut names) = (Vec::new(), foldhash::HashMap::default());
+        let (mut rows, mut names) = (
+            Vec::new(),
+            foldhash::HashMap::<Id, Option<String>>::default(),
+        );
         log.read_back(vehicle, times, |entry| {
             let mut rest = entry.items;
             while !rest.is_empty() {
@@ -60,10 +65,10 @@ impl Options {
                     hex: hex::encode(item.payload),
                 };
                 if let Content::Message(format) = item.content {
-                    if !names.contains_key(&item.subject) {
-                        names.insert(item.subject, store.name_of(item.subject)?);
-                    }
-                    row.device = names[&item.subject].clone();
+                    row.device = match names.entry(item.subject) {
+                        Entry::Occupied(known) => known.get().clone(),
+                        Entry::Vacant(new) => new.insert(store.name_of(item.subject)?).clone(),
+                    };
                     row.format = Some(format);
                 }
                 rows.push(row);

@@ -72,11 +72,24 @@ impl Selection {
 }
 
 impl Command {
-    pub fn run(self, scope: &Scope) -> Result<()> {
-        let (store, reports) = (scope.store()?, Reports::open(&scope.data)?);
+    fn company(&self) -> &InCompany {
         match self {
-            Self::Status(company) => {
-                let rows = reports.status(company.find(&store.view())?)?;
+            Self::Status(company) => company,
+            Self::Report(it)
+            | Self::Violations(it)
+            | Self::Visits(it)
+            | Self::Counts { selection: it, .. }
+            | Self::Tachograph(it) => &it.company,
+        }
+    }
+
+    pub fn run(self, scope: &Scope) -> Result<()> {
+        let (store, reports) = (scope.store()?, Reports::open(&scope.home)?);
+        let company = self.company().find(&store.view())?;
+        let reports = reports.of(company)?;
+        match self {
+            Self::Status(_) => {
+                let rows = reports.status(company)?;
                 scope.print(&rows, "vehicle status driver time lat lon speed_kmh")
             }
             Self::Report(it) => {
@@ -105,9 +118,9 @@ impl Command {
             Self::Tachograph(it) => {
                 let filter = it.filter(scope)?;
                 ensure!(filter.vehicle != NOBODY, "name a vehicle, with --vehicle");
-                let profile = Master::open(&scope.data)?.read().profile(filter.vehicle);
+                let profile = Master::open(&scope.home)?.read().profile(filter.vehicle);
                 let profile = profile.context("the master data lacks the vehicle")?;
-                let points = History::open(&scope.data)?.tachograph(
+                let points = History::open(&scope.home)?.of(company)?.tachograph(
                     filter.vehicle,
                     &profile,
                     &filter.times(),

@@ -1,7 +1,5 @@
 //! What the commands share.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde::Serialize;
@@ -9,11 +7,12 @@ use serde_json::Value;
 
 use super::print;
 use crate::database::Object;
+use crate::home::Home;
 use crate::master::{Company, Edit, Entity, Id, NOBODY, Store, When};
 use crate::time::{Millis, now};
 
 pub struct Scope {
-    pub data: PathBuf,
+    pub home: Home,
     pub is_json: bool,
 }
 
@@ -21,11 +20,11 @@ impl Scope {
     /// A slip in the directory's name must not make a new one.
     pub fn store(&self) -> Result<Store> {
         ensure!(
-            self.data.join(Store::FILE).exists(),
+            Store::exists(&self.home),
             "{} has no data; give `--data`, or start with `fleet company set`",
-            self.data.display()
+            self.home.data.display()
         );
-        Store::open(&self.data)
+        Store::open(&self.home)
     }
 
     pub fn print(&self, rows: &[impl Serialize], columns: &str) -> Result<()> {

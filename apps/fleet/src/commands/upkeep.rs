@@ -59,7 +59,7 @@ fn summarise(deed: &str, manifest: &Manifest, scope: &Scope) -> Result<()> {
 }
 
 fn find(name: &str, scope: &Scope) -> Result<Id> {
-    Store::open(&scope.data)?
+    Store::open(&scope.home)?
         .view()
         .require::<Company>(NOBODY, name)
 }
@@ -68,7 +68,7 @@ impl Backup {
     pub fn run(self, scope: &Scope) -> Result<()> {
         summarise(
             "Backed up",
-            &upkeep::back_up(&scope.data, &self.directory)?,
+            &upkeep::back_up(&scope.home, &self.directory)?,
             scope,
         )
     }
@@ -78,7 +78,7 @@ impl Restore {
     pub fn run(self, scope: &Scope) -> Result<()> {
         summarise(
             "Restored",
-            &upkeep::restore(&self.backup, &scope.data)?,
+            &upkeep::restore(&self.backup, &scope.home)?,
             scope,
         )
     }
@@ -91,7 +91,7 @@ impl Export {
             ensure!(!path.exists(), "it is there already; give a new name");
             let directory = std::path::absolute(path)?.with_file_name("");
             let draft = NamedTempFile::new_in(&directory)?;
-            upkeep::export(&scope.data, company, draft.as_file(), &NEVER)?;
+            upkeep::export(&scope.home, company, draft.as_file(), &NEVER)?;
             draft.as_file().sync_all()?;
             draft.persist_noclobber(path)?;
             Ok(rainband::sync_directory(&directory)?)
@@ -107,9 +107,9 @@ impl Remove {
             "`--confirm` must repeat the company's name"
         );
         let company = find(&self.name, scope)?;
-        let removal = upkeep::remove_company(&scope.data, company)?;
-        work_until(&scope.data, |history| history.has_forgotten(company))
-            .and_then(|()| upkeep::erase_remains(&scope.data, &removal, &NEVER))
+        let removal = upkeep::remove_company(&scope.home, company)?;
+        work_until(&scope.home, |history| history.has_forgotten(company))
+            .and_then(|()| upkeep::erase_remains(&scope.home, &removal, &NEVER))
             .context("the company is removed, and the service will erase its records")
     }
 }

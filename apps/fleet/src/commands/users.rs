@@ -58,8 +58,8 @@ impl Users {
                 language,
             } => {
                 let (company, office) = (
-                    find(Store::open(&scope.data)?, company)?,
-                    Office::open(&scope.data)?,
+                    find(Store::open(&scope.home)?, company)?,
+                    Office::open(&scope.home)?,
                 );
                 let new = NewUser {
                     company,
@@ -71,7 +71,7 @@ impl Users {
                 give_password(&office, &office.add_user(&new)?, "create_user", scope)
             }
             Self::Reset { email } => {
-                let office = scope.store().and_then(|_| Office::open(&scope.data))?;
+                let office = scope.store().and_then(|_| Office::open(&scope.home))?;
                 let user = office
                     .find_user(&email)?
                     .with_context(|| format!("there is no user {email}"))?;
@@ -80,7 +80,7 @@ impl Users {
             Self::List { company } => {
                 let company = find(scope.store()?, company)?;
                 scope.print(
-                    &Office::open(&scope.data)?.users(company)?,
+                    &Office::open(&scope.home)?.users(company)?,
                     "email name role language seen_time",
                 )
             }

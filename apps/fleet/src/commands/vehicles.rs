@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use super::scope::{InCompany, Scope, Since, Subject};
 use super::upkeep;
 use crate::master::{Class, Company, NOBODY, Store, Thresholds, Vehicle};
+use crate::records::give_database;
 
 #[derive(Args)]
 #[command(about = None, long_about = None)]
@@ -53,6 +54,9 @@ pub struct SetCompany {
     /// Remove its fixes and records after so many days, at least 31; 0 is never [default: 0]
     #[arg(long, value_name = "DAYS")]
     keep_days: Option<u32>,
+    /// Keep a new company's records in this unused PostgreSQL database; later, that one's new URL
+    #[arg(long, value_name = "URL")]
+    own_database: Option<String>,
     #[command(flatten)]
     since: Since,
     #[command(flatten)]
@@ -73,11 +77,9 @@ impl Companies {
                 );
             }
         };
-        Store::open(&scope.data)?.edit(|store| {
-            let from = set.since.time(
-                store,
-                store.find::<Company>(NOBODY, &set.name)?.unwrap_or(NOBODY),
-            )?;
+        Store::open(&scope.home)?.edit(|store| {
+            let known = store.find::<Company>(NOBODY, &set.name)?;
+            let from = set.since.time(store, known.unwrap_or(NOBODY))?;
             let change = |Company {
                               calendar,
                               thresholds,
@@ -92,8 +94,18 @@ impl Companies {
                 set.thresholds.apply(thresholds);
                 Ok(())
             };
-            store.set(NOBODY, &set.name, from, change).map(drop)
-        })
+            let company = store.set(NOBODY, &set.name, from, change)?;
+            (set.own_database.as_deref()).map_or(Ok(()), |url| {
+                give_database(store, company, known.is_none(), url)
+            })
+        })?;
+        if set.own_database.is_some() {
+            eprintln!(
+                "note: before its vehicles report, start `fleet serve` and `fleet web` again, \
+                 or run `fleet upgrade`"
+            );
+        }
+        Ok(())
     }
 }
 

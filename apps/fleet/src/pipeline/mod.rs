@@ -64,18 +64,19 @@ pub fn topology(home: &Home, feed: &Feed, master: &Arc<Master>) -> Result<Topolo
     let (t, private) = (Topology::new(), master.read().private_companies());
     t.state(home.data.join(STATE))
         .dead_letters(home.data.join(DEAD_LETTERS));
-    build(&t, home, feed, master, &private)?;
+    build(&t, home, feed, master, &private, 1)?;
     Ok(t)
 }
 
 /// `private` are the companies whose own databases it writes to. On a cluster, each worker must be
-/// given the same.
+/// given the same. Each bolt has so many `tasks`.
 pub fn build(
     t: &Topology,
     home: &Home,
     feed: &Feed,
     master: &Arc<Master>,
     private: &[Id],
+    tasks: usize,
 ) -> Result<()> {
     t.name("fleet")
         .timeout(LONGEST_CALL)
@@ -87,11 +88,14 @@ pub fn build(
         .source("master", revisions::Revisions(master.clone()))
         .parallelism(1);
     let decoded = (t.bolt("decode", decode::Decode(master.clone())))
+        .parallelism(tasks)
         .input(uploads.fields(|upload| &upload.subject));
     let analysed = (t.bolt("analyse", vehicles::Analyse::new(home, master, private)))
+        .parallelism(tasks)
         .input(decoded.fields(|message| &message.vehicle))
         .input(revisions.fields(|message| &message.vehicle));
     let judged = (t.bolt("drivers", drivers::Judge::new(home, master)))
+        .parallelism(tasks)
         .input(analysed.stream(TRIPS).fields(|message| &message.crew));
     let rows = vec![decoded.stream(ROWS), *analysed, *judged];
     sinks::add(t, rows, home, master, private)
