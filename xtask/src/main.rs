@@ -44,10 +44,13 @@ enum Task {
         #[arg(long, default_value_t = 1000)]
         kills: u32,
     },
-    /// Check that fleet's records do not depend on the order of arrival, and fuzz its decoders
+    /// Check that fleet's records do not depend on the order of arrival or on kills in a cluster, and fuzz its decoders
     FleetProofs {
         #[arg(long, default_value_t = 50)]
         seeds: u32,
+        /// Each kills every part once, on Kafka and on MongoDB
+        #[arg(long, default_value_t = 3)]
+        rounds: u32,
     },
     /// Put a cluster through random faults, under load, and check its results. Needs root
     Chaos {
@@ -72,7 +75,7 @@ fn main() -> Result<()> {
         Task::Simulate { seeds, first } => proofs::simulate(&shell, first, seeds),
         Task::Operators { seeds, first } => proofs::operators(&shell, first, seeds),
         Task::Kill { kills } => proofs::kill(&shell, kills),
-        Task::FleetProofs { seeds } => proofs::fleet(&shell, seeds),
+        Task::FleetProofs { seeds, rounds } => proofs::fleet(&shell, seeds, rounds),
         Task::Chaos { faults, seed } => proofs::chaos(&shell, faults, seed),
     }
 }

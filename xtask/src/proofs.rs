@@ -1,7 +1,7 @@
 //! The long forms of the fault tests. `cargo test` runs the same code, for less long.
 
 use anyhow::{Context, Result};
-use rainband_services::postgres;
+use rainband_services::{kafka, mongodb, postgres};
 use xshell::{Cmd, Shell, cmd};
 
 use crate::services;
@@ -45,7 +45,7 @@ pub fn kill(shell: &Shell, kills: u32) -> Result<()> {
     services::with([&postgres::SERVICE], || Ok(test.run()?))
 }
 
-pub fn fleet(shell: &Shell, seeds: u32) -> Result<()> {
+pub fn fleet(shell: &Shell, seeds: u32, rounds: u32) -> Result<()> {
     let tests = cmd!(
         shell,
         "cargo test --release --package fleet --package fleet-protocols --tests -- any_order fuzz_"
@@ -54,6 +54,16 @@ pub fn fleet(shell: &Shell, seeds: u32) -> Result<()> {
         .env("FLEET_FUZZ_ROUNDS", "100000")
         .run()?;
     println!("The records agree for {seeds} seeds, and no frame has harmed a decoder.");
+    let tests = cmd!(
+        shell,
+        "cargo test --release --package fleet --package fleet-protocols --tests -- long_scale_ --ignored --nocapture --test-threads=1"
+    );
+    let tests = tests.env("FLEET_ROUNDS", rounds.to_string());
+    let servers = [&postgres::SERVICE, &kafka::SERVICE, &mongodb::SHARDED];
+    services::with(servers, || Ok(tests.run()?))?;
+    println!(
+        "On a cluster they are those of the embedded service, through {rounds} rounds of kills."
+    );
     Ok(())
 }
 

@@ -35,6 +35,15 @@ pub fn class_path() -> PathBuf {
     programs().join("jars/*")
 }
 
+/// All whose names start so.
+pub(crate) fn remove_topics(prefix: &str) -> Result<()> {
+    let (shell, jars) = (SERVICE.shell()?, class_path());
+    shell.write_file("RemoveTopics.java", include_str!("kafka/RemoveTopics.java"))?;
+    let java = cmd!(shell, "java -XX:TieredStopAtLevel=1 -cp {jars}");
+    java.args(["RemoveTopics.java", ADDRESS, prefix]).output()?;
+    Ok(())
+}
+
 fn programs() -> PathBuf {
     crate::root().join(format!("programs/kafka-{VERSION}"))
 }

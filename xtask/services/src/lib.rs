@@ -2,6 +2,7 @@
 //! data under the temporary directory. What a cluster needs belongs to the test that starts it.
 
 mod certificates;
+mod cpu;
 pub mod kafka;
 pub mod kubernetes;
 mod machine;
@@ -10,6 +11,7 @@ pub mod network;
 pub mod postgres;
 mod process;
 pub mod redis;
+mod scratch;
 pub mod seaweedfs;
 pub mod storm;
 pub mod zookeeper;
@@ -19,7 +21,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 pub use certificates::Certificates;
+pub use cpu::cpu_seconds;
 pub use process::Process;
+pub use scratch::Scratch;
 use xshell::Shell;
 
 pub const ALL: &[Service] = &[

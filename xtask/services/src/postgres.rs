@@ -29,6 +29,13 @@ pub fn url() -> String {
     format!("postgres://rainband:{PASSWORD}@127.0.0.1:{PORT}/postgres")
 }
 
+/// Runs one statement, and returns its rows as text.
+pub fn query(url: &str, statement: &str) -> Result<String> {
+    let shell = SERVICE.shell()?;
+    let psql = program(&shell, "psql")?.args(["--no-psqlrc", "--tuples-only", "--no-align"]);
+    Ok(psql.args(["--command", statement, url]).read()?)
+}
+
 fn start(shell: &Shell) -> Result<()> {
     if programs(shell).is_none() {
         install(shell, "postgresql")?;

@@ -44,6 +44,19 @@ impl Process {
         })
     }
 
+    /// Also waits for its first line of JSON, and returns that. The log must be new.
+    pub fn start_until_ready(command: Command, log: &Path) -> Result<(Self, String)> {
+        let (mut process, mut ready) = (Self::start(command, log)?, None);
+        wait_until(log, || {
+            let (has_ended, said) = (process.has_ended(), std::fs::read_to_string(log)?);
+            let is_json = |line: &&str| line.starts_with('{') && line.ends_with("}\n");
+            ready = said.split_inclusive('\n').find(is_json).map(String::from);
+            ensure!(!has_ended, "it has ended: {said}");
+            Ok(ready.is_some())
+        })?;
+        Ok((process, ready.unwrap_or_default()))
+    }
+
     pub fn id(&self) -> u32 {
         self.child.id()
     }

@@ -1,7 +1,7 @@
 //! A ZooKeeper ensemble of three servers, from Debian's jars.
 
 use std::io::{Read, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -49,6 +49,15 @@ impl ZooKeeper {
         }
         ensemble.revive()?;
         Ok(ensemble)
+    }
+
+    /// On 127.0.0.1, at ports that are free, and below those of outgoing connections.
+    pub fn on_free_ports(directory: &Path) -> Result<Self> {
+        let host = Ipv4Addr::LOCALHOST;
+        let is_free = |port| TcpListener::bind((host, port)).is_ok();
+        let mut firsts = (10_000 + (std::process::id() % 500) as u16 * 9..20_000).step_by(9);
+        let first = firsts.find(|&first| (first..first + 9).all(is_free));
+        Self::start(directory, host, first.context("no ports are free")?)
     }
 
     /// `HOST:PORT,HOST:PORT,HOST:PORT`

@@ -13,6 +13,7 @@ mod faults;
 mod formats;
 mod gateway;
 mod order;
+#[cfg(feature = "scale")]
 mod postgres;
 mod real;
 mod rules;

@@ -61,4 +61,8 @@ def add_shard(router, name, port):
     connect(router).admin.command("addShard", f"{name}/localhost:{port}", name=name)
 
 
+def drop(database, port):
+    connect(port).drop_database(database)
+
+
 globals()[sys.argv[1]](*sys.argv[2:])

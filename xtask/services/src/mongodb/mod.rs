@@ -66,6 +66,10 @@ pub fn revive() -> Result<()> {
     start_sets(&SHARDED.shell()?, &[("a", "--shardsvr", &SHARD_A)])
 }
 
+pub(crate) fn drop_sharded(database: &str) -> Result<()> {
+    admin(&SHARDED.shell()?, "drop", &[database], &[ROUTER]).map(drop)
+}
+
 /// A server of one test's own, without log-in. Dropping it removes it.
 pub struct Spare(Shell);
 

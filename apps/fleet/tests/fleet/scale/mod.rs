@@ -1,0 +1,11 @@
+//! The service in parts, on a cluster, against the embedded one.
+
+mod balancer;
+mod bed;
+mod devices;
+mod gateways;
+mod mongodb;
+mod parts;
+mod proof;
+mod records;
+mod site;

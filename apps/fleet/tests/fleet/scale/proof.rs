@@ -1,0 +1,288 @@
+//! An embedded service is moved in mid-drive, and then loses one part after another. Its records
+//! must be those of an embedded service to which nothing has happened.
+
+use std::net::SocketAddr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use fleet::master::{Company, NOBODY, Store, Vehicle};
+use fleet::service::Backfill;
+use rainband_services::{Scratch, postgres};
+
+use super::balancer::Balancer;
+use super::bed::{Bed, Fault};
+use super::devices::{Device, PACKETS_IN_A_STAGE};
+use super::records::Records;
+use super::site::{ANY_PORTS, Site};
+use crate::rig::*;
+
+const VEHICLES: usize = 12;
+/// The last vehicle is registered in this stage, and its device sends as soon as it is admitted.
+const NEWCOMER_FROM: usize = 1;
+/// In this stage the past changes, for all vehicles.
+const REVISED_IN: usize = 2;
+const PATIENCE: Duration = Duration::from_secs(120);
+
+struct Input(Vec<Device>);
+
+impl Input {
+    fn new(stages: usize) -> Self {
+        Self(Vec::from_iter(
+            (0..VEHICLES).map(|it| Device::new(it, stages)),
+        ))
+    }
+
+    fn set_up(&self, site: &Site) {
+        site.run("company set c --speed-limit 90 --driving-rules japan");
+        for (zone, km, options) in [("pit", 100.0, " --danger"), ("yard", 250.0, "")] {
+            let place = format!("--circle 0,{} --radius 5000{options}", Drive::lon(km));
+            site.run(&format!(
+                "zone set {zone} --company c --from always {place}"
+            ));
+        }
+        (0..VEHICLES - 1).for_each(|number| self.register(number, site));
+        site.run("driver set A --company c --from always");
+        site.run("shift set --company c --vehicle v0 --driver A --start 2024-03-04");
+    }
+
+    fn register(&self, number: usize, site: &Site) {
+        let (vehicle, imei) = (format!("v{number} --company c"), &self.0[number].imei);
+        site.run(&format!("vehicle set {vehicle}"));
+        site.run(&format!("device set teltonika {imei} --vehicle {vehicle}"));
+    }
+
+    fn devices_in(&self, stage: usize) -> &[Device] {
+        &self.0[..VEHICLES - usize::from(stage < NEWCOMER_FROM)]
+    }
+
+    fn change_master_data(&self, stage: usize, site: &Site) {
+        match stage {
+            NEWCOMER_FROM => self.register(VEHICLES - 1, site),
+            REVISED_IN => _ = site.run("company set c --speed-limit 80 --from 2024-03-04T21:00"),
+            _ => {}
+        }
+    }
+
+    /// Does `midway` when a third is answered, and returns when all is.
+    fn send(&self, stage: usize, to: SocketAddr, midway: impl FnOnce()) {
+        let answered = &AtomicUsize::new(0);
+        thread::scope(|scope| {
+            for device in self.devices_in(stage) {
+                scope.spawn(move || device.send(stage, to, answered));
+            }
+            wait_until(|| answered.load(Relaxed) > VEHICLES * PACKETS_IN_A_STAGE / 3);
+            midway();
+        });
+    }
+
+    fn wait_until_live(&self, stage: usize, site: &Site) {
+        let all = json!(vec![
+            [text(Device::end_of(stage))];
+            self.devices_in(stage).len()
+        ]);
+        wait_until(|| pick(&site.json("status --company c"), "time") == all);
+    }
+
+    fn undisturbed(&self, stages: usize) -> Site {
+        let site = Site::embedded();
+        self.set_up(&site);
+        let server = site.serve();
+        for stage in 0..stages {
+            let to = server.address("teltonika");
+            self.send(stage, to, || self.change_master_data(stage, &site));
+        }
+        self.wait_until_live(stages - 1, &site);
+        let store = Store::open(&site.home).unwrap();
+        let company = store.view().require::<Company>(NOBODY, "c").unwrap();
+        for number in 0..VEHICLES {
+            let vehicle = store
+                .view()
+                .require::<Vehicle>(company, &format!("v{number}"));
+            let nothing = Backfill::new([]).unwrap();
+            nothing.send(&site.home, vehicle.unwrap()).unwrap();
+        }
+        server.stop();
+        site
+    }
+}
+
+/// The first stage goes to an embedded service, which is killed and then moved.
+fn move_in_mid_drive(input: &Input, bed: &Bed, balancer: &Balancer) -> Site {
+    let old = Site::embedded();
+    input.set_up(&old);
+    let server = old.serve();
+    balancer.send_to([server.address("teltonika")]);
+    input.send(0, balancer.address, || {});
+    let from = format!("move --data {}", old.home.data.display());
+    let line = format!("{from} {}", bed.cluster());
+    bed.site.refuses(&line, "stop the service first");
+    drop(server);
+
+    // This fails at the last step, when the databases have been copied.
+    bed.site
+        .refuses(&format!("{line} --parallelism nothing=2"), "nothing");
+    bed.site.run(&line);
+    bed.site.refuses(&line, "has this topology already");
+    let moved = Records::of(&bed.site, "c", &["records/", "fixes/"]);
+    moved.assert_equals(&Records::of(&old, "c", &["records/", "fixes/"]));
+    for table in ["records/legs", "records/violations"] {
+        assert!(moved.count(table, "is_ongoing=1") >= VEHICLES - 1);
+    }
+    old
+}
+
+fn check_spread(bed: &Bed) {
+    let workers = bed.topology().workers;
+    assert_ne!(workers[0].node, workers[1].node);
+    for component in ["fetch", "decode", "analyse", "drivers"] {
+        let has_task = |at: usize| {
+            workers[at]
+                .tasks
+                .get(component)
+                .is_some_and(|it| !it.is_empty())
+        };
+        assert!(has_task(0) && has_task(1), "{component}: {workers:?}");
+    }
+    let stored = bed
+        .zookeeper
+        .client(&["get", "/rainband/live/topologies/fleet"])
+        .unwrap();
+    assert!(stored.contains("--database=postgres://") && !stored.contains(postgres::PASSWORD));
+}
+
+/// An upgrade, an import and a removal, none of which may touch another company's records.
+fn add_and_remove_a_company(bed: &Bed, own: &TestDatabase) {
+    let site = &bed.site;
+    site.run(&format!("company set d --own-database {}", own.url));
+    site.run(&format!("upgrade {}", bed.cluster()));
+    let drive = "time,lat,lon\n2024-03-04T10:00:00Z,0,10\n2024-03-04T10:01:00Z,0,10.01\n";
+    std::fs::write(site.path().join("drive.csv"), drive).unwrap();
+    site.run("import drive.csv --company d --vehicle w");
+    let sheets = site.json("report --company d");
+    assert_eq!(pick(&sheets, "fixes distance_km"), json!([[2, 1.112]]));
+    let has_sheet =
+        || postgres::query(&own.url, "SELECT count(*) FROM work_sheets").unwrap() == "1";
+    assert!(has_sheet());
+    site.run("company remove d --confirm d");
+    assert!(!has_sheet());
+}
+
+fn prove(raw_log: &str, faults: &[Fault]) {
+    let (stages, database) = (1 + faults.len(), TestDatabase::new());
+    let (input, balancer, mut site) = (Input::new(stages), Balancer::start(), Site::embedded());
+    (site.home.database, site.home.raw_log) = (Some(database.url.clone()), Some(raw_log.into()));
+    let began = Instant::now();
+    let (reference, mut bed) = thread::scope(|scope| {
+        let reference = scope.spawn(|| input.undisturbed(stages));
+        let bed = Bed::start(site);
+        (reference.join().unwrap(), bed)
+    });
+    println!("{:.0?}: moving", began.elapsed());
+    let old = move_in_mid_drive(&input, &bed, &balancer);
+    bed.start_all(&balancer);
+    check_spread(&bed);
+    let serve = format!("serve --console off {ANY_PORTS}");
+    bed.site.refuses(&serve, "runs on this database");
+
+    for (stage, &fault) in (1..).zip(faults) {
+        println!("{:.0?}: {fault:?}", began.elapsed());
+        input.send(stage, balancer.address, || {
+            input.change_master_data(stage, &bed.site);
+            bed.cause(fault);
+            // Without any other part, devices are still answered.
+            if let Fault::Broker = fault {
+                bed.revive_server();
+            }
+        });
+        bed.start_all(&balancer);
+        input.wait_until_live(stage, &bed.site);
+    }
+
+    println!("{:.0?}: upgrading", began.elapsed());
+    let private = TestDatabase::new();
+    add_and_remove_a_company(&bed, &private);
+
+    println!("{:.0?}: comparing", began.elapsed());
+    let (expected, since) = (Records::of(&reference, "c", &["records/"]), Instant::now());
+    for kind in ["speeding", "danger_zone", "idling", "continuous_driving"] {
+        assert!(expected.count("records/violations", kind) > 0, "{kind}");
+    }
+    while Records::of(&bed.site, "c", &["records/"]) != expected && since.elapsed() < PATIENCE {
+        thread::sleep(Duration::from_millis(200));
+    }
+    assert_eq!(
+        bed.site.run(&format!(
+            "cluster logs fleet --dead-letters {}",
+            bed.cluster()
+        )),
+        ""
+    );
+    // It stores the last fixes as it closes.
+    bed.site
+        .run(&format!("cluster kill fleet {}", bed.cluster()));
+    let [found, expected] =
+        [&bed.site, &reference].map(|it| Records::of(it, "c", &["records/", "fixes/"]));
+    found.assert_equals(&expected);
+    assert_eq!(
+        found.count("fixes/", ""),
+        (VEHICLES * stages - NEWCOMER_FROM) * 360
+    );
+    assert!(!bed.site.home.data.exists(), "a part has used a directory");
+
+    // The way back.
+    let server = old.serve();
+    input.send(1, server.address("teltonika"), || {
+        input.change_master_data(1, &old)
+    });
+    input.wait_until_live(1, &old);
+}
+
+fn rounds(of_the_log: Fault) -> Vec<Fault> {
+    use Fault::*;
+    let rounds = std::env::var("FLEET_ROUNDS").map_or(3, |it| it.parse().unwrap());
+    let round = |round: usize| {
+        let at = round % 2;
+        [
+            Gateway(at),
+            Worker(at),
+            of_the_log,
+            Postgres,
+            Worker(1 - at),
+            Node(at),
+            Runner,
+        ]
+    };
+    (0..rounds).flat_map(round).collect()
+}
+
+#[test]
+#[ignore = "kills PostgreSQL and a primary of the sharded MongoDB, and starts ZooKeeper"]
+fn server_scale_keeps_the_records_through_a_move_and_each_kill() {
+    use Fault::*;
+    let faults = [
+        Gateway(0),
+        Worker(1),
+        ShardPrimary,
+        Postgres,
+        Worker(0),
+        Runner,
+    ];
+    prove(&Scratch::sharded_mongodb().url, &faults);
+}
+
+#[test]
+#[ignore = "for `cargo xtask fleet-proofs`"]
+fn long_scale_on_mongodb() {
+    prove(
+        &Scratch::sharded_mongodb().url,
+        &rounds(Fault::ShardPrimary),
+    );
+}
+
+#[test]
+#[ignore = "for `cargo xtask fleet-proofs`"]
+fn long_scale_on_kafka() {
+    prove(&Scratch::topic().url, &rounds(Fault::Broker));
+}
