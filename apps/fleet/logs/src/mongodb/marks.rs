@@ -22,6 +22,9 @@ const RECORD_EVERY: Duration = Duration::from_millis(500);
 /// In one slice: for each writer, the offset before which all has been read. By default 0.
 pub(super) type Position = BTreeMap<WriterId, Offset>;
 
+/// A slice, and how far it is committed.
+type News = (usize, Position);
+
 pub(super) struct Marks([Position; SLICES]);
 
 #[derive(Deserialize)]
@@ -52,7 +55,7 @@ impl Marks {
 
 /// Writes marks on a thread of its own, so that no commit waits for that.
 pub(super) struct Recorder {
-    running: Option<(Sender<(usize, Position)>, JoinHandle<()>)>,
+    running: Option<(Sender<News>, JoinHandle<()>)>,
 }
 
 impl Recorder {
@@ -80,7 +83,7 @@ impl Drop for Recorder {
     }
 }
 
-fn record(store: &Store, news: &Receiver<(usize, Position)>) {
+fn record(store: &Store, news: &Receiver<News>) {
     let (mut waiting, mut is_last) = (BTreeMap::new(), false);
     while !is_last {
         let due = Instant::now() + RECORD_EVERY;
