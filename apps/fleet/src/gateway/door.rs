@@ -3,22 +3,27 @@
 use std::collections::HashSet;
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
 use fleet_protocols::{Format, Gate, Protocol};
 use parking_lot::Mutex;
 
 use crate::master::{Device, Id, Master, NOBODY};
-use crate::raw_log::{Appender, Content, Item, RawLog, Ticket};
+use crate::raw_log::{Appender, Content, Intake, Item, Ticket};
 use crate::time::{MINUTE, Millis, now};
 
 /// Each is noted once in a minute, and no more than so many of them, so that they cannot fill the log.
 const STRANGERS_A_MINUTE: usize = 1000;
 
 pub(super) struct Door {
-    pub log: Arc<RawLog>,
+    intake: Arc<Intake>,
     master: Arc<Master>,
     /// The minute, and those that have been noted in it.
     strangers: Mutex<(Millis, HashSet<String>)>,
+    is_shut: AtomicBool,
+    /// Each [`Outcome`] shares it.
+    owed: Arc<()>,
 }
 
 /// What one call of a dialogue has done.
@@ -31,19 +36,22 @@ pub(super) struct Visit<'a> {
     outcome: Outcome,
 }
 
-#[derive(Clone, Copy, Default)]
+/// It is held until the reply is sent.
 pub(super) struct Outcome {
     /// What must be durable before the reply.
     pub ticket: Option<Ticket>,
     pub device: Option<Id>,
+    _owed: Arc<()>,
 }
 
 impl Door {
-    pub(super) fn new(log: &Arc<RawLog>, master: &Arc<Master>) -> Self {
+    pub(super) fn new(intake: &Arc<Intake>, master: &Arc<Master>) -> Self {
         Self {
-            log: log.clone(),
+            intake: intake.clone(),
             master: master.clone(),
             strangers: Mutex::default(),
+            is_shut: AtomicBool::new(false),
+            owed: Arc::default(),
         }
     }
 
@@ -53,21 +61,37 @@ impl Door {
         address: Option<IpAddr>,
         hear: impl FnOnce(&mut Visit<'_>) -> R,
     ) -> (R, Outcome) {
-        self.log.room().await;
+        self.intake.room().await;
+        if self.is_shut.load(SeqCst) {
+            std::future::pending::<()>().await;
+        }
         let mut visit = Visit {
             door: self,
             address,
             now: now(),
             appender: None,
-            outcome: Outcome::default(),
+            outcome: Outcome {
+                ticket: None,
+                device: None,
+                _owed: self.owed.clone(),
+            },
         };
         (hear(&mut visit), visit.outcome)
     }
 
     /// Returns when it is safe to reply.
-    pub(super) async fn settle(&self, outcome: Outcome) {
+    pub(super) async fn settle(&self, outcome: &Outcome) {
         if let Some(ticket) = outcome.ticket {
-            self.log.durable(ticket).await;
+            self.intake.durable(ticket).await;
+        }
+    }
+
+    /// Lets nothing more in, and waits a while for the replies to what is.
+    pub(super) fn shut(&self, patience: Duration) {
+        self.is_shut.store(true, SeqCst);
+        let started = Instant::now();
+        while Arc::strong_count(&self.owed) > 1 && started.elapsed() < patience {
+            std::thread::sleep(Duration::from_millis(5));
         }
     }
 }
@@ -76,7 +100,7 @@ impl Visit<'_> {
     fn append(&mut self, content: Content, subject: Id, payload: &[u8]) -> Ticket {
         let appender = self
             .appender
-            .get_or_insert_with(|| self.door.log.appender());
+            .get_or_insert_with(|| self.door.intake.appender());
         appender.append(&Item {
             content,
             subject,

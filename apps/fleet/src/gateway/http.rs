@@ -36,7 +36,7 @@ pub(super) fn serve(
 }
 
 /// A device takes the body of a 200 for a command, so that has none.
-fn answer((status, cause): (u16, String)) -> Response<Full<Bytes>> {
+pub(super) fn answer((status, cause): (u16, String)) -> Response<Full<Bytes>> {
     let response = Response::builder()
         .status(status)
         .header(CONTENT_TYPE, "text/plain; charset=utf-8");
@@ -63,7 +63,7 @@ impl OsmAnd {
             .and_then(|it| it.to_str().ok());
         let hear = |gate: &mut Visit<'_>| osmand::hear_request(query, content_type, &body, gate);
         let (heard, outcome) = self.0.let_in(None, hear).await;
-        self.0.settle(outcome).await;
+        self.0.settle(&outcome).await;
         heard
     }
 }

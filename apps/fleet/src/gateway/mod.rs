@@ -1,33 +1,43 @@
 //! The gateway: takes devices' messages into the raw log, and answers them once they are durable.
 
 mod door;
+pub mod health;
 mod http;
 mod places;
+#[cfg(feature = "scale")]
+mod presence;
 mod tcp;
 mod udp;
+mod vitals;
 
 use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Args;
 use door::Door;
 use fleet_protocols::{jt808, teltonika};
 use places::Places;
+#[cfg(feature = "scale")]
+pub use presence::Presence;
 use rainband::kit::server::Server;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::Serialize;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::Runtime;
+pub use vitals::{Trouble, Vitals};
 
 use crate::master::Master;
-use crate::raw_log::RawLog;
+use crate::raw_log::Intake;
 
 /// The databases, the log and the pages must be able to open files, however many devices connect.
 /// They get a sixteenth, or at least this.
 const SPARE_FILES: usize = 256;
 /// All devices may connect at once. The system cuts this to its own limit.
 const BACKLOG: u32 = 65_535;
+/// A device that is not answered so long after a stop sends its messages again.
+const STOP_PATIENCE: Duration = Duration::from_secs(3);
 
 /// Where devices are listened for.
 #[derive(Clone, Copy, Args, Serialize)]
@@ -48,12 +58,14 @@ pub struct Addresses {
 pub struct Gateway {
     /// With the ports that it has got.
     pub addresses: Addresses,
+    pub vitals: Arc<Vitals>,
+    door: Arc<Door>,
     _runtime: Runtime,
-    _http: Server,
+    http: Server,
 }
 
 impl Gateway {
-    pub fn start(wanted: Addresses, log: &Arc<RawLog>, master: &Arc<Master>) -> Result<Self> {
+    pub fn start(wanted: Addresses, intake: &Arc<Intake>, master: &Arc<Master>) -> Result<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads((cores / 2).max(1))
@@ -73,7 +85,7 @@ impl Gateway {
             osmand: osmand.local_addr()?,
         };
 
-        let (door, files) = (Arc::new(Door::new(log, master)), raise_file_limit());
+        let (door, files) = (Arc::new(Door::new(intake, master)), raise_file_limit());
         let files = files.saturating_sub((files / 16).max(SPARE_FILES));
         let for_http = (files / 4).clamp(1, 1 << 20);
         let places = Arc::new(Places::new(files.saturating_sub(for_http).max(1)));
@@ -82,15 +94,27 @@ impl Gateway {
             door.clone(),
             places.clone(),
         ));
-        runtime.spawn(tcp::serve::<jt808::Session>(jt808, door.clone(), places));
+        runtime.spawn(tcp::serve::<jt808::Session>(
+            jt808,
+            door.clone(),
+            places.clone(),
+        ));
         runtime.spawn(udp::serve(udp::prepare(datagrams)?, door.clone()));
         drop(inside);
-        let http = http::serve(osmand.into_std()?, door, for_http)?;
+        let http = http::serve(osmand.into_std()?, door.clone(), for_http)?;
         Ok(Self {
             addresses,
+            vitals: Arc::new(Vitals::new(intake.clone(), places)),
+            door,
             _runtime: runtime,
-            _http: http,
+            http,
         })
+    }
+
+    /// Unlike dropping it, this first answers what it has taken.
+    pub fn stop(self) {
+        drop(self.http);
+        self.door.shut(STOP_PATIENCE);
     }
 }
 

@@ -22,6 +22,12 @@ struct Register {
     latest: HashMap<Id, (u64, AbortHandle)>,
 }
 
+impl Register {
+    fn count(&self) -> usize {
+        self.expendable.len() + self.latest.len()
+    }
+}
+
 /// One connection's, until it is dropped.
 pub(super) struct Place {
     places: Arc<Places>,
@@ -37,6 +43,10 @@ impl Places {
         }
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.register.lock().count()
+    }
+
     /// Spawns a connection's task, if room can be made for it.
     pub(super) fn spawn<F>(self: &Arc<Self>, converse: impl FnOnce(Place) -> F) -> bool
     where
@@ -44,7 +54,7 @@ impl Places {
     {
         let mut register = self.register.lock();
         let mut evicted = None;
-        if register.expendable.len() + register.latest.len() >= self.limit {
+        if register.count() >= self.limit {
             let Some((_, oldest)) = register.expendable.pop_first() else {
                 return false;
             };

@@ -76,7 +76,7 @@ async fn converse<D: Dialogue>(
             input.drain(..taken);
         }
 
-        door.settle(outcome).await;
+        door.settle(&outcome).await;
         timeout(PATIENCE, stream.write_all(&replies)).await??;
         replies.clear();
         taken.map_err(io::Error::other)?;

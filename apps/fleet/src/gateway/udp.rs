@@ -25,7 +25,7 @@ pub(super) async fn serve(socket: Arc<UdpSocket>, door: Arc<Door>) {
     let (sender, replier) = (socket.clone(), door.clone());
     tokio::spawn(async move {
         while let Some((outcome, peer, reply)) = waiting.recv().await {
-            replier.settle(outcome).await;
+            replier.settle(&outcome).await;
             _ = sender.send_to(Vec::as_slice(&reply), peer).await;
         }
     });

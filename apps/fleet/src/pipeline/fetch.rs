@@ -6,38 +6,74 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use rainband::kit::journal::Cursor;
-use rainband::{Failure, Lag, Locality, Next, Records, Source};
+use rainband::{Failure, Lag, Locality, Next, Records, Source, Stream, Topology};
 use serde::{Deserialize, Serialize};
 
 use super::tuples::Upload;
-use crate::raw_log::{Item, RawLog};
+use crate::home::Home;
+use crate::raw_log::{self, Item, RawLog};
 
-pub struct Fetch(pub Arc<RawLog>);
+const NAME: &str = "fetch";
+
+/// The raw log that a topology reads.
+pub enum Feed {
+    Journal(Arc<RawLog>),
+    #[cfg(feature = "scale")]
+    Shared(fleet_logs::Shared),
+}
+
+impl Feed {
+    /// It connects only when the topology starts.
+    pub fn shared(home: &Home) -> anyhow::Result<Self> {
+        let log = raw_log::locate(home)?;
+        cfg_select! {
+            feature = "scale" => Ok(Self::Shared(log)),
+            _ => match log {},
+        }
+    }
+
+    pub(super) fn add_to<'t>(&self, t: &'t Topology) -> Stream<'t, Upload> {
+        match self {
+            Self::Journal(log) => *t.source(NAME, Fetch(log.clone())).parallelism(1),
+            #[cfg(feature = "scale")]
+            Self::Shared(log) => match log {
+                fleet_logs::Shared::Kafka(log) => add_shared(t, log.source()),
+                fleet_logs::Shared::Mongo(log) => add_shared(t, log.source()),
+            },
+        }
+    }
+}
+
+#[cfg(feature = "scale")]
+fn add_shared(t: &Topology, source: impl Source<Out = fleet_logs::Upload>) -> Stream<'_, Upload> {
+    let uploads = source.try_map(|upload| {
+        Ok(Some(Upload {
+            subject: upload.vehicle,
+            items: upload.items.clone(),
+        }))
+    });
+    *t.source(NAME, uploads)
+}
+
+struct Fetch(Arc<RawLog>);
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Place {
+struct Place {
     log: u64,
     offset: u64,
 }
 
 /// Splits an entry where the subject changes.
 fn split(entry: &Bytes, records: &mut Records<Upload>) -> anyhow::Result<()> {
-    let (mut rest, mut run) = (&entry[..], None);
-    loop {
-        let at = entry.len() - rest.len();
-        let next = (!rest.is_empty())
-            .then(|| Item::take(&mut rest))
-            .transpose()?;
-        let next = next.map(|item| item.subject);
-        if let Some((subject, start)) = run.take_if(|(subject, _)| Some(*subject) != next) {
-            records.push(Upload {
-                subject,
-                items: entry.slice(start..at),
-            });
-        }
-        let Some(subject) = next else { return Ok(()) };
-        run.get_or_insert((subject, at));
+    let mut rest = &entry[..];
+    while !rest.is_empty() {
+        let (first, items) = Item::take_run(&mut rest, usize::MAX)?;
+        records.push(Upload {
+            subject: first.subject,
+            items: entry.slice_ref(items),
+        });
     }
+    Ok(())
 }
 
 impl Source for Fetch {

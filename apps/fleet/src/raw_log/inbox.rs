@@ -1,4 +1,4 @@
-//! How another process gets fixes into the log: as a file of items, which the writer takes over.
+//! How another process gets fixes into the journal: as a file of items, which the writer takes over.
 //! After a crash it may take one twice, which is harmless, as repeats count once.
 
 use std::fs::{self, File};
@@ -7,52 +7,29 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::{Content, Item};
-use crate::analysis::Reading;
-use crate::master::Id;
-use crate::records::Chunk;
-use crate::time::now;
-
 const EXTENSION: &str = "import";
-const FIXES_IN_AN_ITEM: usize = 2000;
 
 pub(super) fn directory(data: &Path) -> PathBuf {
     data.join(super::INBOX)
 }
 
-/// One vehicle's fixes, on their way into the log.
-pub struct Import {
-    /// By which its completion can be looked up.
-    pub id: i64,
-}
-
-impl Import {
-    /// It is durable when this returns. The readings should be in order.
-    pub fn submit(data: &Path, vehicle: Id, readings: &[Reading]) -> io::Result<Self> {
-        let (inbox, id) = (directory(data), fastrand::i64(1..));
-        rainband::create_directory(&inbox)?;
-        let mut file = BufWriter::new(NamedTempFile::new_in(&inbox)?);
-        let mut add = |content, payload: &[u8]| {
-            let mut entry = Vec::new();
-            Item {
-                content,
-                subject: vehicle,
-                received: now(),
-                payload,
-            }
-            .write(&mut entry);
-            file.write_all(&(entry.len() as u32).to_le_bytes())?;
-            file.write_all(&entry)
-        };
-        for readings in readings.chunks(FIXES_IN_AN_ITEM) {
-            add(Content::Imported, Chunk::pack(readings).as_bytes())?;
-        }
-        add(Content::ImportEnd, &id.to_le_bytes())?;
-        let file = file.into_inner()?;
-        file.as_file().sync_data()?;
-        file.persist(inbox.join(format!("{id}.{EXTENSION}")))?;
-        rainband::sync_directory(&inbox).map(|()| Self { id })
+/// It is durable when this returns.
+pub(super) fn leave<'a>(
+    data: &Path,
+    id: i64,
+    entries: impl Iterator<Item = &'a Vec<u8>>,
+) -> io::Result<()> {
+    let inbox = directory(data);
+    rainband::create_directory(&inbox)?;
+    let mut file = BufWriter::new(NamedTempFile::new_in(&inbox)?);
+    for entry in entries {
+        file.write_all(&(entry.len() as u32).to_le_bytes())?;
+        file.write_all(entry)?;
     }
+    let file = file.into_inner()?;
+    file.as_file().sync_data()?;
+    file.persist(inbox.join(format!("{id}.{EXTENSION}")))?;
+    rainband::sync_directory(&inbox)
 }
 
 /// A file that is being taken over, an entry at a time.

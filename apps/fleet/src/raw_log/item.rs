@@ -71,4 +71,19 @@ impl<'a> Item<'a> {
         };
         take().context("the raw log has an item that this build cannot read")
     }
+
+    /// Takes one from the front, with those after it that have its subject and fit into `most_bytes`.
+    /// Gives the first, and the bytes of all.
+    pub fn take_run(bytes: &mut &'a [u8], most_bytes: usize) -> Result<(Self, &'a [u8])> {
+        let all = *bytes;
+        let first = Self::take(bytes)?;
+        let mut ahead = *bytes;
+        while !ahead.is_empty()
+            && Self::take(&mut ahead)?.subject == first.subject
+            && all.len() - ahead.len() <= most_bytes
+        {
+            *bytes = ahead;
+        }
+        Ok((first, &all[..all.len() - bytes.len()]))
+    }
 }

@@ -1,10 +1,15 @@
 //! The raw log: all that devices have sent, as they sent it, durable before they are answered.
 //!
-//! Each entry of its journal is a group of [`Item`]s that shared one sync.
+//! [`Item`]s gather in an [`Intake`]. From there each group of them becomes one entry of the journal
+//! of a [`RawLog`], or goes through a [`Forwarder`] to a log that many processes share.
 
 mod cleaner;
+mod import;
 mod inbox;
+mod intake;
 mod item;
+#[cfg_attr(not(feature = "scale"), path = "unshared.rs")]
+mod shared;
 mod writer;
 
 use std::io;
@@ -16,62 +21,31 @@ use std::task::Waker;
 use std::thread::JoinHandle;
 
 pub use cleaner::Retention;
-pub use inbox::Import;
+pub use import::Import;
+pub use intake::{Appender, Intake, Ticket};
 pub use item::{Content, Item};
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::Mutex;
 use rainband::kit::journal::{Cursor, Journal};
-use tokio::sync::watch;
+pub use shared::{Cleaner, Forwarder, is_all_processed, locate};
 use writer::Writer;
 
 /// Its own and the inbox's, within the data directory.
 pub const DIRECTORY: &str = "raw";
 pub const INBOX: &str = "inbox";
 
-/// With this much waiting for the disk, no more is read from devices.
 const MOST_QUEUED_BYTES: usize = 4 << 20;
 
-/// Names the group in which some items will be written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ticket(u64);
-
-/// The next entry.
-pub struct Group {
-    ticket: Ticket,
-    bytes: Vec<u8>,
-    items: u32,
-    is_closed: bool,
-}
-
+/// The log in a data directory.
 pub struct RawLog {
+    pub intake: Arc<Intake>,
     directory: PathBuf,
     /// Tells its offsets from another log's.
     identity: u64,
-    queued: Mutex<Group>,
-    has_news: Condvar,
-    /// Of the last group that is durable.
-    durable: watch::Sender<Ticket>,
     /// Offsets: of the oldest entry, after the newest, and after the last that the topology is done with.
     start: AtomicU64,
     end: AtomicU64,
     committed: AtomicU64,
     reader: Mutex<Option<Waker>>,
-}
-
-/// While this is held, items can be added to one group.
-pub struct Appender<'a> {
-    log: &'a RawLog,
-    group: MutexGuard<'a, Group>,
-}
-
-impl Appender<'_> {
-    pub fn append(&mut self, item: &Item<'_>) -> Ticket {
-        if self.group.bytes.is_empty() {
-            self.log.has_news.notify_one();
-        }
-        item.write(&mut self.group.bytes);
-        self.group.items += 1;
-        self.group.ticket
-    }
 }
 
 /// Writes the log until it is dropped.
@@ -82,8 +56,7 @@ pub struct Keeper {
 
 impl Drop for Keeper {
     fn drop(&mut self) {
-        self.log.queued.lock().is_closed = true;
-        self.log.has_news.notify_one();
+        self.log.intake.close();
         _ = self.thread.take().map(JoinHandle::join);
     }
 }
@@ -94,16 +67,9 @@ impl RawLog {
         let directory = data.join(DIRECTORY);
         let journal = Journal::open(&directory, retention.segment_bytes())?;
         let log = Arc::new(Self {
+            intake: Arc::new(Intake::new(MOST_QUEUED_BYTES)),
             directory,
             identity: journal.identity(),
-            queued: Mutex::new(Group {
-                ticket: Ticket(1),
-                bytes: Vec::new(),
-                items: 0,
-                is_closed: false,
-            }),
-            has_news: Condvar::new(),
-            durable: watch::Sender::new(Ticket(0)),
             start: journal.start().into(),
             end: journal.end().into(),
             committed: journal.start().into(),
@@ -117,33 +83,6 @@ impl RawLog {
             log,
             thread: Some(thread),
         })
-    }
-
-    pub fn appender(&self) -> Appender<'_> {
-        Appender {
-            log: self,
-            group: self.queued.lock(),
-        }
-    }
-
-    /// Returns when there is room for more.
-    pub async fn room(&self) {
-        let full = || {
-            Some(self.queued.lock())
-                .filter(|it| it.bytes.len() >= MOST_QUEUED_BYTES)
-                .map(|it| it.ticket)
-        };
-        while let Some(ticket) = full() {
-            self.durable(ticket).await;
-        }
-    }
-
-    pub async fn durable(&self, ticket: Ticket) {
-        _ = self
-            .durable
-            .subscribe()
-            .wait_for(|&done| done >= ticket)
-            .await;
     }
 
     pub fn identity(&self) -> u64 {

@@ -9,12 +9,11 @@ use std::time::{Duration, Instant, SystemTime};
 use rainband::kit::journal::Journal;
 
 use super::inbox::Arrival;
-use super::{RawLog, Retention, Ticket};
+use super::intake::Group;
+use super::{RawLog, Retention};
 
-/// Under load, more syncs than this would only cost time. A device that is alone, and waits for
-/// each answer, gets the next at once, as the pause is also at most so long for each item.
+/// Under load, more syncs than this would only cost time.
 const SYNC_EVERY: Duration = Duration::from_millis(8);
-const PAUSE_FOR_AN_ITEM: Duration = Duration::from_micros(200);
 const CHORES_EVERY: Duration = Duration::from_millis(200);
 /// So that a quiet log's messages do not outlast their retention by more.
 const LONGEST_SEGMENT: Duration = Duration::from_secs(3600);
@@ -27,8 +26,6 @@ pub(super) struct Writer {
     arrival: Option<Arrival>,
     next_chores: Instant,
     next_roll: Instant,
-    /// What was last logged, so that it is said once.
-    trouble: Option<(String, Instant)>,
 }
 
 impl Writer {
@@ -47,28 +44,29 @@ impl Writer {
             arrival: None,
             next_chores: now,
             next_roll: now + LONGEST_SEGMENT,
-            trouble: None,
         }
     }
 
     pub(super) fn run(mut self) {
         let mut entry = Vec::new();
-        while let Some((ticket, items)) = self.take_group(&mut entry) {
+        while let Some(group) = self.take_group(&mut entry) {
             let started = Instant::now();
             // Nobody is answered meanwhile, so devices keep what they have.
             while !entry.is_empty()
                 && let Err(error) = self.append(&entry)
             {
-                self.complain(format!("devices have to wait: {error}"));
-                if self.log.queued.lock().is_closed {
+                self.log
+                    .intake
+                    .complain(format!("devices have to wait: {error}"));
+                if self.log.intake.is_closed() {
                     return;
                 }
                 std::thread::sleep(CHORES_EVERY);
                 self.do_chores();
             }
-            self.log.durable.send_replace(ticket);
+            self.log.intake.acknowledge(group);
             if let Err(error) = self.take_from_inbox() {
-                self.complain(format!(
+                self.log.intake.complain(format!(
                     "an import in {} has to wait: {error}",
                     self.inbox.display()
                 ));
@@ -76,22 +74,17 @@ impl Writer {
             if started >= self.next_chores {
                 self.do_chores();
             }
-            let pause = SYNC_EVERY.min(PAUSE_FOR_AN_ITEM * items);
-            std::thread::sleep(pause.saturating_sub(started.elapsed()));
+            std::thread::sleep(group.pause(SYNC_EVERY).saturating_sub(started.elapsed()));
         }
     }
 
-    /// Gives its ticket and its number of items, which may be none. `None` once the log is closed.
-    fn take_group(&self, entry: &mut Vec<u8>) -> Option<(Ticket, u32)> {
-        let mut group = self.log.queued.lock();
-        if group.bytes.is_empty() && !group.is_closed && self.arrival.is_none() {
-            self.log.has_news.wait_until(&mut group, self.next_chores);
-        }
-        entry.clear();
-        std::mem::swap(entry, &mut group.bytes);
-        let taken = (group.ticket, group.items);
-        (group.ticket, group.items) = (Ticket(group.ticket.0 + 1), 0);
-        (!group.is_closed).then_some(taken)
+    /// It may be empty. `None` once the log is closed.
+    fn take_group(&self, entry: &mut Vec<u8>) -> Option<Group> {
+        let deadline = match self.arrival {
+            Some(_) => Instant::now(),
+            None => self.next_chores,
+        };
+        self.log.intake.take_group(entry, deadline)
     }
 
     fn append(&mut self, entry: &[u8]) -> io::Result<()> {
@@ -138,16 +131,9 @@ impl Writer {
             io::Result::Ok(())
         };
         if let Err(error) = chores() {
-            self.complain(format!("the raw log cannot be tidied: {error}"));
-        }
-    }
-
-    fn complain(&mut self, trouble: String) {
-        let is_said =
-            |(said, when): &(String, Instant)| *said == trouble && when.elapsed().as_secs() < 60;
-        if !self.trouble.as_ref().is_some_and(is_said) {
-            log::warn!("{trouble}");
-            self.trouble = Some((trouble, Instant::now()));
+            self.log
+                .intake
+                .complain(format!("the raw log cannot be tidied: {error}"));
         }
     }
 }

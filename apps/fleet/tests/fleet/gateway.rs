@@ -158,12 +158,12 @@ fn a_device_that_has_been_moved_gives_each_fix_to_the_vehicle_of_its_time() {
 #[test]
 fn a_device_that_says_nothing_more_becomes_silent() {
     let rig = with_a_tracker();
-    let device = Store::open(rig.data())
+    let device = Store::open(rig.home())
         .unwrap()
         .view()
         .require::<Device>(NOBODY, &format!("teltonika:{IMEI}"));
     let keeper = RawLog::open(rig.data(), Retention::KEEP_ALL).unwrap();
-    let ticket = keeper.log.appender().append(&Item {
+    let ticket = keeper.log.intake.appender().append(&Item {
         content: Content::Message(Format::Heartbeat),
         subject: device.unwrap(),
         received: now() - fleet::analysis::SILENCE + 2 * SECOND,
@@ -172,7 +172,7 @@ fn a_device_that_says_nothing_more_becomes_silent() {
     tokio::runtime::Builder::new_current_thread()
         .build()
         .unwrap()
-        .block_on(keeper.log.durable(ticket));
+        .block_on(keeper.log.intake.durable(ticket));
     drop(keeper);
     assert_eq!(rig.show("status", "status"), json!([["unheard"]]));
 
@@ -225,12 +225,8 @@ fn kills_under_load_with_a_small_raw_log_lose_and_double_nothing() {
     }
     let summary: Value =
         serde_json::from_slice(&simulator.wait_with_output().unwrap().stdout).unwrap();
-    let records = rusqlite::Connection::open(fleet::records::file(rig.data())).unwrap();
-    let number = |query| {
-        records
-            .query_row(query, [], |row| row.get::<_, Option<i64>>(0))
-            .unwrap()
-    };
+    let records = rig.database("records");
+    let number = |query| records.value::<Option<i64>>(query, ()).unwrap().flatten();
     let sent = summary["fixes"].as_i64();
     assert!(
         sent > Some(32 * 120) && summary["acknowledged"] == summary["fixes"],
