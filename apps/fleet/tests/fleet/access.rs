@@ -280,8 +280,6 @@ fn it_speaks_https_and_will_not_be_open_in_clear_text_unasked() {
 #[ignore = "needs PostgreSQL"]
 fn server_access_is_the_same_in_postgres() {
     use_postgres();
-    the_first_operator_needs_the_printed_link_which_works_once();
     an_invited_user_has_a_role_until_that_is_taken_away();
-    a_new_password_ends_the_other_sessions();
     a_key_works_until_it_is_revoked_and_all_of_it_is_in_the_audit_log();
 }

@@ -1,7 +1,10 @@
 //! The one interface to both databases, and how many connections the service needs.
 
+use std::net::TcpListener;
+use std::time::Duration;
+
 use anyhow::bail;
-use fleet::database::{Param, is_away};
+use fleet::database::{Db, Param, is_away};
 use fleet::master::{Company, Master, NOBODY, Store};
 
 use crate::client::Client;
@@ -77,6 +80,25 @@ fn server_a_lost_connection_ends_its_transaction_and_nothing_else() {
     let new = rig.vehicle("c", "new");
     master.refresh().unwrap();
     assert!(master.read().profile(new).is_some());
+}
+
+#[test]
+fn only_one_thread_waits_for_a_silent_server() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("postgres://me:hunter2@{}/x", server.local_addr().unwrap());
+    let open = || {
+        let error = Db::open_at(&url, &Store::SCHEMA).err().unwrap();
+        assert!(is_away(&error) && !format!("{error:?}").contains("hunter2"));
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(open);
+        let _unanswered = server.accept().unwrap();
+        std::thread::sleep(Duration::from_secs(1));
+    });
+    let _watcher = server.accept().unwrap();
+    open();
+    server.set_nonblocking(true).unwrap();
+    assert!(server.accept().is_err());
 }
 
 /// Writers that start together on an empty database, and a reader that goes by serials.

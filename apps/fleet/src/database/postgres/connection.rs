@@ -30,13 +30,17 @@ pub(super) static SOCKETS: LazyLock<Runtime> = LazyLock::new(|| {
 
 /// Nothing is answered for before it is on disk. Compiling a query takes longer than any of ours.
 /// Each is written for an index, and a plan that is made while a table is small must not scan it later.
+/// Nor may a page be made by gathering all rows in a bitmap and sorting them.
 const SETTINGS: &str = "SET statement_timeout = '60s'; SET lock_timeout = '30s'; \
-    SET jit = off; SET enable_seqscan = off; \
+    SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off; \
     SELECT set_config('search_path', current_setting('search_path') || ', fleet_master, fleet_office', false); \
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 /// For a server that is frozen, and so does not keep its own time-out.
 const PATIENCE: Duration = Duration::from_secs(70);
 const PATIENCE_TO_CONNECT: Duration = Duration::from_secs(30);
+/// A failure to connect that takes so long, and is not the server's word, counts as silence.
+const SILENT_FROM: Duration = Duration::from_secs(1);
+const SILENCE: &str = "PostgreSQL does not answer";
 const MOST_STATEMENTS: usize = 256;
 /// The classes of SQLSTATE for connections, resources, locks and the operator's doings, and the code
 /// for a transaction that was idle for too long.
@@ -63,7 +67,7 @@ struct Link {
 impl Connection {
     pub(super) fn open(url: &str) -> Result<Self> {
         let (config, tls) = rainband::sql::postgres_settings(&url.into())?;
-        let (sender, receiver) = mpsc::channel();
+        let ((sender, receiver), started) = (mpsc::channel(), Instant::now());
         let serve = async move {
             match config.connect(tls).await {
                 Ok((client, socket)) => {
@@ -78,8 +82,14 @@ impl Connection {
             socket.abort();
             silence()
         })?;
+        let client = client.map_err(|error| {
+            match error.code().is_none() && is_fatal(&error) && started.elapsed() >= SILENT_FROM {
+                true => silence().context(explain(error).to_string()),
+                false => explain(error),
+            }
+        })?;
         let link = Link {
-            client: client.map_err(explain)?,
+            client,
             socket,
             is_given_up: false.into(),
         };
@@ -193,8 +203,12 @@ fn is_fatal(error: &tokio_postgres::Error) -> bool {
     }
 }
 
-fn silence() -> anyhow::Error {
-    Away("PostgreSQL does not answer".into()).into()
+pub(super) fn silence() -> anyhow::Error {
+    Away(SILENCE.into()).into()
+}
+
+pub(super) fn is_silence(error: &anyhow::Error) -> bool {
+    (error.downcast_ref::<Away>()).is_some_and(|it| it.0 == SILENCE)
 }
 
 /// Without the server's detail, which may quote a row.

@@ -4,13 +4,15 @@
 //! have lately used at once, and it is those threads that are bounded.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::connection::{Connection, SOCKETS};
+use super::connection::{Connection, SOCKETS, is_silence, silence};
 use crate::database::Part;
 
 const LONGEST_IDLE: Duration = Duration::from_secs(30);
@@ -22,6 +24,9 @@ pub(super) struct Pool {
     /// The most recently used is last, so that spare ones grow old.
     idle: Mutex<Vec<(Instant, Connection)>>,
     prepared: Mutex<Vec<Part>>,
+    /// While it is, only one thread of the pool's own tries to connect. Otherwise one company's dead
+    /// server would hold up the threads that serve all.
+    is_silent: AtomicBool,
 }
 
 impl Pool {
@@ -32,6 +37,7 @@ impl Pool {
             url: url.into(),
             idle: Mutex::default(),
             prepared: Mutex::default(),
+            is_silent: false.into(),
         };
         let mut pools = POOLS.lock();
         Arc::clone(pools.entry(url.into()).or_insert_with(|| new().into()))
@@ -39,7 +45,7 @@ impl Pool {
 
     /// Does nothing once it has worked for this part. Several threads may run it at the same time.
     pub(super) fn once_for(
-        &self,
+        self: &Arc<Self>,
         part: Part,
         prepare: impl FnOnce(&mut Connection) -> Result<()>,
     ) -> Result<()> {
@@ -53,17 +59,37 @@ impl Pool {
         Ok(())
     }
 
-    pub(super) fn with<R>(&self, call: impl FnOnce(&mut Connection) -> Result<R>) -> Result<R> {
+    pub(super) fn with<R>(
+        self: &Arc<Self>,
+        call: impl FnOnce(&mut Connection) -> Result<R>,
+    ) -> Result<R> {
         let mut connection = self.take()?;
         let result = call(&mut connection);
         self.give_back(connection);
         result
     }
 
-    pub(super) fn take(&self) -> Result<Connection> {
+    pub(super) fn take(self: &Arc<Self>) -> Result<Connection> {
         let is_open = |(_, connection): &(Instant, Connection)| connection.is_open();
         let idle = std::iter::from_fn(|| self.idle.lock().pop()).find(is_open);
-        idle.map_or_else(|| Connection::open(&self.url), |(_, it)| Ok(it))
+        if let Some((_, connection)) = idle {
+            return Ok(connection);
+        }
+        if self.is_silent.load(Relaxed) {
+            return Err(silence());
+        }
+        let connection = Connection::open(&self.url);
+        if connection.as_ref().is_err_and(is_silence) && !self.is_silent.swap(true, Relaxed) {
+            let (pool, thread) = (self.clone(), std::thread::Builder::new());
+            let watch = move || {
+                while Connection::open(&pool.url).as_ref().is_err_and(is_silence) {}
+                pool.is_silent.store(false, Relaxed);
+            };
+            if thread.name("postgres".into()).spawn(watch).is_err() {
+                self.is_silent.store(false, Relaxed);
+            }
+        }
+        connection
     }
 
     pub(super) fn give_back(&self, connection: Connection) {
