@@ -65,7 +65,7 @@ impl<'a> Eraser<'a> {
         erase().with_context(|| format!("the table `{table}`"))
     }
 
-    /// A row that changes meanwhile gets a new place, and is found the next time.
+    /// A row that changes meanwhile gets a new place, and is looked at again the next time.
     fn erase_by_place(
         &self,
         table: &str,
@@ -74,7 +74,7 @@ impl<'a> Eraser<'a> {
     ) -> Result<Option<Duration>> {
         let delete = format!(
             "WITH found AS (SELECT ctid AS place FROM {table} WHERE {condition} LIMIT {ROWS_AT_ONCE}), \
-             gone AS (DELETE FROM {table} WHERE ctid = ANY (ARRAY (SELECT place FROM found))) \
+             gone AS (DELETE FROM {table} WHERE ctid = ANY (ARRAY (SELECT place FROM found)) AND ({condition})) \
              SELECT count(*) FROM found"
         );
         let started = Instant::now();

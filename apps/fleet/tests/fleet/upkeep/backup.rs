@@ -129,7 +129,7 @@ fn a_restore_ends_sessions_and_links_and_gives_no_change_a_used_serial() {
     rig.run("company set c --speed-limit 50 --from always");
     rig.run("user add admin@example.com --role admin --company c");
     let access = "INSERT INTO sessions SELECT 1, id, x'01', 0, 0, '', '' FROM users; \
-        INSERT INTO links SELECT x'02', id, 1 << 46 FROM users";
+        INSERT INTO links (token_hash, user, end_time) SELECT x'02', id, 1 << 46 FROM users";
     rig.database("office").batch(access).unwrap();
     let restored = restore(back_up(&rig).path());
     let office = restored.database("office");
