@@ -25,10 +25,9 @@ pub enum Feed {
 impl Feed {
     /// It connects only when the topology starts.
     pub fn shared(home: &Home) -> anyhow::Result<Self> {
-        let log = raw_log::locate(home)?;
         cfg_select! {
-            feature = "scale" => Ok(Self::Shared(log)),
-            _ => match log {},
+            feature = "scale" => raw_log::locate(home).map(Self::Shared),
+            _ => match raw_log::locate(home)? {},
         }
     }
 

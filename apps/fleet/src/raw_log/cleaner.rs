@@ -16,7 +16,7 @@ pub struct Retention {
     /// How long devices' messages are kept as they came, once they are processed
     #[arg(long = "raw-retention", value_name = "TIME", default_value = "7d", value_parser = humantime::parse_duration)]
     pub age: Duration,
-    /// Beyond this size they go sooner. If so much is not processed, devices have to wait
+    /// Beyond this size they go sooner. If a data directory has so much that is not processed, devices have to wait
     #[arg(long = "raw-limit", value_name = "SIZE", default_value = "10GiB")]
     pub size: ByteSize,
 }

@@ -63,7 +63,7 @@ fn server_gateways_that_are_killed_or_stopped_under_load_lose_and_double_nothing
     let [teltonika, jt808, osmand] = balancers.each_ref().map(|it| it.address);
     let mut simulate = site.command(&format!(
         "simulate --vehicles 24 --companies 2 --protocol teltonika-8e,jt808-2019,osmand \
-         --backlog 2m --newest-first --for 5s --patience 120s --json \
+         --backlog 2m --newest-first --for 2m --patience 120s --json \
          --teltonika {teltonika} --jt808 {jt808} --osmand {osmand}"
     ));
     let simulator = simulate.stdout(Stdio::piped()).spawn().unwrap();
@@ -77,6 +77,9 @@ fn server_gateways_that_are_killed_or_stopped_under_load_lose_and_double_nothing
     assert_eq!(check(&lingering, "/livez"), 200);
     send_to(&[&lingering]);
     stopped.stop();
+    let now = fleet::time::now();
+    wait_until(|| number(&format!("SELECT count(*) FROM live WHERE time > {now}")) == 24);
+    signal(simulator.id(), Signal::INT);
 
     let summary = simulator.wait_with_output().unwrap().stdout;
     let summary: Value = serde_json::from_slice(&summary).unwrap();
