@@ -211,6 +211,7 @@ fn server_the_api_the_stream_and_the_alerts_come_back_with_postgres() {
     let call = receiver.call();
     assert_eq!(changes.next().unwrap(), "raised");
 
+    let id = call.headers["webhook-id"].clone();
     rig.postgres().shut_out();
     call.answer(200);
     admin.get("/vehicles").refused(503, "busy");
@@ -220,5 +221,11 @@ fn server_the_api_the_stream_and_the_alerts_come_back_with_postgres() {
 
     assert_eq!(pick(&admin.items("/vehicles"), "name"), json!([["v"]]));
     assert_eq!(changes.next().unwrap(), "ended");
-    assert_eq!(receiver.call().changes(), ["ended alarm_sos"]);
+    // A runner whose lease has lapsed meanwhile could not note the delivery.
+    let mut call = receiver.call();
+    if call.headers["webhook-id"] == id {
+        call.answer(200);
+        call = receiver.call();
+    }
+    assert_eq!(call.changes(), ["ended alarm_sos"]);
 }
