@@ -80,7 +80,14 @@ fn build_the_rest(shell: &Shell) -> Result<()> {
     rustix::process::nice(19)?;
     // First, so that the tests have started before a build takes the directory's lock.
     bench::build_jvm_peers(shell)?;
-    cmd!(shell, "cargo doc --workspace --no-deps")
+    // The demonstration builds fleet without its drivers.
+    cmd!(
+        shell,
+        "cargo clippy --workspace --no-default-features --bin fleet -- -D warnings"
+    )
+    .run()?;
+    // With Clippy's features, it finds the libraries checked already.
+    cmd!(shell, "cargo doc --workspace --no-deps --all-features")
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
     let _inside = shell.push_dir("bench");
