@@ -5,6 +5,7 @@ use std::path::Path;
 
 use rainband_core::operate::share::{KEY_GROUPS, Profile};
 
+use super::state::BroughtState;
 use super::{Cluster, PATIENCE};
 use crate::Error;
 use crate::keeper::{Change, Tree};
@@ -30,6 +31,7 @@ impl Cluster {
             state,
         }: Submission,
     ) -> Result<Outcome, Error> {
+        let state = (state.map(|it| BroughtState::open(&self.0, it))).transpose()?;
         let (keeper, workers) = (&self.0.keeper, check_workers(workers.unwrap_or(1))?);
         let tree = keeper.current_tree()?;
         if let Some(node) = node
@@ -78,11 +80,13 @@ impl Cluster {
             seats: vec![None; workers],
             epoch: 0,
         };
-        let manifest = state.map(|it| self.take_in_state(&name, &it)).transpose()?;
         let (path, encoded, decision) =
             (topology_path(&name), record.encode()?, decision_path(&name));
         let mut changes = vec![Change::Create(&path, &encoded)];
-        changes.extend(manifest.iter().map(|it| Change::Create(&decision, it)));
+        if let Some(state) = &state {
+            state.store_as(&name)?;
+            changes.push(Change::Create(&decision, &state.manifest));
+        }
         match keeper.write(&changes)? {
             true => Ok(self.outcome(&name, &record, notes)),
             false => Err(Error::Conflict(format!(
