@@ -18,6 +18,8 @@ pub enum Fault {
     Node(usize),
     /// The `fleet web` that is elected.
     Runner,
+    /// Vehicles change tasks, as there are to be so many.
+    Rebalance(usize),
     ShardPrimary,
     Broker,
     Postgres,
@@ -90,6 +92,14 @@ impl Bed {
         serde_json::from_value(self.site.json(&format!("cluster list {}", self.cluster()))).unwrap()
     }
 
+    /// As the console has them.
+    pub fn healthy_gateways(&self) -> usize {
+        let members = self.view().members.into_iter();
+        let gateways = members.filter(|it| it.group == "gateways");
+        let statuses = gateways.filter_map(|it| it.status);
+        statuses.filter(|it| it.trouble.is_none()).count()
+    }
+
     pub fn topology(&self) -> TopologyView {
         self.view().topologies.pop().unwrap()
     }
@@ -109,6 +119,11 @@ impl Bed {
                 let elected = self.runners()[0];
                 self.webs[elected] = None;
                 wait_until(|| self.runners() == [1 - elected]);
+            }
+            Fault::Rebalance(tasks) => {
+                let tasks = format!("--parallelism analyse={tasks} --parallelism fetch={tasks}");
+                let line = format!("cluster rebalance fleet {tasks} {}", self.cluster());
+                self.site.run(&line);
             }
             Fault::ShardPrimary => mongodb::kill_primary().unwrap(),
             Fault::Broker => kafka::SERVICE.kill().unwrap(),

@@ -42,7 +42,7 @@ impl Device {
             Vec::from_iter(fixes.chunks(FIXES_IN_A_PACKET).map(<[Fix]>::to_vec))
         };
         let mut packets = Vec::from_iter((0..stages).map(&mut stage));
-        if number % 3 == 0 {
+        if number.is_multiple_of(3) {
             // One of each stage's packets comes in the next, and has the past folded again.
             for stage in (1..stages).rev() {
                 let late = packets[stage - 1].remove(random.usize(10..50));

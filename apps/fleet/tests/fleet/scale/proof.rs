@@ -125,6 +125,8 @@ fn move_in_mid_drive(input: &Input, bed: &Bed, balancer: &Balancer) -> Site {
         .refuses(&format!("{line} --parallelism nothing=2"), "nothing");
     bed.site.run(&line);
     bed.site.refuses(&line, "has this topology already");
+    let packages = std::fs::read_dir(bed.site.path().join("store/code")).unwrap();
+    assert_eq!(packages.count(), 1, "a copy of the state has stayed");
     let moved = Records::of(&bed.site, "c", &["records/", "fixes/"]);
     moved.assert_equals(&Records::of(&old, "c", &["records/", "fixes/"]));
     for table in ["records/legs", "records/violations"] {
@@ -134,6 +136,7 @@ fn move_in_mid_drive(input: &Input, bed: &Bed, balancer: &Balancer) -> Site {
 }
 
 fn check_spread(bed: &Bed) {
+    wait_until(|| bed.healthy_gateways() == 2);
     let workers = bed.topology().workers;
     assert_ne!(workers[0].node, workers[1].node);
     for component in ["fetch", "decode", "analyse", "drivers"] {
@@ -145,6 +148,9 @@ fn check_spread(bed: &Bed) {
         };
         assert!(has_task(0) && has_task(1), "{component}: {workers:?}");
     }
+}
+
+fn check_no_password_is_stored(bed: &Bed) {
     let stored = bed
         .zookeeper
         .client(&["get", "/rainband/live/topologies/fleet"])
@@ -169,9 +175,9 @@ fn add_and_remove_a_company(bed: &Bed, own: &TestDatabase) {
     assert!(!has_sheet());
 }
 
-fn prove(raw_log: &str, faults: &[Fault]) {
+fn prove(mut site: Site, raw_log: &str, faults: &[Fault]) {
     let (stages, database) = (1 + faults.len(), TestDatabase::new());
-    let (input, balancer, mut site) = (Input::new(stages), Balancer::start(), Site::embedded());
+    let (input, balancer) = (Input::new(stages), Balancer::start());
     (site.home.database, site.home.raw_log) = (Some(database.url.clone()), Some(raw_log.into()));
     let began = Instant::now();
     let (reference, mut bed) = thread::scope(|scope| {
@@ -183,6 +189,10 @@ fn prove(raw_log: &str, faults: &[Fault]) {
     let old = move_in_mid_drive(&input, &bed, &balancer);
     bed.start_all(&balancer);
     check_spread(&bed);
+    // With credentials, ZooKeeper shows nothing to this client.
+    if bed.site.home.credentials.is_none() {
+        check_no_password_is_stored(&bed);
+    }
     let serve = format!("serve --console off {ANY_PORTS}");
     bed.site.refuses(&serve, "runs on this database");
 
@@ -251,6 +261,7 @@ fn rounds(of_the_log: Fault) -> Vec<Fault> {
             Postgres,
             Worker(1 - at),
             Node(at),
+            Rebalance(3 + 2 * at),
             Runner,
         ]
     };
@@ -269,13 +280,14 @@ fn server_scale_keeps_the_records_through_a_move_and_each_kill() {
         Worker(0),
         Runner,
     ];
-    prove(&Scratch::sharded_mongodb().url, &faults);
+    prove(Site::embedded(), &Scratch::sharded_mongodb().url, &faults);
 }
 
 #[test]
 #[ignore = "for `cargo xtask fleet-proofs`"]
 fn long_scale_on_mongodb() {
     prove(
+        Site::embedded(),
         &Scratch::sharded_mongodb().url,
         &rounds(Fault::ShardPrimary),
     );
@@ -284,5 +296,9 @@ fn long_scale_on_mongodb() {
 #[test]
 #[ignore = "for `cargo xtask fleet-proofs`"]
 fn long_scale_on_kafka() {
-    prove(&Scratch::topic().url, &rounds(Fault::Broker));
+    prove(
+        Site::embedded().with_credentials(),
+        &Scratch::topic().url,
+        &rounds(Fault::Broker),
+    );
 }

@@ -53,7 +53,17 @@ impl Site {
                 None => command.env_remove(variable),
             };
         }
+        match &home.credentials {
+            Some(directory) => command.env("RAINBAND_CREDENTIALS", directory),
+            None => command.env_remove("RAINBAND_CREDENTIALS"),
+        };
         command
+    }
+
+    pub fn with_credentials(mut self) -> Self {
+        self.run("cluster credentials credentials");
+        self.home.credentials = Some(self.path().join("credentials"));
+        self
     }
 
     /// Its output, or else its errors.
