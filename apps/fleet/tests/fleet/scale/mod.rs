@@ -4,6 +4,7 @@ mod balancer;
 mod bed;
 mod devices;
 mod gateways;
+mod input;
 mod mongodb;
 mod parts;
 mod proof;
