@@ -45,6 +45,7 @@ pub enum Part {
     Records = 3,
 }
 
+#[derive(Clone, Copy)]
 pub struct Schema {
     pub part: Part,
     /// In the data directory, if that is where it is kept.
@@ -62,6 +63,17 @@ impl Schema {
                 "it has version {stored}, and this build knows only up to {known}; use a newer one"
             )
         })
+    }
+
+    /// The names that its migrations give to tables, in either dialect.
+    fn table_names(&self) -> Vec<&'static str> {
+        let name_in = |line: &'static str| {
+            let starts = ["CREATE TABLE IF NOT EXISTS ", "CREATE TABLE ", "RENAME TO "];
+            let (_, rest) = starts.iter().find_map(|start| line.split_once(start))?;
+            rest.split([' ', '(', ';']).next()
+        };
+        let lines = self.migrations.iter().flat_map(|it| it.lines());
+        lines.filter_map(name_in).collect()
     }
 }
 
@@ -105,7 +117,7 @@ trait Driver: Send {
     /// If it fails, [`roll_back`](Self::roll_back) follows.
     fn commit(&self) -> Result<()>;
     fn roll_back(&self);
-    /// The query for the part's tables and their columns, in order.
+    /// The query for the tables where the part is kept, and their columns, in order.
     fn columns_query(&self) -> String;
     fn sqlite(&self) -> Option<&rusqlite::Connection>;
 }
@@ -113,6 +125,7 @@ trait Driver: Send {
 /// One part of a service's data. On PostgreSQL it holds a connection only while that is in use.
 pub struct Db {
     driver: Box<dyn Driver>,
+    schema: Option<Schema>,
     /// How many transactions are open, one within the other.
     depth: std::cell::Cell<u32>,
 }
@@ -122,24 +135,28 @@ impl Db {
     pub fn open(home: &Home, schema: &Schema) -> Result<Self> {
         match &home.database {
             Some(url) => Self::open_at(url, schema),
-            None => sqlite::open(&home.data.join(schema.file), schema).map(Self::new),
+            None => {
+                let driver = sqlite::open(&home.data.join(schema.file), schema)?;
+                Ok(Self::new(driver, Some(*schema)))
+            }
         }
     }
 
     /// In PostgreSQL.
     pub fn open_at(url: &str, schema: &Schema) -> Result<Self> {
-        postgres::open(url, schema).map(Self::new)
+        Ok(Self::new(postgres::open(url, schema)?, Some(*schema)))
     }
 
     /// One connection of its own to PostgreSQL, as for a lock that lasts as long as that. It does not
     /// connect again, and runs no migrations.
     pub fn dedicated(url: &str) -> Result<Self> {
-        postgres::dedicated(url).map(Self::new)
+        Ok(Self::new(postgres::dedicated(url)?, None))
     }
 
-    fn new(driver: Box<dyn Driver>) -> Self {
+    fn new(driver: Box<dyn Driver>, schema: Option<Schema>) -> Self {
         Self {
             driver,
+            schema,
             depth: 0.into(),
         }
     }
@@ -232,7 +249,7 @@ impl Db {
         self.row(sql, params, deserialize)
     }
 
-    /// This part's, by name, each with its columns.
+    /// This part's, by name, each with its columns. Whatever else is in the database is left out.
     pub fn tables(&self) -> Result<Vec<(String, Vec<String>)>> {
         let mut tables = Vec::<(String, Vec<String>)>::new();
         self.each(&self.driver.columns_query(), (), |row| {
@@ -243,6 +260,8 @@ impl Db {
             }
             Ok(())
         })?;
+        let own = Vec::from_iter(self.schema.iter().flat_map(Schema::table_names));
+        tables.retain(|(name, _)| own.contains(&name.as_str()));
         Ok(tables)
     }
 }

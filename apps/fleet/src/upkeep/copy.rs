@@ -13,7 +13,7 @@ use crate::records;
 const VALUES_AT_ONCE: usize = 4000;
 const BYTES_AT_ONCE: usize = 8 << 20;
 /// Changes with whatever the topology, a command or a user does.
-const PROGRESS: &str = "SELECT concat_ws(' ', ?, (SELECT max(transaction_id) FROM rainband_heads), \
+const PROGRESS: &str = "SELECT concat_ws(' ', ?, (SELECT sum(transaction_id) FROM rainband_heads), \
     (SELECT max(serial) FROM revisions), (SELECT max(id) FROM audit), (SELECT max(id) FROM users))";
 
 fn open(home: &Home) -> Result<[Db; 3]> {

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 
@@ -21,6 +22,7 @@ const LOG: &str = "audit";
 /// remains are erased again.
 const WATCHED_FOR: Millis = HOUR;
 const AGAIN_AFTER: Millis = 5 * MINUTE;
+const AFTER_A_FAILURE: Millis = MINUTE;
 
 /// When this returns, the company has no master data, and nobody has access to it.
 pub fn remove_company(home: &Home, company: Id) -> Result<Removal> {
@@ -126,14 +128,18 @@ impl Sweeper {
         }
         for removal in removals {
             if History::open(&self.home)?.has_forgotten(removal.company)? {
-                let is_recent = is_recent(&removal);
-                erase_remains(&self.home, &removal, must_stop)?;
-                let turn = if is_recent {
-                    now() + AGAIN_AFTER
-                } else {
-                    NEVER
+                let (company, is_recent) = (removal.company, is_recent(&removal));
+                let turn = match erase_remains(&self.home, &removal, must_stop) {
+                    Ok(()) if is_recent => now() + AGAIN_AFTER,
+                    Ok(()) => NEVER,
+                    Err(error) if must_stop.load(Relaxed) => return Err(error),
+                    // Its own database may be away for good, and the others are not to wait for it.
+                    Err(error) => {
+                        log::warn!("the removal of company {company} has to wait: {error:#}");
+                        now() + AFTER_A_FAILURE
+                    }
                 };
-                self.turns.insert(removal.company, turn);
+                self.turns.insert(company, turn);
             }
         }
         Ok(())

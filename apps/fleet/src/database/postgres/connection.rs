@@ -31,9 +31,10 @@ pub(super) static SOCKETS: LazyLock<Runtime> = LazyLock::new(|| {
 /// Nothing is answered for before it is on disk. Compiling a query takes longer than any of ours.
 /// Each is written for an index, and a plan that is made while a table is small must not scan it later.
 /// Nor may a page be made by gathering all rows in a bitmap and sorting them.
+/// Our schemas come first, so that somebody's `users` or `vehicles` is not taken for ours.
 const SETTINGS: &str = "SET statement_timeout = '60s'; SET lock_timeout = '30s'; \
     SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off; \
-    SELECT set_config('search_path', current_setting('search_path') || ', fleet_master, fleet_office', false); \
+    SELECT set_config('search_path', 'fleet_master, fleet_office, ' || current_setting('search_path'), false); \
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 /// For a server that is frozen, and so does not keep its own time-out.
 const PATIENCE: Duration = Duration::from_secs(70);
@@ -62,6 +63,7 @@ struct Link {
     client: Client,
     socket: AbortHandle,
     is_given_up: std::cell::Cell<bool>,
+    has_timed_out: std::cell::Cell<bool>,
 }
 
 impl Connection {
@@ -92,6 +94,7 @@ impl Connection {
             client,
             socket,
             is_given_up: false.into(),
+            has_timed_out: false.into(),
         };
         link.wait(link.client.batch_execute(SETTINGS), PATIENCE_TO_CONNECT)?;
         Ok(Self {
@@ -102,6 +105,10 @@ impl Connection {
 
     pub(super) fn is_open(&self) -> bool {
         !self.link.is_given_up.get() && !self.link.client.is_closed()
+    }
+
+    pub(super) fn has_timed_out(&self) -> bool {
+        self.link.has_timed_out.get()
     }
 
     pub(super) fn batch(&mut self, sql: &str) -> Result<()> {
@@ -186,6 +193,7 @@ impl Link {
                 Some(rest) => std::thread::park_timeout(rest),
                 None => {
                     self.is_given_up.set(true);
+                    self.has_timed_out.set(true);
                     self.socket.abort();
                 }
             }

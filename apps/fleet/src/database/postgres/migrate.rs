@@ -15,7 +15,8 @@ pub(super) fn run(connection: &mut Connection, schema: &Schema) -> Result<()> {
     let part = format!("{:?}", schema.part).to_lowercase();
     let mut run = || {
         let begin = format!(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; \
+            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path TO DEFAULT; \
+             SET LOCAL statement_timeout = 0; \
              SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '60s'; \
              SELECT pg_advisory_xact_lock({LOCKS}, 0)"
         );

@@ -67,7 +67,8 @@ impl Postgres {
     /// One whose transaction may still be open is closed instead.
     fn let_go(&self, has_ended: bool) {
         if let Some(pool) = &self.pool
-            && let Some(connection) = self.held.take().filter(|_| has_ended)
+            && let Some(connection) = self.held.take()
+            && (has_ended || !connection.is_open())
         {
             pool.give_back(connection);
         }
@@ -122,12 +123,13 @@ impl Driver for Postgres {
     }
 
     fn columns_query(&self) -> String {
-        let namespace =
-            namespace(self.part).map_or("current_schema()".into(), |name| format!("'{name}'"));
+        let is_here = match namespace(self.part) {
+            Some(name) => format!("relnamespace = '{name}'::regnamespace"),
+            None => "pg_table_is_visible(pg_class.oid)".into(),
+        };
         format!(
             "SELECT relname, attname FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid \
-             WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {namespace}) \
-             AND relkind IN ('r', 'p') AND NOT relispartition AND relname <> 'fleet_versions' \
+             WHERE {is_here} AND relkind IN ('r', 'p') \
              AND attnum > 0 AND NOT attisdropped ORDER BY relname, attnum"
         )
     }

@@ -70,16 +70,23 @@ impl Pool {
     }
 
     pub(super) fn take(self: &Arc<Self>) -> Result<Connection> {
+        if self.is_silent.load(Relaxed) {
+            return Err(silence());
+        }
         let is_open = |(_, connection): &(Instant, Connection)| connection.is_open();
         let idle = std::iter::from_fn(|| self.idle.lock().pop()).find(is_open);
         if let Some((_, connection)) = idle {
             return Ok(connection);
         }
-        if self.is_silent.load(Relaxed) {
-            return Err(silence());
-        }
         let connection = Connection::open(&self.url);
-        if connection.as_ref().is_err_and(is_silence) && !self.is_silent.swap(true, Relaxed) {
+        if connection.as_ref().is_err_and(is_silence) {
+            self.note_silence();
+        }
+        connection
+    }
+
+    fn note_silence(self: &Arc<Self>) {
+        if !self.is_silent.swap(true, Relaxed) {
             let (pool, thread) = (self.clone(), std::thread::Builder::new());
             let watch = move || {
                 while Connection::open(&pool.url).as_ref().is_err_and(is_silence) {}
@@ -89,10 +96,12 @@ impl Pool {
                 self.is_silent.store(false, Relaxed);
             }
         }
-        connection
     }
 
-    pub(super) fn give_back(&self, connection: Connection) {
+    pub(super) fn give_back(self: &Arc<Self>, connection: Connection) {
+        if connection.has_timed_out() {
+            self.note_silence();
+        }
         let mut idle = self.idle.lock();
         match connection.is_open() {
             true => idle.push((Instant::now(), connection)),

@@ -94,3 +94,44 @@ fn a_company_is_removed_without_the_service_too() {
     assert_eq!(remains(&rig, company, gone), [""; 0]);
     assert_eq!(keys_in_state(&rig), [1, 2]);
 }
+
+#[test]
+fn tables_that_are_not_fleets_keep_their_rows() {
+    let rig = Rig::new();
+    let (company, vehicle) = (company(&rig, "c"), rig.vehicle("c", "v"));
+    rig.run("user add ann@example.com --role admin --company c");
+    let db = rig.database("records");
+    let foreign = [
+        ("invoices", "company", company),
+        ("tyres", "vehicle", vehicle),
+        ("users", "company", company),
+    ];
+    let schema = db.pick("main", "public");
+    for (table, column, id) in foreign {
+        let make = format!("CREATE TABLE {schema}.{table} AS SELECT {id} AS {column}");
+        db.batch(&make).unwrap();
+    }
+    rig.run("company remove c --confirm c");
+    for (table, ..) in foreign {
+        assert_eq!(count(&db, &format!("{schema}.{table}")), 1, "{table}");
+    }
+    assert_eq!(count(&rig.database("office"), "users"), 0);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn server_tables_that_are_not_fleets_keep_their_rows_in_postgres() {
+    use_postgres();
+    tables_that_are_not_fleets_keep_their_rows();
+}
+
+/// One that it overlooks would keep a removed company's rows.
+#[test]
+fn each_part_knows_all_of_its_tables() {
+    use_sqlite();
+    let rig = Rig::new();
+    for db in ["master", "records", "office"].map(|it| rig.database(it)) {
+        let all = "sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'";
+        assert_eq!(db.tables().unwrap().len() as u32, count(&db, all));
+    }
+}
