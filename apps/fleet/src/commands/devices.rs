@@ -100,6 +100,7 @@ impl Devices {
                     || device.company(store),
                     |it| store.require::<Company>(NOBODY, &it),
                 )?;
+                store.require_sink(company)?;
                 let vehicle = vehicle
                     .map(|it| store.require::<Vehicle>(company, &it))
                     .transpose()?;

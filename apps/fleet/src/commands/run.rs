@@ -36,6 +36,7 @@ pub fn simulate(options: &fleet_simulator::Options, scope: &Scope) -> Result<()>
                     Ok(())
                 })?,
             };
+            store.require_sink(company)?;
             companies.insert(&member.company, company);
             let class = store.ensure::<Class>(company, &member.class)?;
             let vehicle = store.set(company, &member.vehicle, None, |it: &mut Vehicle| {

@@ -9,6 +9,7 @@ use super::scope::{InCompany, Scope, Since, Subject};
 use super::upkeep;
 use crate::master::{Class, Company, NOBODY, Store, Thresholds, Vehicle};
 use crate::records::give_database;
+use crate::service;
 
 #[derive(Args)]
 #[command(about = None, long_about = None)]
@@ -99,10 +100,10 @@ impl Companies {
                 give_database(store, company, known.is_none(), url)
             })
         })?;
-        if set.own_database.is_some() {
+        if set.own_database.is_some() && !service::note_sinks_if_idle(&scope.home)? {
             eprintln!(
-                "note: before its vehicles report, start `fleet serve` and `fleet web` again, \
-                 or run `fleet upgrade`"
+                "note: before it can get devices or imports there, start `fleet serve` again, \
+                 or run `fleet upgrade`. After a change of its URL, start `fleet web` again too"
             );
         }
         Ok(())

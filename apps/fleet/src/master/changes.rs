@@ -61,6 +61,7 @@ impl Edit<'_> {
         vehicle: Id,
         settings: Option<&Settings>,
     ) -> Result<Id> {
+        self.require_sink(company)?;
         let name = Device::checked_name(protocol, identity)?;
         let known = self.find::<Device>(NOBODY, &name)?;
         let owner = self.company_of_device(known.unwrap_or(NOBODY))?;

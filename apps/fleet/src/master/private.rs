@@ -7,12 +7,16 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Edit, Entity, Id, NOBODY, Snapshot};
+use crate::refusal::insist;
 use crate::time::ALWAYS;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct PrivateDatabase {
     pub company: Id,
     pub url: String,
+    /// The topology that runs, and any that starts later, writes to it.
+    #[serde(default)]
+    pub has_sink: bool,
     /// Its company has been removed, and the records erased.
     pub is_given_up: bool,
 }
@@ -40,6 +44,36 @@ impl Edit<'_> {
         };
         self.set(NOBODY, &new.company.to_string(), Some(ALWAYS), change)
             .map(drop)
+    }
+
+    /// Notes that the topology writes to these companies' databases.
+    pub fn note_sinks(&self, companies: &[Id]) -> Result<()> {
+        for &company in companies {
+            if let Some(old) = self.private_database(company)? {
+                self.set_private_database(&PrivateDatabase {
+                    has_sink: true,
+                    ..old
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn lacks_sink(&self, company: Id) -> Result<bool> {
+        Ok(self
+            .private_database(company)?
+            .is_some_and(|it| !it.has_sink))
+    }
+
+    /// For whatever lets a company's fixes in, as the topology would stop at the first, for all companies.
+    pub fn require_sink(&self, company: Id) -> Result<()> {
+        insist!(
+            !self.lacks_sink(company)?,
+            Invalid,
+            "the service does not write to this company's own database yet; \
+             the operator has to start `fleet serve` again, or run `fleet upgrade`"
+        );
+        Ok(())
     }
 }
 

@@ -68,19 +68,20 @@ impl Directory {
 /// Gives a new company an unused database, or tells where an older one's now is. It is a part of
 /// the edit that sets the company.
 pub fn give_database(master: &Edit<'_>, company: Id, is_new: bool, url: &str) -> Result<()> {
+    let old = master.private_database(company)?;
     ensure!(
-        is_new || master.private_database(company)?.is_some(),
+        is_new || old.is_some(),
         "only a new company can get a database of its own"
     );
-    claim(url, company, is_new)?;
+    claim(master, url, company, is_new)?;
     master.set_private_database(&PrivateDatabase {
         company,
         url: url.into(),
-        is_given_up: false,
+        ..old.unwrap_or_default()
     })
 }
 
-fn claim(url: &str, company: Id, is_new: bool) -> Result<()> {
+fn claim(master: &Edit<'_>, url: &str, company: Id, is_new: bool) -> Result<()> {
     let db = super::open_private(url)?;
     db.write(|| {
         let owner = db.value::<Id>("SELECT id FROM owner", ())?;
@@ -91,12 +92,17 @@ fn claim(url: &str, company: Id, is_new: bool) -> Result<()> {
             );
             return Ok(());
         }
-        let is_used = "SELECT 1 WHERE to_regclass('entities') IS NOT NULL \
+        // The owner is stored before the master data, so a command that fails may leave one behind.
+        let has_owner = (owner.map(|id| master.private_database(id)).transpose()?)
+            .flatten()
+            .is_some();
+        let is_used = "SELECT 1 WHERE to_regclass('fleet_master.entities') IS NOT NULL \
             OR EXISTS (SELECT 1 FROM rainband_heads)";
         ensure!(
-            owner.is_none() && !db.exists(is_used, ())?,
+            !has_owner && !db.exists(is_used, ())?,
             "that database is in use; give a new one"
         );
+        db.batch("DELETE FROM owner")?;
         db.execute("INSERT INTO owner VALUES (?)", [company])
             .map(drop)
     })

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use fleet_protocols::Fix;
 
-use super::work_until;
+use super::stand_in::{is_local, note_sinks_if_idle, work_until};
 use crate::analysis::Reading;
 use crate::home::Home;
 use crate::master::{Id, NOBODY, Store, Vehicle};
@@ -63,7 +63,21 @@ impl Backfill {
 
     /// Returns when the records are written.
     pub fn send(&self, home: &Home, vehicle: Id) -> Result<()> {
+        ensure!(
+            home.raw_log.is_some() || is_local(home)?,
+            "the service would not find the fixes in {}; give its `--raw-log`, \
+             or the `--data` of `fleet serve`",
+            home.data.display()
+        );
         let store = Store::open(home)?;
+        let company = store
+            .view()
+            .company_of::<Vehicle>(vehicle)?
+            .unwrap_or(NOBODY);
+        if store.view().lacks_sink(company)? {
+            note_sinks_if_idle(home)?;
+            store.view().require_sink(company)?;
+        }
         let import =
             Import::submit(home, vehicle, &self.readings).context("the fixes cannot be stored")?;
         let is_removed = || anyhow::Ok(store.view().describe(vehicle)?.is_none());

@@ -78,6 +78,16 @@ impl Lease {
         }))
     }
 
+    /// Whether a cluster's workers run on this database. Only they share a lock.
+    pub(super) fn has_workers(db: &Db) -> Result<bool> {
+        let held = format!(
+            "SELECT 1 FROM pg_locks JOIN pg_database ON pg_database.oid = database \
+             WHERE datname = current_database() AND locktype = 'advisory' \
+             AND classid = {FAMILY} AND mode = 'ShareLock'"
+        );
+        db.exists(&held, ())
+    }
+
     pub fn is_held(&self) -> bool {
         self.is_held.load(Relaxed)
     }

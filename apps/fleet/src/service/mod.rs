@@ -2,22 +2,23 @@
 
 mod backfill;
 mod lease;
+mod stand_in;
 
 use std::fs::{File, TryLockError};
 use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 pub use backfill::Backfill;
 pub use lease::{Lease, Right};
 use rainband::Running;
+pub use stand_in::{note_sinks_if_idle, work_until};
 
-use crate::database::is_away;
 use crate::gateway::{Addresses, Gateway};
 use crate::home::Home;
-use crate::master::Master;
+use crate::master::{Id, Master, Store};
 use crate::pipeline::{self, Feed};
 use crate::raw_log::{self, Forwarder, Keeper, RawLog, Retention};
 use crate::records::{self, History};
@@ -25,14 +26,13 @@ use crate::upkeep;
 
 /// Within the data directory, if that has no raw log to lock.
 const LOCK: &str = "lock";
-const REMIND_AFTER: Duration = Duration::from_secs(15);
 
 /// The one process that runs the topology from a data directory has this.
 pub struct Service {
     log: Log,
     pub master: Arc<Master>,
     home: Home,
-    _lease: Option<Lease>,
+    lease: Option<Lease>,
 }
 
 enum Log {
@@ -83,7 +83,7 @@ impl Service {
             log,
             master,
             home: home.clone(),
-            _lease: lease,
+            lease,
         }))
     }
 
@@ -92,7 +92,15 @@ impl Service {
             Log::Own(keeper) => Feed::Journal(keeper.log.clone()),
             Log::Shared { .. } => Feed::shared(&self.home)?,
         };
-        Ok(pipeline::topology(&self.home, &feed, &self.master)?.start()?)
+        let private = self.master.read().private_companies();
+        let running = pipeline::topology(&self.home, &feed, &self.master)?.start()?;
+        note_sinks(&self.home, &private)?;
+        Ok(running)
+    }
+
+    /// Lets another topology run on the database. The directory stays locked.
+    pub fn give_up_database(&mut self) {
+        self.lease = None;
     }
 
     /// Whether all that has been received is worked in.
@@ -116,39 +124,26 @@ impl Service {
     }
 }
 
+/// From now on these companies, which have databases of their own, can get devices and imports.
+pub fn note_sinks(home: &Home, companies: &[Id]) -> Result<()> {
+    match companies {
+        [] => Ok(()),
+        _ => Store::open(home)?.edit(|it| it.note_sinks(companies)),
+    }
+}
+
+/// Whether the directory is that of a service without `--database`.
+pub fn has_own_records(data: &Path) -> bool {
+    records::file(data).exists()
+}
+
+/// Whether the directory is that of a `serve` with a shared raw log.
+pub fn has_used_shared_log(data: &Path) -> bool {
+    data.join(LOCK).exists() && !data.join(raw_log::DIRECTORY).exists()
+}
+
 /// How long to rest between two looks at what the topology has done.
 pub fn pause(home: &Home) -> Duration {
     let has_server = home.database.is_some() || home.raw_log.is_some();
     Duration::from_millis(if has_server { 200 } else { 10 })
-}
-
-/// Waits for the topology. If none is running and its state is in the directory, it runs in this process.
-pub fn work_until(home: &Home, is_done: impl Fn(&History) -> Result<bool>) -> Result<()> {
-    let (history, mut own) = (History::open(home)?, None::<(Running, Service)>);
-    let is_done = || is_done(&history).or_else(|it| is_away(&it).then_some(false).ok_or(it));
-    // With both, it may well be a cluster's.
-    let may_run = home.database.is_none() || home.raw_log.is_none();
-    let mut reminder = (home.database.as_ref()).map(|_| Instant::now() + REMIND_AFTER);
-    while !is_done()? {
-        match &own {
-            Some((running, _)) if running.control().is_finished() => break,
-            None if may_run => {
-                let start = |service: Service| anyhow::Ok((service.start()?, service));
-                own = Service::open(home, Retention::KEEP_ALL)?
-                    .map(start)
-                    .transpose()?;
-            }
-            _ => {}
-        }
-        if own.is_none() && reminder.take_if(|due| *due < Instant::now()).is_some() {
-            eprintln!("note: still waiting for the topology; does it run, on this raw log?");
-        }
-        std::thread::sleep(pause(home));
-    }
-    if let Some((running, _service)) = own {
-        running.control().stop();
-        running.wait()?;
-    }
-    ensure!(is_done()?, "the topology has stopped");
-    Ok(())
 }

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::num::NonZero;
-use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -16,6 +15,8 @@ use super::cluster_command;
 use super::worker::Settings;
 use crate::commands::scope::Scope;
 use crate::home::Home;
+use crate::pipeline::STATE;
+use crate::service::note_sinks;
 
 const NAME: &str = "fleet";
 const START_PATIENCE: Duration = Duration::from_secs(120);
@@ -62,7 +63,9 @@ impl Cluster {
 
     pub fn upgrade(&self, scope: &Scope) -> Result<()> {
         let words = vec!["upgrade".into(), NAME.into()];
-        self.send(words, Settings::words(&scope.home)?, scope)
+        let (settings, private) = Settings::words(&scope.home)?;
+        self.send(words, settings, scope)?;
+        note_sinks(&scope.home, &private)
     }
 
     fn send(&self, mut words: Vec<OsString>, settings: Vec<OsString>, scope: &Scope) -> Result<()> {
@@ -106,21 +109,24 @@ impl Submit {
         self.send(None, scope)
     }
 
-    /// Returns when it runs. `state` is that of an embedded service.
-    pub fn send(&self, state: Option<&Path>, scope: &Scope) -> Result<()> {
-        let mut settings = Settings::words(&scope.home)?;
+    /// Returns when it runs. It goes on `from` the state of a `serve`.
+    pub fn send(&self, from: Option<&Home>, scope: &Scope) -> Result<()> {
+        let (mut settings, private) = Settings::words(&scope.home)?;
         let view = self.cluster.view(&scope.home)?;
         ensure!(view.is_current, "the node does not reach ZooKeeper");
         let nodes = view.nodes.iter().filter(|it| !it.is_drained).count();
         let workers = self.workers.map_or(nodes.max(1), NonZero::get);
         let mut words = vec!["submit".into(), format!("--workers={workers}").into()];
         words.extend((self.parallelism.iter()).map(|it| format!("--parallelism={it}").into()));
-        if let Some(state) = state {
-            words.extend(["--state".into(), state.into()]);
-            // Its position is in the directory's raw log.
-            settings.push("--discard-state=fetch".into());
+        if let Some(from) = from {
+            words.extend(["--state".into(), from.data.join(STATE).into()]);
+            if from.raw_log.is_none() {
+                // Its position is in the directory's raw log.
+                settings.push("--discard-state=fetch".into());
+            }
         }
         self.cluster.send(words, settings, scope)?;
+        note_sinks(&scope.home, &private)?;
         (self.cluster.wait_until_active(&scope.home)).context(
             "it is submitted, and does not run yet; `fleet cluster list` shows how that goes on",
         )

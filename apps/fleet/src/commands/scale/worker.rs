@@ -40,12 +40,13 @@ impl Settings {
         urls.into_iter().map(word).collect()
     }
 
-    /// With the companies, as a worker that starts later has to build the same topology.
-    pub fn words(home: &Home) -> Result<Vec<OsString>> {
+    /// With the private companies, as a worker that starts later has to build the same topology.
+    /// It returns those too.
+    pub fn words(home: &Home) -> Result<(Vec<OsString>, Vec<Id>)> {
         let mut words = Self::urls(home)?;
         let private = Master::open(home)?.read().private_companies();
         words.extend(private.iter().map(|id| format!("--private={id}").into()));
-        Ok(words)
+        Ok((words, private))
     }
 }
 

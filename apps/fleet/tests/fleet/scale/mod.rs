@@ -6,6 +6,7 @@ mod devices;
 mod gateways;
 mod input;
 mod mongodb;
+mod moving;
 mod parts;
 mod proof;
 mod records;

@@ -1,5 +1,6 @@
 //! `serve` and `web` on shared servers, and what is refused before any server is asked.
 
+use fleet::service::{Lease, Right};
 use rainband_services::postgres;
 
 use super::site::{ANY_PORTS, Part, Site};
@@ -71,4 +72,23 @@ fn server_one_process_runs_the_topology_and_one_the_alerts() {
     webs.retain(|it| !it.is_runner());
     wait_until(|| webs[0].is_runner());
     assert!(!second.home.data.exists());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn server_an_import_goes_only_where_the_service_finds_it() {
+    let database = TestDatabase::new();
+    let [own, other] = [(); 2].map(|()| on(&database));
+    let file = own.path().join("drive.csv");
+    std::fs::write(&file, "time,lat,lon\n2024-03-04T10:00:00Z,0,10\n").unwrap();
+    let import = format!("import {} --company c --vehicle v", file.display());
+    own.refuses(&import, "give its `--raw-log`");
+    std::fs::create_dir(&own.home.data).unwrap();
+    own.run(&import);
+
+    std::fs::create_dir(&other.home.data).unwrap();
+    other.refuses(&import, "give its `--raw-log`");
+    assert_eq!(other.home.data.read_dir().unwrap().count(), 0);
+    let _worker = Lease::apply(&own.home, Right::Worker).unwrap();
+    own.refuses(&import, "give its `--raw-log`");
 }

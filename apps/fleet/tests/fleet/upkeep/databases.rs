@@ -178,6 +178,9 @@ fn server_a_copy_has_every_row_and_the_topology_goes_on_in_it() {
 
     let late = Drive::from(monday("07:00"), MINUTE).go(HOUR, 60.0).take();
     let backfill = fleet::service::Backfill::new(late).unwrap();
+    // While the directory has records, its state belongs with those.
+    assert!(backfill.send(to, vehicle).is_err());
+    std::fs::remove_file(fleet::records::file(rig.data())).unwrap();
     backfill.send(to, vehicle).unwrap();
     let db = Db::open(to, &fleet::records::SCHEMA).unwrap();
     let fixes = "SELECT sum(fixes) FROM work_sheets WHERE vehicle = ?";

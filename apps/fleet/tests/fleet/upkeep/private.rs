@@ -35,6 +35,8 @@ fn submit(rig: &Rig, vehicle: Id, fixes: &[Fix]) -> i64 {
 #[ignore = "needs PostgreSQL"]
 fn server_a_private_companys_rows_are_only_in_its_database_and_all_follows_them() {
     let (rig, own) = (Rig::new(), TestDatabase::new());
+    // As a command leaves it that fails at its last step.
+    open(&own).batch("INSERT INTO owner VALUES (99)").unwrap();
     let (company, truck) = add_private(&rig, &own);
     let give = |name| format!("company set {name} --own-database {}", own.url);
     rig.refuses(&give("c"), "only a new company");
@@ -119,6 +121,11 @@ fn server_a_topology_that_lacks_a_database_says_what_to_do_and_loses_nothing() {
     ready.read_exact(&mut [0]).unwrap();
 
     let ((company, truck), fixes) = (add_private(&rig, &own), long_drive());
+    let fit = "device set osmand phone --company p --vehicle truck";
+    rig.refuses(fit, "start `fleet serve` again");
+    let refusal = Backfill::new([]).unwrap().send(rig.home(), truck);
+    assert!(refusal.unwrap_err().to_string().contains("`fleet upgrade`"));
+    // Past those checks, the topology has its own.
     let import = submit(&rig, truck, &fixes);
     let said = String::from_utf8(server.wait_with_output().unwrap().stderr).unwrap();
     assert!(said.contains("start `fleet serve` again"), "{said}");
@@ -131,4 +138,21 @@ fn server_a_topology_that_lacks_a_database_says_what_to_do_and_loses_nothing() {
         open(&own).value(counted, ()).unwrap(),
         Some(fixes.len() as i64)
     );
+    rig.run(fit);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn server_a_removal_that_fails_holds_up_no_other() {
+    let (rig, own) = (Rig::new(), TestDatabase::new());
+    let ((stuck, _), next) = (add_private(&rig, &own), company(&rig, "c"));
+    let vehicle = rig.vehicle("c", "v");
+    rig.import("v", &long_drive());
+    let refuse = "ALTER TABLE forgotten ADD CHECK (id < 0)";
+    open(&own).batch(refuse).unwrap();
+    for company in [stuck, next] {
+        fleet::upkeep::remove_company(rig.home(), company).unwrap();
+    }
+    let (_server, shared) = (rig.serve(), rig.database("records"));
+    wait_until(|| tables_of(&shared, next, vehicle).is_empty());
 }
