@@ -119,7 +119,14 @@ impl Submit {
         let mut words = vec!["submit".into(), format!("--workers={workers}").into()];
         words.extend((self.parallelism.iter()).map(|it| format!("--parallelism={it}").into()));
         if let Some(from) = from {
-            words.extend(["--state".into(), from.data.join(STATE).into()]);
+            let state = from.data.join(STATE);
+            // A cluster takes no state with such files. This one is where Kafka's partitions began,
+            // for those without a position, and the source looks that up again.
+            let beginnings = state.join("components");
+            if beginnings.exists() {
+                std::fs::remove_dir_all(beginnings)?;
+            }
+            words.extend(["--state".into(), state.into()]);
             if from.raw_log.is_none() {
                 // Its position is in the directory's raw log.
                 settings.push("--discard-state=fetch".into());
