@@ -54,6 +54,14 @@ impl Topic {
         Ok(!self.partitions()?.is_empty())
     }
 
+    /// How many replicas each of its partitions has at least, whether or not they are in sync.
+    pub fn replicas(&self) -> Result<usize, Failure> {
+        let found = (self.client.consumer).fetch_metadata(Some(&self.name), PATIENCE);
+        let metadata = self.client.check("list the replicas", found)?;
+        let partitions = metadata.topics().iter().flat_map(|it| it.partitions());
+        Ok(partitions.map(|it| it.replicas().len()).min().unwrap_or(0))
+    }
+
     /// Makes it, unless another process just has, and waits until its partitions have leaders.
     pub fn create(
         &self,

@@ -207,7 +207,7 @@ impl<K: Decode, V: Decode> Source for KafkaSource<K, V> {
         let starts = Starts::new(settings, &listing, setup)?;
         let watch = Watch::start(settings, listing.clone())?;
         if setup.state().is_none() {
-            starts.for_each(|partition, offset| watch.publish(partition, offset));
+            starts.for_each(|partition, offset| watch.publish_start(partition, offset));
         }
         self.live = Some(Live {
             fetchers: Fetchers::new(settings, setup.parallelism()),

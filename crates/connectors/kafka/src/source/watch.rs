@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rainband_core::Failure;
@@ -18,6 +18,8 @@ use crate::client::{Offsets, PATIENCE, list_of};
 const PERIOD: Duration = Duration::from_secs(1);
 /// Well below the time after which a quiet partition stops holding back the watermark.
 const ANSWER_WITHIN: Duration = Duration::from_secs(3);
+/// Kafka drops each offset of a group without members once it is old, by default after 7 days.
+const RENEW_EVERY: Duration = Duration::from_hours(1);
 
 pub(super) struct Watch {
     shared: Arc<Shared>,
@@ -28,8 +30,32 @@ pub(super) struct Watch {
 struct Shared {
     listing: Arc<Listing>,
     group: Option<String>,
-    unpublished: Mutex<Offsets>,
+    ledger: Mutex<Ledger>,
     trouble: Mutex<Option<Failure>>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    unpublished: Offsets,
+    /// The latest of the partitions that this process reads. Another's would be set back.
+    committed: Offsets,
+}
+
+impl Ledger {
+    fn commit(&mut self, partition: &Partition, offset: i64) {
+        self.unpublished.insert(partition.clone(), offset);
+        self.committed.insert(partition.clone(), offset);
+    }
+
+    fn take_due(&mut self, is_renewal: bool, is_there: impl Fn(&Partition) -> bool) -> Offsets {
+        self.committed.retain(|partition, _| is_there(partition));
+        let mut due = std::mem::take(&mut self.unpublished);
+        due.retain(|partition, _| is_there(partition));
+        if is_renewal {
+            due.extend(self.committed.clone());
+        }
+        due
+    }
 }
 
 impl Watch {
@@ -37,7 +63,7 @@ impl Watch {
         let shared = Arc::new(Shared {
             listing,
             group: settings.group.clone(),
-            unpublished: Mutex::default(),
+            ledger: Mutex::default(),
             trouble: Mutex::default(),
         });
         let ((stop, stopped), (finish, finished)) = (mpsc::channel(), mpsc::channel());
@@ -61,7 +87,14 @@ impl Watch {
 
     pub(super) fn publish(&self, partition: &Partition, offset: i64) {
         if self.shared.group.is_some() {
-            (self.shared.unpublished.lock()).insert(partition.clone(), offset);
+            self.shared.ledger.lock().commit(partition, offset);
+        }
+    }
+
+    /// Only once, as another process may be the one to read it.
+    pub(super) fn publish_start(&self, partition: &Partition, offset: i64) {
+        if self.shared.group.is_some() {
+            (self.shared.ledger.lock().unpublished).insert(partition.clone(), offset);
         }
     }
 }
@@ -79,6 +112,7 @@ impl Drop for Watch {
 impl Shared {
     fn watch_until(&self, stopped: &Receiver<()>) {
         let (mut is_reachable, mut is_refused) = (true, false);
+        let mut renewed = Instant::now();
         loop {
             let is_last = stopped.recv_timeout(PERIOD) != Err(RecvTimeoutError::Timeout);
             if !is_last {
@@ -87,7 +121,11 @@ impl Shared {
                 *self.trouble.lock() = trouble;
             }
             if let Some(group) = self.group.as_ref().filter(|_| is_reachable) {
-                let refusal = self.publish().err();
+                let is_renewal = renewed.elapsed() >= RENEW_EVERY;
+                if is_renewal {
+                    renewed = Instant::now();
+                }
+                let refusal = self.publish(is_renewal).err();
                 if let Some(cause) = refusal.as_ref().filter(|_| !is_refused) {
                     log::warn!(
                         "{cause}. If the group `{group}` still has members, it takes them once \
@@ -114,9 +152,9 @@ impl Shared {
         }
     }
 
-    fn publish(&self) -> Result<(), Failure> {
-        let mut offsets = std::mem::take(&mut *self.unpublished.lock());
-        offsets.retain(|partition, _| self.listing.end_if_deleted(partition).is_none());
+    fn publish(&self, is_renewal: bool) -> Result<(), Failure> {
+        let is_there = |it: &Partition| self.listing.end_if_deleted(it).is_none();
+        let offsets = self.ledger.lock().take_due(is_renewal, is_there);
         if offsets.is_empty() {
             return Ok(());
         }
@@ -124,9 +162,27 @@ impl Shared {
         let client = &self.listing.client;
         let published = client.consumer.commit(&list, CommitMode::Sync);
         client.check("publish offsets", published).inspect_err(|_| {
-            let mut unpublished = self.unpublished.lock();
-            let newer = std::mem::replace(&mut *unpublished, offsets);
+            let unpublished = &mut self.ledger.lock().unpublished;
+            let newer = std::mem::replace(unpublished, offsets);
             unpublished.extend(newer);
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_renewal_has_the_last_committed_offsets_of_partitions_that_are_still_there() {
+        let [quiet, deleted, others] = [0, 1, 2].map(|number| Partition::new("t", number));
+        let mut ledger = Ledger::default();
+        ledger.unpublished.insert(others, 0);
+        ledger.commit(&quiet, 4);
+        ledger.commit(&quiet, 5);
+        ledger.commit(&deleted, 9);
+        assert_eq!(ledger.take_due(false, |_| true).len(), 3);
+        assert!(ledger.take_due(false, |it| *it != deleted).is_empty());
+        assert_eq!(ledger.take_due(true, |_| true), Offsets::from([(quiet, 5)]));
     }
 }
