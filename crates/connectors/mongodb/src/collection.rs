@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use futures_util::TryStreamExt;
 use mongodb::bson::{Binary, RawDocumentBuf, rawdoc};
 use rainband_core::Failure;
@@ -5,7 +7,7 @@ use serde::Deserialize;
 
 use crate::failure::{code, unreadable};
 use crate::reply::{Page, Tick, cluster_time};
-use crate::runtime::wait;
+use crate::runtime::{PATIENCE, wait_at_most};
 use crate::{MongoDb, value};
 
 /// That of MongoDB 6.0, whose changes have their time of day.
@@ -18,6 +20,7 @@ pub struct Collection {
     pub(crate) server: MongoDb,
     pub(crate) name: String,
     creates: bool,
+    patience: Duration,
 }
 
 /// What the server says of a collection.
@@ -55,6 +58,7 @@ impl Collection {
             server,
             name,
             creates: false,
+            patience: PATIENCE,
         }
     }
 
@@ -64,10 +68,18 @@ impl Collection {
         self
     }
 
+    /// How long [`run`](Self::run) and [`query`](Self::query) wait, even for a silent server. By
+    /// default, 100 seconds. A command that is given up on may still take effect.
+    pub fn patience(mut self, limit: Duration) -> Self {
+        self.patience = limit;
+        self
+    }
+
     /// Runs any command in its database, on the primary, and waits for the reply. That may have
     /// `writeErrors` or a `writeConcernError`.
     pub fn run(&self, command: RawDocumentBuf) -> Result<RawDocumentBuf, Failure> {
-        wait(self.server.connect()?.run_raw_command(command).as_raw())
+        let database = self.server.connect()?;
+        wait_at_most(self.patience, database.run_raw_command(command).as_raw())
             .map_err(|error| self.server.failure(error))
     }
 
@@ -79,7 +91,7 @@ impl Collection {
             let pages = batches.and_then(async |batch| Page::new(batch));
             pages.try_collect().await
         };
-        wait(pages).map_err(|error| self.server.failure(error))
+        wait_at_most(self.patience, pages).map_err(|error| self.server.failure(error))
     }
 
     /// Checks what a source or a sink does at its start: the address, the log-in, the name, and
@@ -96,7 +108,7 @@ impl Collection {
         let mut pages = list()?;
         if self.creates && pages.iter().all(|page| page.len() == 0) {
             let create = rawdoc! { "create": name, "writeConcern": { "w": "majority" } };
-            match wait(database.run_raw_command(create)) {
+            match wait_at_most(self.patience, database.run_raw_command(create)) {
                 Err(error) if code(&error) != Some(NAMESPACE_EXISTS) => {
                     return Err(self.server.failure(error));
                 }

@@ -26,6 +26,13 @@ pub(crate) async fn within<R>(
 
 /// Unlike Tokio's `block_on`, this also works when the topology is started from async code.
 pub(crate) fn wait<R>(work: impl IntoFuture<Output = Result<R>>) -> Result<R> {
+    wait_at_most(PATIENCE, work)
+}
+
+pub(crate) fn wait_at_most<R>(
+    limit: Duration,
+    work: impl IntoFuture<Output = Result<R>>,
+) -> Result<R> {
     let _inside = RUNTIME.enter();
-    pollster::block_on(tokio::task::unconstrained(within(PATIENCE, work)))
+    pollster::block_on(tokio::task::unconstrained(within(limit, work)))
 }

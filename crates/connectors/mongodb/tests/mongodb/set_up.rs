@@ -1,7 +1,10 @@
 //! Log-in, TLS, and what fails at the start.
 
+use std::net::TcpListener;
+use std::time::Duration;
+
 use rainband_core::{Failure, Lookup};
-use rainband_mongodb::bson::{Bson, Document, doc};
+use rainband_mongodb::bson::{Bson, Document, doc, rawdoc};
 use rainband_mongodb::{Collection, Secret};
 use rainband_services::Certificates;
 use rainband_services::mongodb::{self as servers, PASSWORD, PORT, Spare};
@@ -40,6 +43,18 @@ fn a_bad_url_is_refused_without_showing_its_password() {
             !shown.contains("secret") && !shown.contains("123"),
             "{shown}"
         );
+    }
+}
+
+#[test]
+fn a_command_gives_up_on_a_silent_server() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("mongodb://{}/tests", silent.local_addr().unwrap());
+    let things = rainband_mongodb::server(url).collection("things");
+    let things = things.patience(Duration::from_millis(20));
+    let command = || rawdoc! { "find": "things" };
+    for failure in [things.run(command()).err(), things.query(command()).err()] {
+        assert!(matches!(failure, Some(Failure::Retry(it)) if it.contains("does not answer")));
     }
 }
 
