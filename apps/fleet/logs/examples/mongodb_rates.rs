@@ -98,7 +98,11 @@ fn main() -> Result<()> {
     println!("|---|---|---|---|---|");
     for bytes in [4000, 100] {
         let url = format!("{}_raw_log_{:x}", sharded_url(), fastrand::u64(..));
-        let rates = measure(&MongoLog::new(&url)?, bytes, Duration::from_secs(seconds));
+        let rates = measure(
+            &MongoLog::new(&url, "rates")?,
+            bytes,
+            Duration::from_secs(seconds),
+        );
         let database = rainband::mongodb::server(url).collection("raw");
         database.run(rawdoc! { "dropDatabase": 1 })?;
         let cells = rates?.map(|rate| rate.cell(bytes));

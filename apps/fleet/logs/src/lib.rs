@@ -7,6 +7,7 @@
 //! The analysis counts each fix once, so an entry may be written twice.
 
 mod cleaner;
+mod installation;
 mod kafka;
 mod mongodb;
 
@@ -49,7 +50,7 @@ pub struct Shard {
     pub name: String,
     /// It may be an estimate.
     pub bytes: u64,
-    /// When its oldest entry was received, if it has any.
+    /// When its oldest entry was received, if it has any. On Kafka, both times are the broker's.
     pub oldest: Option<Millis>,
     /// When the first entry was received that the topology has not committed, if there is one.
     pub unprocessed: Option<Millis>,
@@ -85,11 +86,13 @@ pub enum Shared {
 }
 
 impl Shared {
-    /// Reads the URL, and does not connect.
-    pub fn at(url: &str) -> Result<Self, Failure> {
+    /// Reads the URL, and does not connect. A log refuses all but its first `installation`.
+    pub fn at(url: &str, installation: &str) -> Result<Self, Failure> {
         match url.split_once("://") {
-            Some(("kafka", _)) => KafkaLog::new(url).map(Self::Kafka),
-            Some(("mongodb" | "mongodb+srv", _)) => MongoLog::new(url).map(Self::Mongo),
+            Some(("kafka", _)) => KafkaLog::new(url, installation).map(Self::Kafka),
+            Some(("mongodb" | "mongodb+srv", _)) => {
+                MongoLog::new(url, installation).map(Self::Mongo)
+            }
             _ => Err(Failure::stop(
                 "a raw log is at kafka://BROKERS/TOPIC or mongodb://HOSTS/DATABASE",
             )),

@@ -40,10 +40,10 @@ struct Row {
 
 impl Options {
     pub fn run(self, scope: &Scope) -> Result<()> {
+        let store = scope.store()?;
         let Shared::Mongo(log) = raw_log::locate(&scope.home)? else {
             bail!("only a raw log on MongoDB can be read by vehicle");
         };
-        let store = scope.store()?;
         let store = store.view();
         let company = self.company.find(&store)?;
         let vehicle = store.require::<Vehicle>(company, &self.vehicle)?;

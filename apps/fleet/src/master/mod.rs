@@ -6,6 +6,7 @@ mod calendar;
 mod changes;
 mod dated;
 mod follower;
+mod installation;
 mod model;
 mod private;
 mod profile;

@@ -46,7 +46,7 @@ impl Store {
     pub const SCHEMA: Schema = Schema {
         part: Part::Master,
         file: Self::FILE,
-        migrations: &[include_str!("schema.sql")],
+        migrations: &[include_str!("schema.sql"), include_str!("installation.sql")],
     };
 
     /// Makes the directory and the file, or the tables, if need be.

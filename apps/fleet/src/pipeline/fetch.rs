@@ -23,7 +23,7 @@ pub enum Feed {
 }
 
 impl Feed {
-    /// It connects only when the topology starts.
+    /// It connects to the log only when the topology starts.
     pub fn shared(home: &Home) -> anyhow::Result<Self> {
         cfg_select! {
             feature = "scale" => raw_log::locate(home).map(Self::Shared),

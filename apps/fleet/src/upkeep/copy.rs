@@ -34,6 +34,8 @@ pub fn copy_databases(from: &Home, to: &Home) -> Result<()> {
     for source in &sources {
         tables.extend(source.tables()?.into_iter().map(|it| (source, it)));
     }
+    // The directory must not pass for the database, whose raw log it could then use.
+    tables.retain(|(_, (name, _))| name != "installation");
     // Any part's connection reaches all tables.
     let [target, ..] = &targets;
     let progress = || target.value::<String>(PROGRESS, [&origin]);

@@ -1,7 +1,9 @@
-//! A topic with a record for each entry: its key is the vehicle, its timestamp the time of receipt,
-//! and its value the items. The topic keeps everything, until the cleaner deletes it.
+//! A topic with a record for each entry: its key is the vehicle, its timestamp the broker's, and
+//! its value the items. The topic keeps everything, until the cleaner deletes it.
 
 mod address;
+mod owner;
+mod settings;
 mod shards;
 
 use std::sync::Arc;
@@ -12,27 +14,22 @@ use parking_lot::Mutex;
 use rainband::kafka::{Appender, Decode, Topic};
 use rainband::{Failure, Source, Time};
 
+use crate::installation::Installation;
 use crate::{Entry, Log, Millis, Shard, Upload, Writer};
-
-const MOST_REPLICAS: i32 = 3;
-/// With any other value, Kafka would remove what may not be processed yet.
-const KEEP_ALL: [(&str, &str); 3] = [
-    ("cleanup.policy", "delete"),
-    ("retention.ms", "-1"),
-    ("retention.bytes", "-1"),
-];
 
 #[derive(Clone)]
 pub struct KafkaLog {
     address: Arc<Address>,
+    installation: Arc<Installation>,
     /// Once it has been needed.
     topic: Arc<Mutex<Option<Topic>>>,
 }
 
 impl KafkaLog {
-    pub fn new(url: &str) -> Result<Self, Failure> {
+    pub fn new(url: &str, installation: &str) -> Result<Self, Failure> {
         Ok(Self {
             address: Address::parse(url)?.into(),
+            installation: Installation::new(installation).into(),
             topic: Arc::default(),
         })
     }
@@ -41,7 +38,8 @@ impl KafkaLog {
         let Address { kafka, topic, .. } = &*self.address;
         let source = kafka.source([topic], Vehicle, Items(self.clone()));
         let source = source.group(self.group()).without_headers();
-        source.try_map(|message| {
+        // Until a fresh state has published its offsets, the cleaner goes by the last one's.
+        source.skip_lost_records().try_map(|message| {
             let upload = message.key.zip(message.value.clone());
             let (vehicle, items) = upload.ok_or_else(|| Failure::reject("it is no entry"))?;
             Ok(Some(Upload { vehicle, items }))
@@ -61,6 +59,7 @@ impl KafkaLog {
         &self,
         work: impl FnOnce(&mut Topic) -> Result<R, Failure>,
     ) -> Result<R, Failure> {
+        self.check_owner()?;
         let mut kept = self.topic.lock();
         let mut topic = kept.take().map_or_else(|| self.connect(), Ok)?;
         let done = work(&mut topic)?;
@@ -68,43 +67,18 @@ impl KafkaLog {
         Ok(done)
     }
 
-    /// Makes the topic if it is missing, and refuses one that would lose records.
+    /// Makes the topic if it is missing, and refuses one that is another's or would lose records.
     fn prepare(&self) -> Result<(), Failure> {
-        let topic = self.connect()?;
-        if !topic.exists()? {
-            return self.create(&topic);
+        let (topic, address) = (self.connect()?, &*self.address);
+        let exists = topic.exists()?;
+        if exists {
+            settings::check(&address.topic, &topic.settings()?, topic.replicas()?)?;
         }
-        let settings = topic.settings()?;
-        for (name, needed) in KEEP_ALL {
-            if let Some(found) = settings.get(name).filter(|found| *found != needed) {
-                return Err(Failure::stop(format_args!(
-                    "Kafka could remove what is not yet processed: set `{name}` of the topic `{}` \
-                     to {needed}, not {found}",
-                    self.address.topic
-                )));
-            }
+        self.claim()?;
+        match exists {
+            true => Ok(()),
+            false => settings::create(&topic, address.partitions, address.replicas),
         }
-        Ok(())
-    }
-
-    fn create(&self, topic: &Topic) -> Result<(), Failure> {
-        let replicas = match self.address.replicas {
-            Some(replicas) => replicas,
-            None => (topic.brokers()? as i32).clamp(1, MOST_REPLICAS),
-        };
-        let mut settings = Vec::from(KEEP_ALL);
-        settings.extend([
-            ("unclean.leader.election.enable", "false"),
-            // The disk gets its room back a segment at a time.
-            ("segment.bytes", "268435456"),
-            ("segment.ms", "3600000"),
-        ]);
-        settings.extend(match replicas {
-            // With no second copy, only the disk outlasts a loss of power.
-            1 => &[("min.insync.replicas", "1"), ("flush.messages", "1")][..],
-            _ => &[("min.insync.replicas", "2")],
-        });
-        topic.create(self.address.partitions, replicas, &settings)
     }
 }
 

@@ -1,6 +1,7 @@
 //! How far each writer's entries are durable: `{ _id: WRITER, n: [OFFSET, …], c: CLOSED, t: TIME }`,
 //! with an offset for each slice. A closed head never moves again.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -18,6 +19,9 @@ use super::store::{HEADS, Store, unreadable};
 pub(super) const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 /// Each look costs a query for every slice that has news.
 const LOOK_EVERY: Duration = Duration::from_millis(100);
+/// Other looks read only the open heads. This is far less than any is open for; and one that is
+/// opened and closed between two looks all the same is only found late.
+const READ_ALL_EVERY: Duration = Duration::from_secs(60);
 
 pub(super) type Ends = [Offset; SLICES];
 
@@ -32,22 +36,58 @@ pub(super) struct Head {
 }
 
 pub(super) struct Heads {
-    pub all: Vec<Head>,
+    open: Vec<Head>,
+    closed: Arc<[Head]>,
+    /// When the closed ones were read.
+    read_whole: Instant,
     /// On the cluster's logical clock, which has then passed every write that they cover.
     pub read_at: Timestamp,
 }
 
 impl Heads {
     pub(super) fn read(store: &Store) -> Result<Self, Failure> {
-        let pages = store.find(rawdoc! { "find": HEADS })?;
-        let all = pages.iter().flat_map(Page::documents);
-        let all = all.map(|head| bson::deserialize_from_slice(head.as_bytes()));
-        let clock = pages[pages.len() - 1].reply().get_document("$clusterTime");
+        let (all, read_at) = find(store, rawdoc! {})?;
+        let (closed, open): (Vec<_>, _) = all.into_iter().partition(|it| it.is_closed);
         Ok(Self {
-            all: all.collect::<Result<_, _>>().map_err(unreadable)?,
-            read_at: (clock.and_then(|it| it.get_timestamp("clusterTime"))).map_err(unreadable)?,
+            open,
+            closed: closed.into(),
+            read_whole: Instant::now(),
+            read_at,
         })
     }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &Head> {
+        self.open.iter().chain(&*self.closed)
+    }
+
+    /// Each import leaves a closed head for as long as its entries are kept, so there may be many.
+    fn read_again(&self, store: &Store) -> Result<Self, Failure> {
+        if self.read_whole.elapsed() < READ_ALL_EVERY {
+            let (open, read_at) = find(store, rawdoc! { "c": false })?;
+            let writers = HashSet::<_>::from_iter(open.iter().map(|it| it.writer));
+            // One that has been closed may have moved before that.
+            if self.open.iter().all(|it| writers.contains(&it.writer)) {
+                return Ok(Self {
+                    open,
+                    closed: self.closed.clone(),
+                    read_whole: self.read_whole,
+                    read_at,
+                });
+            }
+        }
+        Self::read(store)
+    }
+}
+
+fn find(store: &Store, filter: RawDocumentBuf) -> Result<(Vec<Head>, Timestamp), Failure> {
+    let pages = store.find(rawdoc! { "find": HEADS, "filter": filter })?;
+    let heads = pages.iter().flat_map(Page::documents);
+    let heads = heads.map(|head| bson::deserialize_from_slice(head.as_bytes()));
+    let clock = pages[pages.len() - 1].reply().get_document("$clusterTime");
+    Ok((
+        heads.collect::<Result<_, _>>().map_err(unreadable)?,
+        (clock.and_then(|it| it.get_timestamp("clusterTime"))).map_err(unreadable)?,
+    ))
 }
 
 pub(super) fn register(store: &Store) -> Result<WriterId, Failure> {
@@ -102,9 +142,13 @@ pub(super) struct Look {
 impl Lookout {
     pub(super) fn look(&self, store: &Store) -> Look {
         let mut last = self.0.lock();
-        last.take_if(|look| look.good_until <= Instant::now());
+        let stale = last.take_if(|look| look.good_until <= Instant::now());
+        let read = || match stale.map(|look| look.heads) {
+            Some(Ok(heads)) => heads.read_again(store),
+            _ => Heads::read(store),
+        };
         let look = last.get_or_insert_with(|| Look {
-            heads: Heads::read(store).map(Arc::new),
+            heads: read().map(Arc::new),
             good_until: Instant::now() + LOOK_EVERY,
         });
         look.clone()

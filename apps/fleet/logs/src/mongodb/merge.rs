@@ -82,10 +82,10 @@ impl Merge {
         Ok(self.take())
     }
 
-    /// A head goes only when all of its documents have.
+    /// A head goes only when all of its documents have, and with it the knowledge of its end.
     fn follow(&mut self, heads: &Heads) {
         let mut known = std::mem::take(&mut self.lanes);
-        for head in &heads.all {
+        for head in heads.all() {
             let end = head.ends[self.slice];
             if let Some(lane) = known.remove(&head.writer).or((end > 0).then(Lane::default)) {
                 self.lanes.insert(head.writer, Lane { head: end, ..lane });

@@ -11,6 +11,7 @@ mod document;
 mod heads;
 mod marks;
 mod merge;
+mod owner;
 mod packing;
 mod read_back;
 mod removal;
@@ -32,8 +33,8 @@ pub struct MongoLog(Arc<Store>);
 
 impl MongoLog {
     /// Does not connect.
-    pub fn new(url: &str) -> Result<Self, Failure> {
-        Ok(Self(Arc::new(Store::at(url))))
+    pub fn new(url: &str, installation: &str) -> Result<Self, Failure> {
+        Ok(Self(Arc::new(Store::at(url, installation))))
     }
 
     /// Its partitions are the slices.
@@ -44,7 +45,7 @@ impl MongoLog {
 
 impl Log for MongoLog {
     fn writer(&self) -> Result<Box<dyn Writer>, Failure> {
-        self.0.prepare()?;
+        self.0.claim()?;
         Ok(Box::new(writer::MongoWriter::new(self.0.clone())))
     }
 
@@ -57,10 +58,12 @@ impl Log for MongoLog {
         let slice = shard.parse().ok().filter(|&it| it < document::SLICES);
         let slice =
             slice.ok_or_else(|| Failure::stop(format_args!("there is no slice {shard}")))?;
+        self.0.prepare()?;
         removal::remove_before(&self.0, slice, time)
     }
 
     fn tidy(&self) -> Result<(), Failure> {
+        self.0.prepare()?;
         removal::retire_writers(&self.0)
     }
 }

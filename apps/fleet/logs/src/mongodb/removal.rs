@@ -50,7 +50,7 @@ fn unprocessed(
         heads_at: heads.read_at,
     };
     let mut times = Vec::new();
-    for &Head { writer, ends, .. } in &heads.all {
+    for &Head { writer, ends, .. } in heads.all() {
         let offsets = marks.committed(slice, writer)..ends[slice];
         let first = finder.first(Window { writer, offsets })?;
         times.extend(first.map(|it| it.received));
@@ -66,8 +66,9 @@ fn is_done_with(head: &Head, slice: usize, marks: &Marks) -> bool {
 /// The server tests each document as it removes it, so one that gets a new entry meanwhile stays.
 pub(super) fn remove_before(store: &Store, slice: usize, time: Millis) -> Result<(), Failure> {
     let (marks, heads) = (Marks::read(store)?, Heads::read(store)?);
-    let (done, others): (Vec<_>, Vec<_>) =
-        (heads.all.iter()).partition(|head| is_done_with(head, slice, &marks));
+    let (done, others): (Vec<_>, Vec<_>) = heads
+        .all()
+        .partition(|head| is_done_with(head, slice, &marks));
     // These may have entries beyond their heads, for which no device was answered.
     let done = RawArrayBuf::from_iter(done.iter().map(|head| head.writer));
     let mut processed = RawArrayBuf::from_iter([rawdoc! { "_id.w": { "$in": done } }]);
@@ -91,7 +92,7 @@ pub(super) fn retire_writers(store: &Store) -> Result<(), Failure> {
     heads::close_abandoned(store)?;
     let (marks, heads) = (Marks::read(store)?, Heads::read(store)?);
     let is_done = |head: &&Head| (0..SLICES).all(|slice| is_done_with(head, slice, &marks));
-    for head in heads.all.iter().filter(is_done) {
+    for head in heads.all().filter(is_done) {
         let left = store.find(rawdoc! {
             "find": DOCUMENTS,
             "filter": { "_id.w": head.writer },

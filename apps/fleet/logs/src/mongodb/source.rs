@@ -53,7 +53,7 @@ impl Source for Slices {
     type Reader = Reader;
 
     fn start(&mut self, _: &Setup<'_>) -> Result<(), Failure> {
-        self.store.prepare()?;
+        self.store.claim()?;
         self.recorder = Some(Recorder::start(self.store.clone())?);
         Ok(())
     }

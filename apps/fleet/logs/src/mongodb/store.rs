@@ -1,4 +1,4 @@
-//! The three collections: their set-up, and how commands are sent.
+//! The collections: their set-up, and how commands are sent.
 
 use std::time::Duration;
 
@@ -8,9 +8,13 @@ use rainband::mongodb::bson::raw::cstr;
 use rainband::mongodb::bson::{self, RawDocumentBuf, rawdoc};
 use rainband::mongodb::{Collection, MongoDb, Page};
 
+use super::owner;
+use crate::installation::Installation;
+
 pub(super) const DOCUMENTS: &str = "raw";
 pub(super) const HEADS: &str = "raw_heads";
 pub(super) const MARKS: &str = "raw_marks";
+pub(super) const OWNER: &str = "raw_owner";
 
 /// The indexes. The second has the name that sharding gives it.
 pub(super) const BY_OFFSET: &str = "offsets";
@@ -18,12 +22,15 @@ pub(super) const BY_VEHICLE: &str = "_id.v_hashed__id.t_1";
 
 /// For one command.
 const PATIENCE_MS: i32 = 25_000;
+/// For a server that does not even say that the time is up.
+const PATIENCE_WITH_SILENCE: Duration = Duration::from_secs(30);
 /// A set-up may be refused because another process is at it.
 const SET_UP_ATTEMPTS: u32 = 4;
 
 pub(super) struct Store {
     server: MongoDb,
     documents: Collection,
+    installation: Installation,
     is_prepared: Mutex<bool>,
 }
 
@@ -34,17 +41,31 @@ pub(super) fn unreadable(error: bson::error::Error) -> Failure {
 }
 
 impl Store {
-    pub(super) fn at(url: &str) -> Self {
+    pub(super) fn at(url: &str, installation: &str) -> Self {
         let server = rainband::mongodb::server(url);
+        let documents = server.collection(DOCUMENTS).create_if_missing();
         Self {
-            documents: server.collection(DOCUMENTS).create_if_missing(),
+            documents: documents.patience(PATIENCE_WITH_SILENCE),
             server,
+            installation: Installation::new(installation),
             is_prepared: Mutex::new(false),
         }
     }
 
-    /// Checks the server, and makes what is missing.
+    /// Checks the server, makes what is missing, and refuses another installation's log.
     pub(super) fn prepare(&self) -> Result<(), Failure> {
+        self.set_up()?;
+        self.installation.check(|| owner::read(self))
+    }
+
+    /// As `prepare`, for a writer or a topology.
+    pub(super) fn claim(&self) -> Result<(), Failure> {
+        self.set_up()?;
+        let offer = || owner::offer(self, &self.installation.id);
+        self.installation.claim(|| owner::read(self), offer)
+    }
+
+    fn set_up(&self) -> Result<(), Failure> {
         let mut is_prepared = self.is_prepared.lock();
         if *is_prepared {
             return Ok(());
@@ -81,7 +102,9 @@ impl Store {
                 { "name": BY_OFFSET, "key": { "_id.w": 1, "_id.s": 1, "e.n": 1 } },
             ],
         };
-        self.write(indexes).map(drop)
+        self.write(indexes)?;
+        let by_state = rawdoc! { "name": "closed", "key": { "c": 1 } };
+        (self.write(rawdoc! { "createIndexes": HEADS, "indexes": [by_state] })).map(drop)
     }
 
     /// Returns when a majority has all of it, with the number of documents that it has matched.

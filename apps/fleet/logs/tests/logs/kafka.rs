@@ -1,20 +1,31 @@
+use std::ops::Range;
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use fleet_logs::{Entry, KafkaLog, Log, Millis, Upload};
 use rainband::kafka::Kafka;
-use rainband::{Failure, Topology};
+use rainband::{Failure, Time, Topology};
 use rainband_services::{Certificates, Scratch, kafka};
 
-/// Of 100 bytes each, with their times as their content.
-fn write(log: &KafkaLog, times: std::ops::Range<Millis>) {
-    let items = Vec::from_iter(times.map(|time| (time, [time as u8; 100])));
-    let entries = items.iter().map(|(received, items)| Entry {
+/// Of 100 bytes each, with their numbers as their content. The gateway's clock is far ahead.
+fn write(log: &KafkaLog, numbers: Range<u8>) {
+    let items = Vec::from_iter(numbers.map(|number| [number; 100]));
+    let entries = items.iter().map(|items| Entry {
         vehicle: 7,
-        received: *received,
+        received: Millis::MAX / 2,
         items,
     });
     (log.writer().unwrap().write(&Vec::from_iter(entries))).unwrap();
+}
+
+/// A time after that of all which is written, and before that of all which will be.
+fn divide() -> Millis {
+    let now = || Time::from(SystemTime::now()).0;
+    let time = now() + 1;
+    while now() <= time {
+        std::thread::yield_now();
+    }
+    time
 }
 
 /// Runs a topology until it has committed so many, and gives them.
@@ -38,29 +49,47 @@ fn process(log: &KafkaLog, state: &std::path::Path, count: usize) -> Vec<Upload>
 #[ignore = "needs Kafka"]
 fn server_kafka_removes_only_what_is_committed_and_old() {
     let (topic, state) = (Scratch::topic(), tempfile::tempdir().unwrap());
-    let log = KafkaLog::new(&format!("{}?partitions=1", topic.url)).unwrap();
+    let log = KafkaLog::new(&format!("{}?partitions=1", topic.url), "ours").unwrap();
     let after_removing_before = |time| {
         log.remove_before("0", time).unwrap();
-        let shard = log.shards().unwrap().remove(0);
-        (shard.bytes, shard.oldest, shard.unprocessed)
+        log.shards().unwrap().remove(0)
     };
-    let uploads = |times: std::ops::Range<u8>| {
-        Vec::from_iter(times.map(|time| Upload {
+    let uploads = |numbers: Range<u8>| {
+        Vec::from_iter(numbers.map(|number| Upload {
             vehicle: 7,
-            items: vec![time; 100].into(),
+            items: vec![number; 100].into(),
         }))
     };
-    assert_eq!(log.shards(), Ok(Vec::new()));
-    write(&log, 1..51);
-    assert_eq!(after_removing_before(1000), (5000, Some(1), Some(1)));
+    let stray = KafkaLog::new(&topic.url, "theirs").unwrap();
+    assert_eq!(stray.shards(), Ok(Vec::new()));
+    write(&log, 1..21);
+    let early = divide();
+    write(&log, 21..51);
+    crate::assert_refuses_as_anothers(&stray, stray.source());
+    let shard = after_removing_before(divide());
+    assert_eq!((shard.bytes, shard.unprocessed), (5000, shard.oldest));
+    assert!(shard.oldest.unwrap() < early);
 
     assert_eq!(process(&log, state.path(), 50), uploads(1..51));
+    let late = divide();
     write(&log, 51..61);
-    assert_eq!(after_removing_before(21), (4000, Some(21), Some(51)));
-    assert_eq!(after_removing_before(1000), (1000, Some(51), Some(51)));
+    let shard = after_removing_before(early);
+    assert_eq!(shard.bytes, 4000);
+    assert!((early..late).contains(&shard.oldest.unwrap()) && shard.unprocessed > Some(late));
+    let shard = after_removing_before(divide());
+    assert_eq!((shard.bytes, shard.unprocessed), (1000, shard.oldest));
 
-    assert_eq!(process(&log, state.path(), 10), uploads(51..61));
-    assert_eq!(after_removing_before(1000), (0, None, None));
+    let fresh = tempfile::tempdir().unwrap();
+    assert_eq!(process(&log, fresh.path(), 10), uploads(51..61));
+    let shard = after_removing_before(divide());
+    assert_eq!(
+        (shard.bytes, shard.oldest, shard.unprocessed),
+        (0, None, None)
+    );
+
+    // The first state passes what was cleaned by the other's offsets.
+    write(&log, 61..63);
+    assert_eq!(process(&log, state.path(), 2), uploads(61..63));
 }
 
 #[test]
@@ -78,7 +107,7 @@ fn server_kafka_takes_tls_and_a_password_and_refuses_a_topic_that_expires() {
             "kafka://{user}:{password}@{broker}/{name}?ca={}",
             ca.display()
         );
-        KafkaLog::new(&url).unwrap().writer().err().unwrap()
+        KafkaLog::new(&url, "ours").unwrap().writer().err().unwrap()
     };
     assert!(matches!(
         refusal(kafka::PASSWORD),

@@ -4,7 +4,7 @@
 //! so to the topology this is a restart. Until the cluster has taken the topology, nothing has
 //! happened that a repeat would not replace.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::deploy::{Submit, own_topology};
@@ -34,14 +34,17 @@ impl Move {
         Settings::urls(to)?;
         let from = origin(to)?;
         let data = from.data.display();
-        ensure!(
-            own_topology(&self.submit.cluster.view(to)?).is_none(),
-            "the cluster has this topology already. If an earlier `fleet move` has sent it, that is done. {NEXT}"
-        );
+        if own_topology(&self.submit.cluster.view(to)?).is_some() {
+            leave_log(&from, to)?;
+            bail!(
+                "the cluster has this topology already. If an earlier `fleet move` has sent it, that is done. {NEXT}"
+            );
+        }
         // It stays locked until the cluster has its state.
         let mut service =
             take_over(&from, Retention::KEEP_ALL).context("stop the service first")?;
-        raw_log::is_all_processed(to).context("the raw log cannot be used")?;
+        let log_owner = if from.raw_log.is_some() { &from } else { to };
+        raw_log::is_all_processed(log_owner).context("the raw log cannot be used")?;
         let is_copied = from.database.is_none();
         let lease = match is_copied {
             true => Lease::apply(to, Right::Topology)?,
@@ -66,10 +69,14 @@ impl Move {
         if is_copied {
             log::info!("copying the databases");
             upkeep::copy_databases(&from, to)?;
+            if from.raw_log.is_some() {
+                Store::open(to)?.succeed(&Store::open(&from)?)?;
+            }
         }
         drop(lease);
         service.give_up_database();
         self.submit.send(Some(&from), scope)?;
+        leave_log(&from, to)?;
         eprintln!("Moved. {NEXT}.");
         if has_way_back {
             eprintln!(
@@ -96,6 +103,14 @@ fn origin(to: &Home) -> Result<Home> {
         from.raw_log.clone_from(&to.raw_log);
     }
     Ok(from)
+}
+
+/// Only once the cluster has the topology, as a repeat needs the directory's shared log.
+fn leave_log(from: &Home, to: &Home) -> Result<()> {
+    match (&from.database, &from.raw_log) {
+        (None, Some(_)) => Store::open(from)?.yield_to(&Store::open(to)?),
+        _ => Ok(()),
+    }
 }
 
 fn drain(service: &Service, home: &Home) -> Result<()> {

@@ -12,7 +12,7 @@ pub use forwarder::Forwarder;
 use rainband::Failure;
 
 use crate::home::Home;
-use crate::master::Id;
+use crate::master::{Id, Store};
 use crate::time::now;
 
 const RETRY_EVERY: Duration = Duration::from_millis(200);
@@ -20,10 +20,10 @@ const RETRY_EVERY: Duration = Duration::from_millis(200);
 const IMPORT_PATIENCE: Duration = Duration::from_secs(60);
 const IMPORT_ENTRIES_IN_A_WRITE: usize = 32;
 
-/// It does not connect.
+/// It reads the master data, and does not connect to the log.
 pub fn locate(home: &Home) -> Result<Shared> {
-    let url = home.raw_log.as_deref();
-    Ok(Shared::at(url.context("this needs `--raw-log`")?)?)
+    let url = home.raw_log.as_deref().context("this needs `--raw-log`")?;
+    Ok(Shared::at(url, &Store::open(home)?.installation()?)?)
 }
 
 /// Whether the topology has committed all of the log. It connects each time.

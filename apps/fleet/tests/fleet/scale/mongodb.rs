@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 
 use rainband_services::Scratch;
 
+use super::site::ANY_PORTS;
 use crate::rig::*;
 
 #[test]
@@ -25,6 +26,10 @@ fn server_what_is_acknowledged_counts_once_and_is_kept_until_it_is_cleaned() {
     );
     server.report("phone", monday("10:00"), "lat=1&lon=2");
     drop(server);
+
+    let stray = Rig::new().with_raw_log(&log.url);
+    let serve = format!("serve --console off {ANY_PORTS}");
+    stray.refuses(&serve, "belongs to the installation");
 
     let raw = |times| rig.json(&format!("raw --company c --vehicle v {times}"));
     let messages = raw("--from always");

@@ -30,6 +30,10 @@ fn check_move(has_database: bool, log: &Scratch, has_log: bool) {
     assert!(output.status.success(), "{said}");
     assert!(said.contains("is no way back") && !said.contains("is the way back"));
     bed.site.refuses(&line, "has this topology already");
+    if !has_database {
+        let line = "import fix.csv --company c --vehicle v";
+        old.refuses(line, "belongs to the installation");
+    }
     import(&bed.site, 2);
     let sheets = bed.site.json("report --company c");
     assert_eq!(pick(&sheets, "fixes distance_km"), json!([[3, 2.224]]));

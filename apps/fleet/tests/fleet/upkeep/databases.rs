@@ -160,7 +160,8 @@ fn server_a_copy_has_every_row_and_the_topology_goes_on_in_it() {
                     .rows(&format!("SELECT * FROM {table}"), (), cells)
                     .unwrap();
                 rows.sort();
-                all.extend((!rows.is_empty() && table != "last_copy").then_some((table, rows)));
+                let is_copied = table != "last_copy" && table != "installation";
+                all.extend((!rows.is_empty() && is_copied).then_some((table, rows)));
             }
         }
         all
@@ -171,6 +172,8 @@ fn server_a_copy_has_every_row_and_the_topology_goes_on_in_it() {
     assert_eq!(all_rows(to), all_rows(rig.home()));
 
     let store = Store::open(to).unwrap();
+    let old = Store::open(rig.home()).unwrap();
+    assert_ne!(store.installation().unwrap(), old.installation().unwrap());
     let new = store.edit(|it| it.ensure::<Company>(NOBODY, "new"));
     assert!(new.unwrap() > last + 2);
     let refusal = copy_databases(rig.home(), to).unwrap_err().to_string();

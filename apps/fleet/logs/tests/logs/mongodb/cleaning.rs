@@ -4,7 +4,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use fleet_logs::{Limits, clean};
-use rainband::mongodb::bson::DateTime;
+use rainband::mongodb::bson::spec::BinarySubtype;
+use rainband::mongodb::bson::{Binary, DateTime};
 
 use super::*;
 
@@ -118,10 +119,31 @@ fn server_an_abandoned_writer_leaves_nothing_behind_and_can_come_back() {
     write(&mut *writer, &[(1, NOON, "c")]).unwrap();
     assert_eq!(heads(), 2);
     reader.start(1);
+    reader.wait_for(3);
+
+    // Between two looks of the reader, a head moves for the last time and is closed.
+    let open = database.query(rawdoc! { "find": "raw_heads", "filter": { "c": false } });
+    let (id, time) = (open[0].get_i64("_id").unwrap(), DateTime::from_millis(NOON));
+    let items = Binary {
+        subtype: BinarySubtype::Generic,
+        bytes: "d".into(),
+    };
+    let document = rawdoc! {
+        "_id": { "s": 9, "t": time, "v": 1_i64, "w": id, "n": 1_i64 },
+        "e": [{ "n": 1_i64, "t": time, "d": items }],
+    };
+    let close = rawdoc! { "q": { "_id": id }, "u": { "$set": { "n.9": 2_i64, "c": true } } };
+    for command in [
+        rawdoc! { "insert": "raw", "documents": [document] },
+        rawdoc! { "update": "raw_heads", "updates": [close] },
+    ] {
+        database.raw.run(command).unwrap();
+    }
+    reader.wait_for(4);
     database.wait_until_processed();
     reader.stop();
     reader.read.sort();
-    assert_eq!(reader.texts_of(1), ["a", "b", "c"]);
+    assert_eq!(reader.texts_of(1), ["a", "b", "c", "d"]);
 
     tidy_much_later();
     assert_eq!(heads(), 2);

@@ -40,6 +40,7 @@ fn write(writer: &mut dyn Writer, messages: &[Message<'_>]) -> Result<(), Failur
 
 struct Database {
     name: String,
+    url: String,
     log: MongoLog,
     raw: Collection,
     admin: Collection,
@@ -66,9 +67,10 @@ impl Database {
         let server = rainband::mongodb::server(url.as_str());
         Self {
             name,
-            log: MongoLog::new(&url).unwrap(),
+            log: MongoLog::new(&url, "ours").unwrap(),
             raw: server.collection("raw"),
             admin: server.database("admin").collection("raw"),
+            url,
         }
     }
 

@@ -53,8 +53,19 @@ fn server_a_vehicle_has_a_document_for_each_bucket_and_is_read_back_by_time() {
 }
 
 #[test]
+#[ignore = "needs MongoDB"]
+fn server_a_log_refuses_a_second_installation() {
+    let database = Database::replica_set();
+    let stray = MongoLog::new(&database.url, "theirs").unwrap();
+    // To look is not to claim.
+    stray.shards().unwrap();
+    database.log.writer().unwrap();
+    crate::assert_refuses_as_anothers(&stray, stray.source());
+}
+
+#[test]
 fn a_url_without_a_database_is_refused() {
-    let log = MongoLog::new("mongodb://user:hidden@127.0.0.1:1").unwrap();
+    let log = MongoLog::new("mongodb://user:hidden@127.0.0.1:1", "ours").unwrap();
     let Err(Failure::Stop(cause)) = log.writer() else {
         panic!("it is not refused");
     };
