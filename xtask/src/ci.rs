@@ -18,10 +18,12 @@ pub fn run(shell: &Shell) -> Result<()> {
     // Nothing is built twice here, so to keep what a second build could use only costs time.
     let _whole = shell.push_env("CARGO_INCREMENTAL", "0");
     // What mostly waits, for downloads or for servers, runs beside what builds.
-    beside(shell, prepare_scripts, || lint_rust(shell))?;
     beside(shell, build_tests, || {
+        prepare_scripts(shell)?;
         services::with(rainband_services::ALL, || {
-            test_without_servers(shell)?;
+            // This only waits for the other.
+            build_tests(shell)?;
+            beside(shell, lint_in_spare_time, || test_without_servers(shell))?;
             beside(shell, test_each_fault, || {
                 beside(shell, build_the_rest, || test_on_servers(shell))
             })
@@ -52,6 +54,17 @@ fn lint_rust(shell: &Shell) -> Result<()> {
     Ok(clippy.run()?)
 }
 
+/// On Linux this holds for one thread, and the processes that it starts.
+fn give_way() -> Result<()> {
+    rustix::process::nice(19)?;
+    Ok(())
+}
+
+fn lint_in_spare_time(shell: &Shell) -> Result<()> {
+    give_way()?;
+    lint_rust(shell)
+}
+
 fn prepare_scripts(shell: &Shell) -> Result<()> {
     storm::install()?;
     lint_scripts(shell)?;
@@ -64,20 +77,20 @@ fn build_tests(shell: &Shell) -> Result<()> {
 
 fn test_without_servers(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
+    // These need no Cargo, whose lock Clippy may still have.
+    test_pages(shell)?;
+    test_fleet_pages(shell)?;
     cmd!(
         shell,
         "cargo test --workspace --tests building_ -- --ignored"
     )
     .run()?;
-    test_pages(shell)?;
-    test_fleet_pages(shell)?;
     test_on_real_data(shell)
 }
 
 /// The benchmarks and the reference, in the time that the tests beside it leave.
 fn build_the_rest(shell: &Shell) -> Result<()> {
-    // On Linux this holds for one thread, and the processes that it starts.
-    rustix::process::nice(19)?;
+    give_way()?;
     // First, so that the tests have started before a build takes the directory's lock.
     bench::build_jvm_peers(shell)?;
     // The demonstration builds fleet without its drivers.
