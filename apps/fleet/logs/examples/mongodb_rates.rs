@@ -90,7 +90,7 @@ fn measure(log: &MongoLog, bytes: usize, length: Duration) -> Result<[Rate; 4]> 
 }
 
 fn main() -> Result<()> {
-    let seconds = std::env::args().nth(1).map_or(Ok(13), |it| it.parse())?;
+    let seconds = std::env::args().nth(1).map_or(Ok(10), |it| it.parse())?;
     SHARDED.require();
     println!(
         "| Messages a second | Written alone | Read alone | Written together | Read together |"

@@ -26,10 +26,10 @@ struct Options {
     #[arg(default_values = ["kafka", "mongodb"])]
     logs: Vec<Log>,
     /// Each sends a message of four fixes twice a second
-    #[arg(long, default_value_t = 1000)]
+    #[arg(long, default_value_t = 2000)]
     vehicles: u32,
     /// How long they drive, after a warm-up
-    #[arg(long, default_value_t = 50)]
+    #[arg(long, default_value_t = 40)]
     seconds: u32,
 }
 
