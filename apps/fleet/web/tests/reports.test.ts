@@ -36,7 +36,9 @@ async function download(page: Page, format: string) {
 async function printedRows(page: Page) {
   await page.evaluate(`window.print = () => { window.printedRows = document.querySelectorAll("tbody tr").length }`);
   await button(page, "Print").click();
-  return (await page.waitForFunction("window.printedRows")).jsonValue();
+  // The pages' policy forbids the `eval` with which `waitForFunction` would look again.
+  await until("the page prints", () => page.evaluate("window.printedRows"));
+  return page.evaluate("window.printedRows");
 }
 
 describe("reports", () => {
