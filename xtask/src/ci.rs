@@ -13,6 +13,8 @@ const BROWSER_TESTS: &str = "crates/console/tests/browser";
 
 const EACH_FAULT: &str = "cluster_comes_through_each_fault";
 
+const FLEET_IN_PARTS: &str = "scale::";
+
 pub fn run(shell: &Shell) -> Result<()> {
     let _shared = shell.push_env("CARGO_TARGET_DIR", shell.current_dir().join("target"));
     // Nothing is built twice here, so to keep what a second build could use only costs time.
@@ -157,11 +159,12 @@ fn test_fleet_pages(shell: &Shell) -> Result<()> {
 
 /// One at a time, as some of them kill their server.
 fn test_on_servers(shell: &Shell) -> Result<()> {
-    let tests = cmd!(
-        shell,
-        "cargo test --workspace --no-fail-fast --tests server_ -- --ignored --test-threads=1"
-    );
-    Ok(tests.run()?)
+    let run = |filter: &str, skipped: &str| {
+        cmd!(shell, "cargo test --workspace --no-fail-fast --tests -- --ignored --test-threads=1 {filter} --skip {skipped}").run()
+    };
+    run("server_", FLEET_IN_PARTS)?;
+    // These need the cores, which the test of each fault has had until about now.
+    Ok(run(FLEET_IN_PARTS, "long_scale_")?)
 }
 
 /// Its output is shown only if it fails.

@@ -23,7 +23,7 @@ pub struct MailOptions {
     /// The password is read from FLEET_SMTP_PASSWORD. Add ?tls=none for a server without TLS
     #[arg(long, value_name = "URL", requires = "mail_from")]
     pub smtp: Option<String>,
-    /// The sender of mail, as ADDRESS or "NAME <ADDRESS>"
+    /// The sender of mail, as `ADDRESS` or `NAME <ADDRESS>`
     #[arg(long, value_name = "ADDRESS", requires = "smtp")]
     pub mail_from: Option<String>,
 }

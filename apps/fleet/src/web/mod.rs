@@ -2,7 +2,7 @@
 //!
 //! A request passes through `site`, and then through `guard`, which finds who is calling and
 //! whether they may. A route runs on a thread that may block, and learns its company and the
-//! things that the request names only from its [`tenant::Tenant`].
+//! things that the request names only from its `Tenant`.
 
 mod answer;
 mod app;
