@@ -195,11 +195,14 @@ impl Stream {
         if self.positions.is_none() {
             parts.push(format!("id: {}\n\n", self.serials.0).into());
         }
-        parts.push(round.positions(self.company, &mut positions)?);
         // These are in a log, where they can wait for a slow client.
-        if self.out.capacity() + MOST_UNSENT_FOR_EVENTS >= MOST_UNSENT {
-            parts.push(round.events(self.company, &mut serials)?);
-        }
+        let events = match self.out.capacity() + MOST_UNSENT_FOR_EVENTS >= MOST_UNSENT {
+            true => round.events(self.company, &mut serials)?,
+            false => Bytes::new(),
+        };
+        // Read last and sent first, so that a commit between the reads cannot put a violation
+        // ahead of its position.
+        parts.extend([round.positions(self.company, &mut positions)?, events]);
         (self.positions, self.serials) = (positions, serials);
         Ok(self.send(parts))
     }
