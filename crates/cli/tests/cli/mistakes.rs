@@ -74,7 +74,7 @@ fn in_a_step() {
         ),
         (
             "a: {parse: {field: path, columns: n}}\n  b: {join: {with: log, on: ‸n, with_on: status, table: latest}}",
-            "text meets no number",
+            "add `types: {n: text}` to its `parse`",
         ),
         ("‸log: {select: path}", "on line 2 too"),
         (

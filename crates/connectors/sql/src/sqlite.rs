@@ -45,6 +45,11 @@ impl Sqlite {
     }
 
     fn connect(&self, settings: &str) -> Result<Session, Failure> {
+        if !self.creates && self.path.try_exists().is_ok_and(|exists| !exists) {
+            return Err(Failure::retry(
+                "there is no such file; only a database with a `set_up` is made",
+            ));
+        }
         let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         flags.set(OpenFlags::SQLITE_OPEN_CREATE, self.creates);
         let db =

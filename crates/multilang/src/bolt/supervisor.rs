@@ -171,8 +171,12 @@ impl Supervisor {
             if out.transaction().is_some() {
                 // To drop its token would start a rollback, which would outrun this error.
                 self.retries.insert((now, 0), input);
+                let hint = match bolt.shell.tick {
+                    Some(_) => "",
+                    None => "; it gets no tick tuples, so if it waits for one, give it a `tick`",
+                };
                 return Err(Failure::stop(format_args!(
-                    "it has neither acked nor failed an input in {:?}, as exactly once needs",
+                    "it has neither acked nor failed an input in {:?}, as exactly once needs{hint}",
                     out.timeout()
                 )));
             }

@@ -196,7 +196,7 @@ impl Join {
                 _ => continue,
             };
             return Err(text.mistake(format_args!(
-                "`{}` is text on one side, and text meets no number; say what it is in that side's `types`, even if `text`",
+                "`{0}` has no type yet, and as text it would match no number on the other side; add `types: {{{0}: text}}` to its `parse`, or `int` if the other side has numbers",
                 text.name
             )));
         }

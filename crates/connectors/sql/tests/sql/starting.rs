@@ -120,7 +120,7 @@ fn a_wrong_path_leaves_no_empty_database_behind() {
     let rig = Rig::new(Kind::Sqlite);
     assert_fails(
         rig.write([1], rig.database().insert("t", ["a"])),
-        &["unable to open"],
+        &["no such file", "set_up"],
     );
     assert!(!rig.file.exists());
     std::fs::write(

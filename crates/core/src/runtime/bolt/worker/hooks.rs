@@ -152,7 +152,11 @@ impl<B: Bolt> BoltWorker<B> {
     #[cold]
     fn recover(&mut self, hook: Hook, fault: &Fault, now: Nanos) -> Step<bool> {
         self.task.out.discard();
-        let cause = format!("in {}: {fault}", hook.name());
+        let cause = match hook {
+            // Users of shell and async bolts have not written this hook.
+            Hook::Poll => fault.to_string(),
+            _ => format!("in {}: {fault}", hook.name()),
+        };
         let is_panic = matches!(fault, Fault::Panicked(_));
         let is_retry = matches!(fault, Fault::Failed(Failure::Retry(_)));
         if is_panic {
