@@ -1,5 +1,5 @@
-//! Notes where the library can be had, for the projects that `rainband new` makes: at the git URL
-//! that cargo has fetched this source from, or else at its path.
+//! Notes where the library can be had, for the projects that `rainband new` makes: beside this
+//! package, at the git URL that cargo has fetched this source from, or else in this checkout.
 
 use std::fs;
 use std::path::Path;
@@ -7,17 +7,23 @@ use std::path::Path;
 use serde_json::json;
 
 fn main() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .ancestors()
-        .nth(2)
-        .expect("it is in `crates`");
-    // The keys of a dependency. TOML reads JSON's strings.
-    let source = match fetched_from(root) {
-        Some((url, revision)) => format!("git = {}, rev = {}", json!(url), json!(revision)),
-        None => format!("path = {}", json!(root.join("crates").join("rainband"))),
-    };
+    let source = library_source(Path::new(env!("CARGO_MANIFEST_DIR")));
     println!("cargo::rustc-env=RAINBAND_SOURCE={source}");
     println!("cargo::rerun-if-changed=build.rs");
+}
+
+/// The keys of a dependency. TOML reads JSON's strings.
+fn library_source(own: &Path) -> String {
+    // Only `cargo package` writes this file.
+    if own.join("Cargo.toml.orig").exists() {
+        let library = own.with_file_name(concat!("rainband-", env!("CARGO_PKG_VERSION")));
+        return format!("path = {}", json!(library));
+    }
+    let root = own.ancestors().nth(2).expect("it is in `crates`");
+    match fetched_from(root) {
+        Some((url, revision)) => format!("git = {}, rev = {}", json!(url), json!(revision)),
+        None => format!("path = {}", json!(own.with_file_name("rainband"))),
+    }
 }
 
 /// Cargo puts a checkout in `git/checkouts/NAME/REVISION`, and what it has fetched in `git/db/NAME`.

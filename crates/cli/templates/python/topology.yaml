@@ -11,6 +11,7 @@ sources:
 steps:
   priced:
     shell:
+      # With libraries in a virtual environment, start with .venv/bin/python.
       command: [python3, price.py]
       input: [product, quantity, price]
       fields: [product, amount]

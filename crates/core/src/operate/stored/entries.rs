@@ -371,7 +371,7 @@ impl Topology {
     /// Where it keeps its state. It is an error if that is in memory.
     pub fn state_directory(&self) -> Result<PathBuf, TopologyError> {
         let problem =
-            "the topology keeps no state on disk, unless it is given a directory for that";
+            "the topology keeps no state on disk, unless it is given a directory: `--state DIR`";
         self.outline()?.state.ok_or(TopologyError::Setting(problem))
     }
 }
