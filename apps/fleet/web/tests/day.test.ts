@@ -9,6 +9,7 @@ import {
   PHONE,
   region,
   screenshot,
+  shows,
   tableCells,
   until,
   useBrowser,
@@ -76,10 +77,13 @@ describe("a known drive", () => {
 
   test("the day has its figures by the company's clock", async (t) => {
     await visit(t, service, { user: company.admin, hash: company.hash(`/vehicles?date=${DATE}`) }, async (page) => {
-      assert.deepEqual(await tableCells(page, "Vehicles"), [
-        ["truck-1", "40.0 km", "38 min", "0 min", "120 km/h", "2"],
-        ["truck-2", "–", "–", "–", "–", "–"],
-      ]);
+      await shows(
+        () => tableCells(page, "Vehicles"),
+        [
+          ["truck-1", "40.0 km", "38 min", "0 min", "120 km/h", "2"],
+          ["truck-2", "–", "–", "–", "–", "–"],
+        ],
+      );
       await page.getByRole("link", { name: "truck-1" }).click();
       assert.partialDeepStrictEqual(await figures(page.getByRole("main")), {
         Driver: MARKUP,
@@ -87,10 +91,10 @@ describe("a known drive", () => {
         Distance: "40.0 km",
         "Driving time": "38 min",
       });
-      assert.deepEqual(await region(page, "Trips and stops").locator("strong").allTextContents(), [
-        "Trip · 28.0 km",
-        "Trip · 12.0 km",
-      ]);
+      await shows(
+        () => region(page, "Trips and stops").locator("strong").allTextContents(),
+        ["Trip · 28.0 km", "Trip · 12.0 km"],
+      );
       const violations = await tableCells(page, "Violations");
       assert.deepEqual(
         violations.map((cells) => cells.slice(0, 4)),
@@ -101,7 +105,7 @@ describe("a known drive", () => {
       );
       await page.getByRole("img", { name: "60–70 km/h: 36 min" }).waitFor();
       await page.getByRole("img", { name: "2,500–2,750 rpm: 2 min" }).waitFor();
-      assert.equal(await region(page, "Time chart").getByRole("img", { name: "Driving" }).locator("rect").count(), 2);
+      await shows(() => region(page, "Time chart").getByRole("img", { name: "Driving" }).locator("rect").count(), 2);
       await screenshot(page, "day");
 
       await page.getByRole("combobox", { name: "Vehicle" }).fill("-2");
@@ -119,20 +123,20 @@ describe("a known drive", () => {
       const chart = region(page, "Tachograph");
       const clock = async () => (await scrubber.getAttribute("aria-valuetext")) ?? "";
       await scrubber.fill(String(21 * 60));
-      assert.equal(await clock(), "09:21:00");
-      assert.deepEqual(await chart.locator("strong").allTextContents(), ["120 km/h", "2,600 rpm", "22.0 km"]);
+      await shows(clock, "09:21:00");
+      await shows(() => chart.locator("strong").allTextContents(), ["120 km/h", "2,600 rpm", "22.0 km"]);
 
       // The middle of the 79 minutes is in the gap.
       await chart.locator(".u-over").first().click();
       await chart.getByText("No data").waitFor();
-      assert.match(await clock(), /^09:39/);
+      await shows(clock, /^09:39/);
       await page.getByLabel("Playback speed").selectOption("1×");
       await button(page, "Play").click();
       await until("the playback has leapt the gap", async () => (await clock()) >= "10:00:00");
       await button(page, "Pause").click();
 
       await button(page, "Show on the map").first().click();
-      assert.equal(await clock(), "09:10:00");
+      await shows(clock, "09:10:00");
       await chart.getByText("Harsh braking").waitFor();
       await button(chart, "Whole day").click();
 
@@ -141,25 +145,31 @@ describe("a known drive", () => {
       const { width } = (await plot.boundingBox()) ?? assert.fail();
       await plot.dragTo(plot, { sourcePosition: { x: 2, y: 20 }, targetPosition: { x: width / 2, y: 20 }, steps: 4 });
       await plot.click();
-      assert.match(await clock(), /^09:19/);
+      await shows(clock, /^09:19/);
     });
   });
 
   test("the driver's score explains each lost point", async (t) => {
     await visit(t, service, { user: company.admin, hash: company.hash("/drivers"), viewport: PHONE }, async (page) => {
-      assert.deepEqual(await tableCells(page, "Ranking"), [
-        [`1${MARKUP}`, "84.5", "Speeding", "2", "40.0 km", "38 min"],
-        ["–driver-2", "–", "–", "–", "–", "–"],
-      ]);
+      await shows(
+        () => tableCells(page, "Ranking"),
+        [
+          [`1${MARKUP}`, "84.5", "Speeding", "2", "40.0 km", "38 min"],
+          ["–driver-2", "–", "–", "–", "–", "–"],
+        ],
+      );
       await assertNoSidewaysScroll(page);
       await page.getByRole("link", { name: MARKUP }).click();
       const explanation = region(page, "Where the points went");
       await explanation.getByText("100 points, less 15.5 lost, leaves 84.5.").waitFor();
       // 120 s of 2,290: the 10 s in which the second trip gets going count as driving.
-      assert.deepEqual(await explanation.getByRole("listitem").allTextContents(), [
-        "Speeding−10.52 min over the limit, which is 5.24% of the driving time. Each 1% costs 2 points, up to 25.",
-        "Harsh braking−5.0Once in 40.0 km, which is 2.50 per 100 km. Each one per 100 km costs 2 points, up to 15.",
-      ]);
+      await shows(
+        () => explanation.getByRole("listitem").allTextContents(),
+        [
+          "Speeding−10.52 min over the limit, which is 5.24% of the driving time. Each 1% costs 2 points, up to 25.",
+          "Harsh braking−5.0Once in 40.0 km, which is 2.50 per 100 km. Each one per 100 km costs 2 points, up to 15.",
+        ],
+      );
       await region(page, "Trend").getByRole("img", { name: "84.5 · 40.0 km" }).waitFor();
       await assertNoSidewaysScroll(page);
 

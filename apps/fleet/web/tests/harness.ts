@@ -175,6 +175,20 @@ export async function until(what: string, condition: () => unknown) {
   }
 }
 
+/** Waits until `read` gives what is expected, as a page is drawn a moment after its cause, and part by part. */
+export async function shows(read: () => Promise<unknown>, expected: unknown) {
+  const check = (found: unknown) =>
+    expected instanceof RegExp ? assert.match(String(found), expected) : assert.deepEqual(found, expected);
+  const deadline = Date.now() + PATIENCE_MS;
+  for (; ; await sleep(100)) {
+    try {
+      return check(await read());
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
 /** The text of each cell of a table's body, once it has a row. */
 export async function tableCells(within: Page | Locator, name: string): Promise<string[][]> {
   const rows = within.getByRole("table", { name, exact: true }).locator("tbody tr");

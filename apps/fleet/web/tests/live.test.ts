@@ -13,6 +13,7 @@ import {
   PHONE,
   region,
   screenshot,
+  shows,
   until,
   useBrowser,
   useService,
@@ -59,7 +60,7 @@ describe("live", () => {
     const van = await company.addVehicle("truck-9", "osmand", "south");
     await visit(t, service, { user: company.admin }, async (page) => {
       await rows(page, "Vehicles").filter({ hasText: "Never heard" }).nth(1).waitFor();
-      assert.deepEqual(await names(page), ["truck-9", "truck-10"]);
+      await shows(() => names(page), ["truck-9", "truck-10"]);
       await page.evaluate("window.drawn = []; addEventListener('fleet:drawn', (event) => drawn.push(...event.detail))");
 
       await truck.send({ time: ago(1), ...DEPOT, speedKmh: 54 });
@@ -67,17 +68,17 @@ describe("live", () => {
         .filter({ hasText: /truck-10.*54 km\/h.*Driving/ })
         .waitFor();
       await arrowInMiddle(page);
-      assert.deepEqual(await page.evaluate("[drawn[0].vehicle_id, drawn[0].lat]"), [truck.id, DEPOT.lat]);
+      await shows(() => page.evaluate("[drawn[0].vehicle_id, drawn[0].lat]"), [truck.id, DEPOT.lat]);
 
       await van.send({ time: ago(1), lat: 35.7, lon: 139.7, speedKmh: 0 });
       await page.getByRole("button", { name: "1 Stopped" }).click();
-      assert.deepEqual(await names(page), ["truck-9"]);
+      await shows(() => names(page), ["truck-9"]);
       await page.getByRole("button", { name: "1 Stopped" }).click();
       await region(page, "Vehicles").getByLabel("Group").selectOption("north");
-      assert.deepEqual(await names(page), ["truck-10"]);
+      await shows(() => names(page), ["truck-10"]);
       await region(page, "Vehicles").getByLabel("Group").selectOption({ index: 0 });
       await region(page, "Vehicles").getByLabel("Search").fill("ＴＲＵＣＫ-１");
-      assert.deepEqual(await names(page), ["truck-10"]);
+      await shows(() => names(page), ["truck-10"]);
 
       const map = region(page, "Map");
       await map.click();
@@ -118,7 +119,7 @@ describe("live", () => {
       await page.keyboard.press("Enter");
       await page.getByText("All clear").waitFor();
       await bell(other).getByText("1").waitFor({ state: "detached" });
-      assert.equal(await toast.count(), 0);
+      await shows(() => toast.count(), 0);
       const { items } = await company.call("GET", "/violations");
       assert.equal(items[0].acknowledgement.note, "called the driver");
     });
@@ -131,7 +132,7 @@ describe("live", () => {
     await visit(t, service, { user, viewport: PHONE }, async (page) => {
       await bell(page).click();
       await rows(page, "Warnings").filter({ hasText: "Danger zone" }).waitFor();
-      assert.equal(await page.getByRole("button", { name: /Acknowledge/ }).count(), 0);
+      await shows(() => page.getByRole("button", { name: /Acknowledge/ }).count(), 0);
       await assertNoSidewaysScroll(page);
 
       const { items } = await company.call("GET", "/zones");
@@ -178,7 +179,7 @@ describe("live", () => {
         await company.admin.call("PUT", "/me", { name: "admin", language });
         await page.reload();
         await rows(page, list).filter({ hasText: kind }).waitFor();
-        assert.equal(await page.locator("html").getAttribute("lang"), tag);
+        await shows(() => page.locator("html").getAttribute("lang"), tag);
       }
     });
   });

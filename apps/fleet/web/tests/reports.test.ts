@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { before, describe, test } from "node:test";
 import type { Page } from "playwright-core";
 import { addCompany, type TestCompany } from "./company.ts";
-import { assertNoSidewaysScroll, button, PHONE, tableCells, until, useBrowser, useService, visit } from "./harness.ts";
+import { assertNoSidewaysScroll, button, PHONE, shows, tableCells, until, useBrowser, useService, visit } from "./harness.ts";
 import type { Fix } from "./teltonika.ts";
 
 useBrowser();
@@ -73,9 +73,9 @@ describe("reports", () => {
       ];
       const total = ["Total", "120.0", "2:30", "60", "121"];
       await button(page, "Distance (km)").click();
-      assert.deepEqual(await rows(), [zhang, sato, total]);
+      await shows(rows, [zhang, sato, total]);
       await button(page, "Distance (km)").click();
-      assert.deepEqual(await rows(), [sato, zhang, total]);
+      await shows(rows, [sato, zhang, total]);
 
       const csv = await download(page, "CSV");
       assert.match(csv.name, /\.csv$/);
@@ -93,8 +93,8 @@ describe("reports", () => {
     await visit(t, service, { user: company.admin, hash: "#/account" }, async (page) => {
       await page.route(/\/summaries\?/, (route) => route.fulfill({ json: { items, next: null } }));
       await page.goto(`${service.http}/${company.hash("/reports/vehicles")}`);
-      assert.equal((await tableCells(page, "Summary by vehicle")).length, 100);
-      assert.equal((await tableCells(page, "Total"))[0]?.[2], "300.0");
+      await shows(async () => (await tableCells(page, "Summary by vehicle")).length, 100);
+      await shows(async () => (await tableCells(page, "Total"))[0]?.[2], "300.0");
       assert.equal(await printedRows(page), 151);
     });
   });
@@ -113,8 +113,8 @@ describe("reports", () => {
       const sheet = page.getByRole("article", { name: "品川100あ1 · 佐藤" });
       const [trip] = await tableCells(sheet, "Trips and stops");
       assert.deepEqual(trip?.slice(0, 7), ["1", "09:00", "09:30", "30 min", "30.0 km", "60 km/h", "35.2698, 139.0000"]);
-      assert.deepEqual(
-        (await tableCells(sheet, "Violations")).map((cells) => cells.slice(0, 2)),
+      await shows(
+        async () => (await tableCells(sheet, "Violations")).map((cells) => cells.slice(0, 2)),
         [["09:10:00", "Harsh braking"]],
       );
       assert.equal((await page.pdf({ preferCSSPageSize: true })).toString("latin1").match(/\/Type\s*\/Page\b/g)?.length, 1);
@@ -125,7 +125,7 @@ describe("reports", () => {
 
   test("Print takes all violations, and a list that is cut short says so on paper", async (t) => {
     await visit(t, service, { user: company.admin, hash: company.hash(`/reports/violations?${PERIOD}`) }, async (page) => {
-      assert.equal((await tableCells(page, "Violations")).length, 100);
+      await shows(async () => (await tableCells(page, "Violations")).length, 100);
       await page.emulateMedia({ media: "print" });
       await page.getByText("Only the newest 100 violations are listed").waitFor();
       await page.emulateMedia({ media: null });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
 import { addCompany } from "./company.ts";
-import { button, MARKUP, screenshot, tableCells, useBrowser, useService, visit } from "./harness.ts";
+import { button, MARKUP, screenshot, shows, tableCells, useBrowser, useService, visit } from "./harness.ts";
 
 useBrowser();
 const service = useService();
@@ -46,11 +46,11 @@ test("a Japanese user's CSV file is read as Shift_JIS", async (t) => {
     // 氏名, 佐藤 and 髙橋, on a line each.
     await chooseFile(page, Buffer.from("8e8196bc0d0a8db293a10d0afbfc8bb40d0a", "hex"));
     await page.getByText("問題はありません").waitFor();
-    assert.equal(await page.getByLabel("文字コード").inputValue(), "shift_jis");
+    await shows(() => page.getByLabel("文字コード").inputValue(), "shift_jis");
     await page.getByText("髙橋").waitFor();
     await screenshot(page, "import-encoding");
     await button(page, "この内容で取り込む").click();
-    assert.deepEqual((await tableCells(page, "運転者")).map(([name]) => name).sort(), ["佐藤", "髙橋"]);
+    await shows(async () => (await tableCells(page, "運転者")).map(([name]) => name).sort(), ["佐藤", "髙橋"]);
   });
 });
 
@@ -65,7 +65,7 @@ test("a vehicle's thresholds show what they inherit, and only its own are stored
     for (const value of ["80 km/h", "600 s", "3000 rpm"]) await page.getByText(`If empty: ${value}`).waitFor();
     await page.getByLabel("Harsh braking").pressSequentially("0.05");
     await page.keyboard.press("Enter");
-    assert.deepEqual(await tableCells(page, "Vehicles"), [["truck-1", "", "tanker", "Harsh braking 0.05 g", ""]]);
+    await shows(() => tableCells(page, "Vehicles"), [["truck-1", "", "tanker", "Harsh braking 0.05 g", ""]]);
     assert.deepEqual((await company.call("GET", "/vehicles")).items[0].thresholds, { harsh_braking: 0.05 });
   });
 });
@@ -101,17 +101,15 @@ test("an invited dispatcher sets a password, and may add a shift but no vehicle"
     await page.getByLabel("Start").fill("2026-03-01T22:00");
     await page.getByLabel("End").fill("2026-03-02T06:30");
     await button(page, "Save").click();
-    assert.deepEqual(await tableCells(page, "Shifts"), [
-      ["driver-1", "1 Mar, 22:00", "2 Mar, 06:30", "truck-1", "8 h 30 min", ""],
-    ]);
+    await shows(() => tableCells(page, "Shifts"), [["driver-1", "1 Mar, 22:00", "2 Mar, 06:30", "truck-1", "8 h 30 min", ""]]);
     const { items } = await company.call("GET", "/shifts?from=2026-03-01&to=2026-03-01");
     assert.equal(Date.parse(items[0].start_time), Date.parse("2026-03-01T22:00+09:00"));
 
     const sections = page.getByRole("navigation", { name: "Set-up" }).getByRole("link");
-    assert.deepEqual(await sections.allTextContents(), ["Vehicles", "Devices", "Drivers", "Shifts", "Zones", "Thresholds"]);
+    await shows(() => sections.allTextContents(), ["Vehicles", "Devices", "Drivers", "Shifts", "Zones", "Thresholds"]);
     await sections.first().click();
-    assert.deepEqual(await tableCells(page, "Vehicles"), [["truck-1", "", "", ""]]);
-    assert.equal(await page.getByRole("button", { name: /^(Add|Import|Edit|Remove)/ }).count(), 0);
+    await shows(() => tableCells(page, "Vehicles"), [["truck-1", "", "", ""]]);
+    await shows(() => page.getByRole("button", { name: /^(Add|Import|Edit|Remove)/ }).count(), 0);
   });
 });
 
