@@ -8,7 +8,7 @@ use std::time::Duration;
 use crossbeam_utils::CachePadded;
 use parking_lot::{Condvar, Mutex};
 
-use super::dead_letters::{DeadLetterWriter, DeadLetters};
+use super::dead_letters::{DeadLetterWriter, DeadLetters, Destination};
 use super::desk::Desk;
 use super::memory::MemoryWatch;
 use super::probe::{Probe, Taps};
@@ -104,7 +104,10 @@ impl Run {
         );
         let units = graph.tasks().enumerate();
         Arc::new(Self {
-            dead_letters: DeadLetters::new(services.handle(Service::DeadLetters as usize)),
+            dead_letters: DeadLetters::new(
+                services.handle(Service::DeadLetters as usize),
+                Destination::of(&settings, fittings.remote.as_deref()),
+            ),
             mailbox: Arc::new(Mailbox::new(services.handle(Service::Coordinator as usize))),
             gauges: Mutex::new(fittings.gauges),
             replicas: fittings.replicas,
