@@ -28,9 +28,10 @@ pub(super) struct Herald<T> {
 impl<T: 'static> Herald<T> {
     pub(super) fn new(context: &Context) -> Self {
         Self {
-            watermarks: context
-                .watermarks(once(false))
-                .filter(|_| !context.component().resumes),
+            watermarks: match context.component().resumes {
+                true => None,
+                false => context.watermarks(once(false)),
+            },
             of_source: Progress::START,
             is_ending: false,
             sent: Progress::START,
