@@ -1,9 +1,8 @@
 // Starts the binary at `$FLEET` in a directory of its own, and opens its pages in Chromium.
 
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -23,21 +22,14 @@ export const MARKUP = "<img src=x onerror=window.hacked=1>";
 
 const binary = () => process.env.FLEET ?? assert.fail("FLEET must be the path of the binary `fleet`");
 
-function findChromium() {
-  const found = (process.env.PATH ?? "")
-    .split(path.delimiter)
-    .flatMap((directory) => ["chromium", "chromium-browser", "google-chrome"].map((name) => path.join(directory, name)))
-    .find((file) => existsSync(file));
-  return found ?? assert.fail("there is no chromium on PATH");
-}
-
 let browser: Browser;
 
 /** Keeps one browser for the tests of a file. */
 export function useBrowser() {
   before(async () => {
     const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-    browser = await chromium.launch({ executablePath: findChromium(), args });
+    const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
+    browser = await chromium.launch({ executablePath, args });
   });
   after(() => browser?.close());
 }

@@ -1,9 +1,8 @@
 // Starts the scenes of `examples/scenes.rs`, and opens their consoles in Chromium.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -20,20 +19,14 @@ export const PHONE = { width: 360, height: 740 };
 /** Some sentences of the scene `healthy`. */
 export const MARKUP = "<img src=x onerror=";
 
-function findChromium() {
-  const found = process.env.PATH.split(path.delimiter)
-    .flatMap((directory) => ["chromium", "chromium-browser", "google-chrome"].map((name) => path.join(directory, name)))
-    .find((file) => existsSync(file));
-  return found ?? assert.fail("there is no chromium on PATH");
-}
-
 let browser;
 
 /** Keeps one browser for the tests of a file. */
 export function useBrowser() {
   before(async () => {
     const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
-    browser = await chromium.launch({ executablePath: findChromium(), args });
+    const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
+    browser = await chromium.launch({ executablePath, args });
   });
   after(() => browser?.close());
 }
