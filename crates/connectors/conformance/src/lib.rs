@@ -17,6 +17,7 @@
 #![warn(missing_docs)]
 
 mod generator;
+mod given;
 mod ledger;
 mod outputs;
 mod process;
@@ -26,6 +27,7 @@ mod trap;
 
 use std::path::PathBuf;
 
+pub use given::Given;
 pub use outputs::{check_sink, check_store};
 use rainband_core::{AggregateStore, Sink, Source};
 pub use record::{PARTITIONS, Record};

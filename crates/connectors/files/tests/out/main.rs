@@ -8,70 +8,11 @@ mod stdout;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use rainband::{DeadLetter, Error, Failure, Next, Records, Sink, Source, Topology, Tuple};
+use rainband::{DeadLetter, Error, Sink, Topology};
+use rainband_conformance::Given;
 use tempfile::TempDir;
-
-/// Records that a test supplies. They are numbered across runs, so a later run reads only the new.
-#[derive(Clone)]
-struct Input<T> {
-    records: Arc<Mutex<Vec<T>>>,
-    ends: bool,
-}
-
-impl<T: Tuple> Input<T> {
-    fn of(records: impl IntoIterator<Item = T>) -> Self {
-        let records = Arc::new(Mutex::new(Vec::from_iter(records)));
-        Self {
-            records,
-            ends: true,
-        }
-    }
-
-    fn endless(self) -> Self {
-        Self {
-            ends: false,
-            ..self
-        }
-    }
-
-    fn add(&self, record: T) {
-        self.records.lock().unwrap().push(record);
-    }
-}
-
-impl<T: Tuple> Source for Input<T> {
-    type Out = T;
-    type Partition = u8;
-    type Position = usize;
-    type Reader = usize;
-
-    fn partitions(&self) -> Result<Vec<u8>, Failure> {
-        Ok(vec![0])
-    }
-
-    fn open(&self, _: &u8, from: Option<usize>) -> Result<usize, Failure> {
-        Ok(from.unwrap_or(0))
-    }
-
-    fn read(&self, next: &mut usize, out: &mut Records<T>) -> Result<Next, Failure> {
-        for record in self.records.lock().unwrap().iter().skip(*next).take(1000) {
-            out.push(record.clone());
-            *next += 1;
-            if next.is_multiple_of(1000) {
-                out.end_transaction();
-                return Ok(Next::More);
-            }
-        }
-        Ok(if self.ends { Next::Done } else { Next::Idle })
-    }
-
-    fn position(&self, next: &usize) -> usize {
-        *next
-    }
-}
 
 struct Scratch(TempDir);
 
@@ -88,16 +29,17 @@ impl Scratch {
         self.path("out")
     }
 
-    fn topology<S: Sink>(&self, input: Input<S::In>, sink: S) -> Topology {
+    fn topology<S: Sink>(&self, input: Given<S::In>, sink: S) -> Topology {
         let t = Topology::new();
         t.threads(1).state(self.path("state"));
         t.dead_letters(self.path("letters")).reject_limit(1.0);
-        t.source("in", input).sink("part", sink);
+        t.source("in", input.per_transaction(1000))
+            .sink("part", sink);
         t
     }
 
     fn run<S: Sink>(&self, records: impl IntoIterator<Item = S::In>, sink: S) -> Result<(), Error> {
-        self.topology(Input::of(records), sink).run().map(drop)
+        self.topology(Given::of(records), sink).run().map(drop)
     }
 
     fn texts(&self) -> Vec<String> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rainband::files::write;
 use rainband::{Failure, Guarantee, Running, Topology};
 
-use crate::{Input, Scratch, visible, wait_until};
+use crate::{Given, Scratch, visible, wait_until};
 
 fn lines(numbers: std::ops::Range<u32>) -> String {
     numbers.map(|number| format!("{number}\n")).collect()
@@ -29,7 +29,7 @@ fn stop(running: Running) {
 
 /// Leaves `0` and `1` committed in a hidden file, as a crash would.
 fn fail_after_two(scratch: &Scratch) {
-    let (t, input) = (Topology::new(), Input::of(0..2).endless());
+    let (t, input) = (Topology::new(), Given::of(0..2).endless());
     t.threads(1).state(scratch.path("state"));
     let numbers = t.source("in", input.clone());
     numbers.sink("part", write(scratch.out()));
@@ -39,14 +39,14 @@ fn fail_after_two(scratch: &Scratch) {
     });
     let running = t.start().unwrap();
     draft_holds(scratch, "0\n1\n");
-    input.add(2);
+    input.add([2]);
     running.wait().unwrap_err();
     assert!(scratch.texts().is_empty());
 }
 
 /// A run that has written `0` to a draft, and waits for more.
-fn start_a_draft() -> (Scratch, Input<u32>, rainband_core::Running) {
-    let (scratch, input) = (Scratch::new(), Input::of([0]).endless());
+fn start_a_draft() -> (Scratch, Given<u32>, rainband_core::Running) {
+    let (scratch, input) = (Scratch::new(), Given::of([0]).endless());
     let running = scratch
         .topology(input.clone(), write(scratch.out()))
         .start()
@@ -58,7 +58,7 @@ fn start_a_draft() -> (Scratch, Input<u32>, rainband_core::Running) {
 #[test]
 fn a_file_spans_transactions_and_is_hidden_until_the_run_ends() {
     let (scratch, input, running) = start_a_draft();
-    input.add(1);
+    input.add([1]);
     draft_holds(&scratch, "0\n1\n");
     assert!(scratch.texts().is_empty());
     stop(running);
@@ -67,12 +67,12 @@ fn a_file_spans_transactions_and_is_hidden_until_the_run_ends() {
 
 #[test]
 fn a_file_rolls_by_age_with_no_more_input() {
-    let (scratch, input) = (Scratch::new(), Input::of([0]).endless());
+    let (scratch, input) = (Scratch::new(), Given::of([0]).endless());
     let sink = write(scratch.out()).roll_after(Duration::from_millis(20));
     let running = scratch.topology(input.clone(), sink).start().unwrap();
     wait_until("the first appears", || scratch.texts() == ["0\n"]);
     fs::remove_file(scratch.path("out/part-0000-0000000001.txt")).unwrap();
-    input.add(1);
+    input.add([1]);
     wait_until("the second appears", || scratch.texts() == ["1\n"]);
     stop(running);
     assert_eq!(
@@ -163,7 +163,7 @@ fn files_from_before_are_never_overwritten() {
 fn two_sinks_share_a_directory() {
     let (scratch, t) = (Scratch::new(), Topology::new());
     t.threads(1).state(scratch.path("state"));
-    let numbers = t.source("in", Input::of([1]));
+    let numbers = t.source("in", Given::of([1]));
     numbers.sink("a", write(scratch.out()));
     numbers.sink("../b", write(scratch.out()));
     t.run().unwrap();
@@ -178,7 +178,7 @@ fn two_sinks_share_a_directory() {
 fn it_works_without_transactions() {
     let (scratch, t) = (Scratch::new(), Topology::new());
     t.threads(1).guarantee(Guarantee::AtLeastOnce);
-    t.source("in", Input::of(0..3000))
+    t.source("in", Given::of(0..3000))
         .sink("part", write(scratch.out()));
     t.run().unwrap();
     assert_eq!(scratch.texts(), [lines(0..3000)]);
@@ -192,7 +192,7 @@ fn a_wrong_directory_fails_at_start() {
         ("file", "Not a directory"),
         ("no/out", "its parent directory does not exist"),
     ] {
-        let topology = scratch.topology(Input::of([1]), write(scratch.path(path)));
+        let topology = scratch.topology(Given::of([1]), write(scratch.path(path)));
         let error = topology.start().err().unwrap().to_string();
         assert!(error.contains(&format!("{path}: {cause}")), "{error}");
     }
@@ -204,7 +204,7 @@ fn a_full_disk_is_tried_again_and_doubles_nothing() {
     let (scratch, input, running) = start_a_draft();
     let next_ledger = scratch.path("out/.rainband/part/0.next");
     std::os::unix::fs::symlink("/dev/full", &next_ledger).unwrap();
-    input.add(1);
+    input.add([1]);
     wait_until("it shows the trouble", || {
         let trouble = running.summary().transactions.unwrap().trouble;
         trouble.is_some_and(|trouble| trouble.contains("No space left"))
@@ -227,7 +227,7 @@ fn a_ledger_of_version_1_is_read_and_a_later_one_is_refused() {
         fs::write(hidden.join("5.2.draft"), "full\n").unwrap();
         fs::write(hidden.join("5.3.draft"), "last\nmore").unwrap();
         t.threads(1).state(scratch.path("state"));
-        t.source("in", Input::of([1]))
+        t.source("in", Given::of([1]))
             .sink("part", write(scratch.out()))
             .adopt();
         t.run().map(|_| scratch.texts())
@@ -252,7 +252,7 @@ fn large_transactions_are_staged_and_share_a_file_unless_they_half_fill_one() {
         fs::create_dir_all(&hidden).unwrap();
         fs::write(hidden.join("1-0-0-7-0.staged"), "left from a crash\n").unwrap();
         let t = scratch.topology(
-            Input::of((0..3000).map(record)),
+            Given::of((0..3000).map(record)),
             write(scratch.out()).roll_at(limit),
         );
         let stored = t.run().unwrap().transactions.unwrap().stored_bytes;

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use rainband::Topology;
 use rainband::files::{AsCsv, stdout};
 
-use crate::{Input, Scratch};
+use crate::{Given, Scratch};
 
 const ROWS: &str = "RAINBAND_TEST_ROWS";
 
@@ -16,7 +16,7 @@ fn print_rows(rows: u32) -> Child {
         let (scratch, t) = (Scratch::new(), Topology::new());
         t.threads(2).state(scratch.path("state"));
         let sink = stdout().format(AsCsv::new().header(["number"]));
-        t.source("in", Input::of(0..rows.parse::<u32>().unwrap()))
+        t.source("in", Given::of(0..rows.parse::<u32>().unwrap()))
             .shuffle()
             .sink("out", sink)
             .parallelism(2);

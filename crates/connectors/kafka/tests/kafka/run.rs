@@ -1,12 +1,10 @@
 //! Topologies that share a state directory.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use rainband_core::{
-    Collected, Failure, Next, Records, Running, Sink, Source, Text, Topology, Tuple,
-};
+use rainband_conformance::Given;
+use rainband_core::{Collected, Running, Sink, Source, Text, Topology, Tuple};
 use rainband_kafka::{Decode, KafkaSource, Message, Utf8};
 use tempfile::TempDir;
 
@@ -70,12 +68,12 @@ impl Job {
     /// Sends those of the tuples that earlier runs have not.
     pub fn write<T: Tuple>(&self, tuples: &[T], sink: impl Sink<In = T>) -> Result<(), String> {
         let t = self.topology();
-        t.source("in", Input::of(tuples)).sink("out", sink);
+        t.source("in", Given::of(tuples.to_vec())).sink("out", sink);
         t.run().map(drop).map_err(|error| error.to_string())
     }
 
     /// Starts a topology that writes what is added to the input.
-    pub fn serve<T: Tuple>(&self, input: &Input<T>, sink: impl Sink<In = T>) -> Running {
+    pub fn serve<T: Tuple>(&self, input: &Given<T>, sink: impl Sink<In = T>) -> Running {
         let t = self.topology();
         t.source("in", input.clone()).sink("out", sink);
         t.start().unwrap()
@@ -150,67 +148,5 @@ impl Following<Message<Text, Text>> {
     #[track_caller]
     pub fn expect(&self, words: &str) {
         assert_eq!(words_of(&self.next(words.split(' ').count())), words);
-    }
-}
-
-/// One partition, which a test can add to.
-#[derive(Clone)]
-pub struct Input<T> {
-    tuples: Arc<Mutex<Vec<T>>>,
-    is_finite: bool,
-}
-
-impl<T: Tuple> Input<T> {
-    pub fn of(tuples: &[T]) -> Self {
-        Self {
-            tuples: Arc::new(Mutex::new(tuples.into())),
-            is_finite: true,
-        }
-    }
-
-    pub fn endless(tuples: &[T]) -> Self {
-        let is_finite = false;
-        Self {
-            is_finite,
-            ..Self::of(tuples)
-        }
-    }
-
-    pub fn add(&self, tuples: &[T]) {
-        self.tuples.lock().unwrap().extend_from_slice(tuples);
-    }
-}
-
-impl<T: Tuple> Source for Input<T> {
-    type Out = T;
-    type Partition = ();
-    type Position = usize;
-    type Reader = usize;
-
-    fn partitions(&self) -> Result<Vec<()>, Failure> {
-        Ok(vec![()])
-    }
-
-    fn open(&self, (): &(), from: Option<usize>) -> Result<usize, Failure> {
-        Ok(from.unwrap_or(0))
-    }
-
-    fn read(&self, next: &mut usize, records: &mut Records<T>) -> Result<Next, Failure> {
-        let tuples = self.tuples.lock().unwrap();
-        (tuples[*next..].iter()).for_each(|tuple| records.push(tuple.clone()));
-        *next = tuples.len();
-        Ok(if self.is_finite {
-            Next::Done
-        } else {
-            Next::Idle
-        })
-    }
-
-    fn position(&self, next: &usize) -> usize {
-        *next
-    }
-
-    fn is_finite(&self) -> bool {
-        self.is_finite
     }
 }

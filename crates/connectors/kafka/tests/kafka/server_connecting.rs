@@ -1,5 +1,6 @@
 use std::net::TcpListener;
 
+use rainband_conformance::Given;
 use rainband_kafka::{Kafka, Mechanism, Utf8};
 use rainband_kit::{Identity, Secret, Tls, Verify};
 use rainband_services::Certificates;
@@ -139,13 +140,13 @@ fn a_wrong_set_up_fails_at_the_start_with_its_cause() {
 #[ignore = "needs a server"]
 fn a_broker_that_is_away_is_shown_and_waited_for() {
     let (topic, jobs) = (Topic::new(2), [Job::new(), Job::new()]);
-    let input = crate::run::Input::endless(&[1]);
+    let input = Given::of([1]).endless();
     let writing = jobs[0].serve(&input, kafka().sink(&topic.0).value(Utf8, |number| number));
     let following = jobs[1].follow(topic.source());
     following.expect("1");
 
     SERVICE.kill().unwrap();
-    input.add(&[2]);
+    input.add([2]);
     let mut causes = [None, None];
     let shown = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         wait_until("trouble", || {

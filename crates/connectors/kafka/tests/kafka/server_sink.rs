@@ -1,13 +1,14 @@
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+use rainband_conformance::Given;
 use rainband_core::{Guarantee, Head, Text, Time};
 use rainband_kafka::{Header, Ignored, Json, KafkaSink, Message, Utf8};
 use rainband_services::kafka::{ADDRESS, class_path};
 use rdkafka::producer::{BaseProducer, Producer};
 use serde_json::{Value, json};
 
-use crate::run::{Input, Job, PATIENCE, assert_fails, error_of, stop, trouble, wait_until};
+use crate::run::{Job, PATIENCE, assert_fails, error_of, stop, trouble, wait_until};
 use crate::topic::{Topic, kafka, unique_name};
 
 type Words = Message<Text, Text>;
@@ -142,11 +143,11 @@ fn a_record_that_the_topic_will_not_take_is_a_dead_letter() {
 #[ignore = "needs a server"]
 fn a_limit_that_is_lowered_in_a_run_costs_only_the_records_over_it() {
     let (topic, job) = (Topic::new(1), Job::new());
-    let input = Input::endless(&["a".to_owned()]);
+    let input = Given::of(["a".to_owned()]).endless();
     let running = job.serve(&input, kafka().sink(&topic.0).value(Utf8, |word| word));
     wait_until("the first record", || topic.words() == "a");
     topic.set("max.message.bytes", "1000");
-    input.add(&["b".into(), "x".repeat(2000), "c".into()]);
+    input.add(["b".into(), "x".repeat(2000), "c".into()]);
     wait_until("the others", || topic.words() == "a b c");
     stop(running);
     assert_eq!(job.letters().len(), 1);
@@ -193,19 +194,19 @@ fn an_open_transaction_of_a_writer_that_is_gone_is_aborted() {
 #[ignore = "needs a server"]
 fn heads_behind_another_sinks_open_transaction_are_waited_for() {
     let (topic, job) = (Topic::new(1), Job::new());
-    let input = Input::endless(&[1]);
+    let input = Given::of([1]).endless();
     let running = job.serve(&input, numbers(&topic));
     wait_until("the first record", || topic.words() == "1");
     let other = leave_open(&topic, "other", last_head(&topic));
     let decided =
         |running: &rainband_core::Running| running.summary().transactions.unwrap().decided;
     let before = decided(&running);
-    input.add(&[2]);
+    input.add([2]);
     wait_until("the decision", || decided(&running) > before);
     stop(running);
 
     // The head of the second record is now committed, and hidden.
-    input.add(&[3]);
+    input.add([3]);
     let running = job.serve(&input, numbers(&topic));
     wait_until("trouble", || {
         trouble(&running).is_some() || running.is_finished()
@@ -238,15 +239,15 @@ fn a_stale_process_stops_and_leaves_its_successor_alone() {
         let is_claim = |m: &&Words| m.key.as_ref().unwrap().contains("null");
         read(&heads_of(&topic)).iter().filter(is_claim).count()
     };
-    let (old, new) = (Input::endless(&[1]), Input::endless(&[1, 2]));
+    let (old, new) = (Given::of([1]).endless(), Given::of([1, 2]).endless());
     let stale = first.serve(&old, numbers(&topic));
     wait_until("its claim", || claims() == 2);
     let successor = second.serve(&new, numbers(&topic));
     wait_until("the successor", || topic.words() == "1 2");
 
-    old.add(&[2, 3]);
+    old.add([2, 3]);
     assert_fails(error_of(stale), "another process has taken over");
-    new.add(&[3]);
+    new.add([3]);
     wait_until("the successor", || topic.words() == "1 2 3");
     stop(successor);
 }
@@ -255,7 +256,7 @@ fn a_stale_process_stops_and_leaves_its_successor_alone() {
 #[ignore = "needs a server"]
 fn a_writer_that_is_fenced_with_no_successor_goes_on() {
     let (topic, job) = (Topic::new(1), Job::new());
-    let input = Input::endless(&[1]);
+    let input = Given::of([1]).endless();
     let running = job.serve(&input, numbers(&topic));
     wait_until("the first record", || topic.words() == "1");
     // So the broker does to a transaction whose process has paused for too long.
@@ -264,7 +265,7 @@ fn a_writer_that_is_fenced_with_no_successor_goes_on() {
         Job::new().write(&[9], numbers(&topic)),
         "output from other state",
     );
-    input.add(&[2]);
+    input.add([2]);
     wait_until("the second record", || topic.words() == "1 2");
     stop(running);
 }
@@ -292,7 +293,7 @@ fn at_least_once_it_needs_no_heads() {
     let topic = Topic::new(1);
     let t = rainband_core::Topology::new();
     t.guarantee(Guarantee::AtLeastOnce);
-    t.source("in", Input::of(&[1, 2, 3]))
+    t.source("in", Given::of([1, 2, 3]))
         .sink("out", numbers(&topic));
     t.run().unwrap();
     assert_eq!(topic.words(), "1 2 3");

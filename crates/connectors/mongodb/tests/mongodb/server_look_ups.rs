@@ -1,9 +1,10 @@
+use rainband_conformance::Given;
 use rainband_core::aggregate::count;
 use rainband_core::{Failure, Lookup, Time};
 use rainband_mongodb::bson::{Bson, DateTime, Document, Regex, doc};
 use serde::{Deserialize, Serialize};
 
-use crate::support::{Given, Job, Server, assert_has};
+use crate::support::{Job, Server, assert_has};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Named {
@@ -25,7 +26,7 @@ fn keys_find_their_documents_whatever_the_type_of_a_number() {
     ]);
     let job = Job::new();
     let t = job.topology();
-    let keys = t.source("keys", Given(vec![1u64, 2, 3, 4, u64::MAX]));
+    let keys = t.source("keys", Given::of([1u64, 2, 3, 4, u64::MAX]));
     let found = (keys
         .fields(|key| key)
         .look_up("names", table.ours.look_up()))
@@ -104,7 +105,7 @@ fn a_store_has_plain_documents_that_a_later_run_goes_on_from() {
     let visits = [("a", 5), ("$b", 5), ("a", 5)].map(|(page, at)| (page.to_owned(), Time(at)));
     for seen in [2, 3] {
         let t = job.topology();
-        (t.source("visits", Given(visits[..seen].to_vec()))
+        (t.source("visits", Given::of(visits[..seen].to_vec()))
             .fields(|visit| visit))
         .persistent_aggregate_in("counts", count(), table.ours.aggregates());
         t.run().unwrap();

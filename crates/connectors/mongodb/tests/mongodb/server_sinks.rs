@@ -1,3 +1,4 @@
+use rainband_conformance::Given;
 use rainband_core::Time;
 use rainband_mongodb::bson::{Bson, DateTime, Document, doc};
 use rainband_mongodb::driver::IndexModel;
@@ -5,7 +6,7 @@ use rainband_mongodb::driver::options::IndexOptions;
 use rainband_services::mongodb as servers;
 use serde::{Deserialize, Serialize};
 
-use crate::support::{Given, Job, Server, Table, assert_has, wait, wait_until};
+use crate::support::{Job, Server, Table, assert_has, wait, wait_until};
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Reading {
@@ -282,7 +283,7 @@ fn a_key_or_a_document_is_never_an_operator() {
 
     let job = Job::new();
     let t = job.topology();
-    let deletes = Given(vec![(Bson::from(doc! { "$ne": 0 }), None::<Document>)]);
+    let deletes = Given::of([(Bson::from(doc! { "$ne": 0 }), None::<Document>)]);
     t.source("given", deletes)
         .sink("deletes", table.ours.upsert_or_delete());
     t.run().unwrap();

@@ -4,9 +4,8 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
-use rainband_core::{
-    DeadLetter, Failure, Next, Records, Running, Sink, Source, Summary, Topology, Tuple,
-};
+use rainband_conformance::Given;
+use rainband_core::{DeadLetter, Running, Sink, Summary, Topology, Tuple};
 use rainband_mongodb::Collection;
 use rainband_mongodb::bson::{Document, doc, oid::ObjectId};
 use rainband_mongodb::driver::{self, Client, Database};
@@ -140,7 +139,7 @@ impl Job {
         sink: impl Sink<In = T>,
     ) -> Result<Summary, String> {
         let t = self.topology();
-        (t.source("given", Given(tuples.to_vec())).global()).sink("sink", sink);
+        (t.source("given", Given::of(tuples.to_vec())).global()).sink("sink", sink);
         t.run().map_err(|error| error.to_string())
     }
 
@@ -162,36 +161,4 @@ pub fn stop(running: Running) -> Summary {
 pub fn assert_has(text: impl ToString, part: &str) {
     let text = text.to_string();
     assert!(text.contains(part), "no {part:?} in: {text}");
-}
-
-/// A source of these tuples, all in one transaction.
-pub struct Given<T>(pub Vec<T>);
-
-impl<T: Tuple + Sync> Source for Given<T> {
-    type Out = T;
-    type Partition = ();
-    type Position = usize;
-    type Reader = usize;
-
-    fn partitions(&self) -> Result<Vec<()>, Failure> {
-        Ok(vec![()])
-    }
-
-    fn open(&self, _: &(), from: Option<usize>) -> Result<usize, Failure> {
-        Ok(from.unwrap_or(0))
-    }
-
-    fn read(&self, next: &mut usize, records: &mut Records<T>) -> Result<Next, Failure> {
-        let rest = &self.0[std::mem::replace(next, self.0.len())..];
-        rest.iter().for_each(|tuple| records.push(tuple.clone()));
-        Ok(Next::Done)
-    }
-
-    fn position(&self, next: &usize) -> usize {
-        *next
-    }
-
-    fn is_finite(&self) -> bool {
-        true
-    }
 }

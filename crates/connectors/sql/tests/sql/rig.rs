@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use rainband_core::{DeadLetter, Failure, Next, Records, Sink, Source, Stream, Topology, Tuple};
+use rainband_conformance::Given;
+use rainband_core::{DeadLetter, Sink, Stream, Topology, Tuple};
 use rainband_services::postgres as server;
 use rainband_sql::Database;
 use rusqlite::types::ValueRef;
@@ -202,39 +203,5 @@ pub fn assert_fails(result: Result<(), String>, parts: &[&str]) {
 
 /// A stream of these tuples, from one task.
 pub fn given<T: Tuple + Sync>(t: &Topology, tuples: impl IntoIterator<Item = T>) -> Stream<'_, T> {
-    *t.source("given", Given(tuples.into_iter().collect()))
-        .parallelism(1)
-}
-
-struct Given<T>(Vec<T>);
-
-impl<T: Tuple + Sync> Source for Given<T> {
-    type Out = T;
-    type Partition = ();
-    type Position = usize;
-    type Reader = usize;
-
-    fn partitions(&self) -> Result<Vec<()>, Failure> {
-        Ok(vec![()])
-    }
-
-    fn open(&self, (): &(), from: Option<usize>) -> Result<usize, Failure> {
-        Ok(from.unwrap_or(0))
-    }
-
-    fn read(&self, at: &mut usize, out: &mut Records<T>) -> Result<Next, Failure> {
-        while *at < self.0.len() && !out.is_full() {
-            out.push(self.0[*at].clone());
-            *at += 1;
-        }
-        Ok(if *at < self.0.len() {
-            Next::More
-        } else {
-            Next::Done
-        })
-    }
-
-    fn position(&self, at: &usize) -> usize {
-        *at
-    }
+    *t.source("given", Given::of(tuples)).parallelism(1)
 }
