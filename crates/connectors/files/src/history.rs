@@ -7,8 +7,9 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::names::logs_of;
-use crate::piece::{Identity, Piece, Position};
+use crate::disk::FileId;
+use crate::names::{logs_of, name_of, unpacked};
+use crate::piece::{Identity, Piece, Position, Traits};
 use crate::sample::{self, Sample};
 use crate::stamp::SAMPLE_BYTES;
 
@@ -16,14 +17,67 @@ use crate::stamp::SAMPLE_BYTES;
 pub(crate) struct History {
     /// For each file, the position from when it was largest, and how many pieces it had.
     known: BTreeMap<Identity, (Position, usize)>,
-    /// Those that are large enough to be told by their content, by the checksum of their start.
-    by_head: HashMap<u64, Vec<Identity>>,
-    /// The others, which only a rotated file of their own log can continue.
-    by_log: HashMap<PathBuf, Vec<Identity>>,
+    by_clue: HashMap<Clue, Vec<Identity>>,
     /// Given to a file of this run.
     taken: BTreeSet<Identity>,
     /// The paths of the files that have been recognised.
     settled: HashSet<String>,
+}
+
+/// A reason to see whether a file with another path continues one that is known.
+#[derive(PartialEq, Eq, Hash)]
+enum Clue {
+    /// The checksum of its start. Small files are too often alike, and have the other clues.
+    Head(u64),
+    /// It is a rotated file of this log.
+    Log(PathBuf),
+    /// With the time of its last change, if only that tells apart the files that have had the inode.
+    Inode(FileId, Option<u64>),
+    /// A name with the time of the last change. Both outlast gzip, and a move to another disk.
+    Name(String, u64),
+}
+
+impl Clue {
+    fn of_traits(path: &Path, Traits { id, modified }: Traits) -> [Self; 2] {
+        [
+            Self::Inode(id, (id.born == 0).then_some(modified)),
+            Self::Name(unpacked(name_of(path)).into(), modified),
+        ]
+    }
+
+    fn of_known(path: &Path, at: &Position) -> Vec<Self> {
+        match at.stamp.size {
+            0 => Vec::new(),
+            SAMPLE_BYTES.. => vec![Self::Head(at.stamp.head)],
+            _ => {
+                let logs = logs_of(path).into_iter().filter(|log| log.exists());
+                let traits = at
+                    .traits
+                    .into_iter()
+                    .flat_map(|traits| Self::of_traits(path, traits));
+                logs.chain([path.into()])
+                    .map(Self::Log)
+                    .chain(traits)
+                    .collect()
+            }
+        }
+    }
+
+    fn of_listed(piece: &Piece) -> io::Result<Vec<Self>> {
+        let (path, mut clues) = (
+            Path::new(&piece.identity.path),
+            vec![Self::Head(piece.stamp().head)],
+        );
+        if piece.needs_decoding() {
+            let start = sample::if_sound(&File::open(piece.name())?, SAMPLE_BYTES)?;
+            clues.extend(start.map(|start| Self::Head(start.stamp().head)));
+        }
+        clues.extend(logs_of(path).into_iter().map(Self::Log));
+        if piece.pipe().is_none() {
+            clues.extend(Self::of_traits(path, piece.traits()));
+        }
+        Ok(clues)
+    }
 }
 
 impl History {
@@ -39,25 +93,12 @@ impl History {
             history.known.insert(piece.identity, (position, pieces));
         }
         for (identity, (at, _)) in &history.known {
-            if at.stamp.size >= SAMPLE_BYTES {
+            for clue in Clue::of_known(identity.path.as_ref(), at) {
                 history
-                    .by_head
-                    .entry(at.stamp.head)
+                    .by_clue
+                    .entry(clue)
                     .or_default()
                     .push(identity.clone());
-            } else if at.stamp.size > 0 {
-                let path = Path::new(&identity.path);
-                for log in logs_of(path)
-                    .into_iter()
-                    .filter(|log| log.exists())
-                    .chain([path.into()])
-                {
-                    history
-                        .by_log
-                        .entry(log)
-                        .or_default()
-                        .push(identity.clone());
-                }
             }
         }
         history
@@ -92,23 +133,15 @@ impl History {
         if let found @ Some(_) = self.first_to_fit(sure, piece)? {
             return Ok(found);
         }
-        let mut heads = vec![piece.stamp().head];
-        if piece.needs_decoding() && !self.by_head.is_empty() {
-            let start = sample::if_sound(&File::open(piece.name())?, SAMPLE_BYTES)?;
-            heads.extend(start.map(|start| start.stamp().head));
+        if !self.by_clue.is_empty() {
+            let clues = Clue::of_listed(piece)?;
+            others.extend(
+                clues
+                    .iter()
+                    .filter_map(|clue| self.by_clue.get(clue))
+                    .flatten(),
+            );
         }
-        others.extend(
-            heads
-                .iter()
-                .filter_map(|head| self.by_head.get(head))
-                .flatten(),
-        );
-        others.extend(
-            logs_of(path.as_ref())
-                .iter()
-                .filter_map(|log| self.by_log.get(log))
-                .flatten(),
-        );
         // A short file may be the start of many.
         others.sort_by_key(|identity| Reverse(size(identity)));
         self.first_to_fit(others, piece)

@@ -11,12 +11,13 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::decoder::{Bookmark, Decoder};
+use crate::disk::{FileId, Status};
 use crate::format::csv::Header;
 use crate::input::{self, Input};
 use crate::pipe::Pipe;
 use crate::progress::Progress;
 use crate::splitter::{Place, Splitter};
-use crate::stamp::Stamp;
+use crate::stamp::{SAMPLE_BYTES, Stamp};
 
 pub(crate) const PIECE_BYTES: u64 = 8 << 20;
 pub(crate) const STANDARD_INPUT: &str = "-";
@@ -48,12 +49,20 @@ impl Identity {
     }
 }
 
+/// What a file keeps when it is moved, apart from its content.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Traits {
+    pub id: FileId,
+    pub modified: u64,
+}
+
 /// A file as it was when the run began.
 #[derive(Default)]
 struct Listed {
     name: PathBuf,
     kind: Kind,
     stamp: Stamp,
+    traits: Traits,
     progress: Progress,
     /// For each piece: how many of its bytes have been read, and its lines once they are known.
     pieces: Vec<(Arc<AtomicU64>, OnceLock<u64>)>,
@@ -90,12 +99,17 @@ pub struct Position {
     /// its content.
     #[serde(default)]
     pub(crate) repacked: Option<Stamp>,
+    /// Of a file that is too small to be told by its content.
+    #[serde(default)]
+    pub(crate) traits: Option<Traits>,
 }
 
 /// A file's pieces, of which there is at least one.
 pub(crate) fn list(name: &Path, piece_bytes: u64, progress: &Progress) -> io::Result<Vec<Piece>> {
     let metadata = (name != STANDARD_INPUT).then(|| fs::metadata(name));
-    let (path, kind, stamp) = match metadata.transpose()? {
+    let metadata = metadata.transpose()?;
+    let Status { id, modified, .. } = metadata.clone().map(Status::from).unwrap_or_default();
+    let (path, kind, stamp) = match metadata {
         Some(metadata) if metadata.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
         Some(metadata) if metadata.is_file() => {
             let mut file = File::open(name)?;
@@ -133,6 +147,7 @@ pub(crate) fn list(name: &Path, piece_bytes: u64, progress: &Progress) -> io::Re
         name: name.into(),
         kind,
         stamp,
+        traits: Traits { id, modified },
         progress: progress.clone(),
         pieces,
     });
@@ -192,6 +207,7 @@ impl Piece {
                 content,
             },
             stamp: self.file.stamp,
+            traits: self.file.traits,
             progress: self.file.progress.clone(),
             pieces: (0..count).map(|_| Default::default()).collect(),
         });
@@ -216,6 +232,9 @@ impl Piece {
             is_end: decoder.splitter.is_at_end(),
             header,
             repacked,
+            traits: (1..SAMPLE_BYTES)
+                .contains(&stamp.size)
+                .then_some(self.file.traits),
         }
     }
 
@@ -252,6 +271,10 @@ impl Piece {
         self.file.stamp
     }
 
+    pub(crate) fn traits(&self) -> Traits {
+        self.file.traits
+    }
+
     pub(crate) fn check_size_of_pieces(&self, stored: &Position) -> io::Result<()> {
         match (stored.piece_bytes, self.piece_bytes()) {
             (then @ 1.., now @ 1..) if then != now => Err(io::Error::other(format!(
@@ -268,6 +291,7 @@ impl Piece {
             stamp,
             progress,
             pieces,
+            ..
         } = &*self.file;
         let (reached, _) = &pieces[self.index];
         // What is added meanwhile is left for the next run, as the stamp does not cover it.

@@ -39,6 +39,9 @@ pub(crate) struct Parse {
     delimiter: Option<Setting<Delimiter>>,
     /// For `csv` with a header: the lines above that, such as a title.
     skip_lines: Option<Setting<u32>>,
+    /// For `csv` with a header: reads a row such as `Total,,1250.5` as data, and not as a dead letter.
+    #[serde(default)]
+    keep_totals: Switch,
     /// Converts fields, which in CSV and patterns are otherwise text.
     #[serde(default)]
     types: Mapping<types::Type>,
@@ -132,6 +135,12 @@ impl Parse {
                 Format::Csv,
                 "csv",
             ),
+            (
+                "keep_totals",
+                self.keep_totals.then_some(self.keep_totals.place),
+                Format::Csv,
+                "csv",
+            ),
         ];
         for (key, given, own, name) in for_others {
             if let Some(place) = given.filter(|_| format != Some(own)) {
@@ -190,6 +199,7 @@ impl Parse {
                 configured!(Csv::new().columns(names.leak()), self =>
                     delimiter = |csv, delimiter| csv.delimiter(delimiter.0),
                     skip_lines = |csv, lines| csv.skip_lines(lines.value.into()),
+                    keep_totals,
                 ),
             ));
         };

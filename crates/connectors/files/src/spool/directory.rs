@@ -63,11 +63,11 @@ impl Directory {
         sync_directory(&options.directory)?;
         Ok(Self {
             rejected: options.directory.join("rejected"),
+            inbox: Mutex::new(Inbox::new(&options.directory)),
             options,
             grown,
             lanes,
             tasks,
-            inbox: Mutex::default(),
             writers: Mutex::default(),
             _lock: lock,
         })

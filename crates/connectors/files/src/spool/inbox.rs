@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io;
-use std::path::PathBuf;
-use std::time::Instant;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use super::claim::Claim;
 use super::directory::Directory;
+use super::watch::Watch;
 use crate::disk::{Status, if_found};
 
 /// A listing keeps this many of the oldest files, and the rest wait for a later one.
@@ -17,6 +18,8 @@ const FILES_PER_BATCH: usize = 1024;
 const BYTES_PER_BATCH: u64 = 8 << 20;
 /// After a listing that finds nothing to do, the next waits so many times as long as that took.
 const REST_PER_LISTING: u32 = 20;
+/// How long a file waits for a writer that only the watch shows, as that can be mistaken.
+const LONGEST_PAUSE: Duration = Duration::from_hours(1);
 
 /// Endings that programs give to a file while they write it.
 const UNFINISHED: [&str; 9] = [
@@ -47,11 +50,11 @@ impl Waiting {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Inbox {
     /// The oldest last.
     ready: Vec<Waiting>,
     next_listing: Option<Instant>,
+    watch: Watch,
 }
 
 pub(super) enum Batch {
@@ -69,7 +72,16 @@ fn is_unfinished(name: &OsString) -> bool {
 }
 
 impl Inbox {
+    pub(super) fn new(spool: &Path) -> Self {
+        Self {
+            ready: Vec::new(),
+            next_listing: None,
+            watch: Watch::new(spool),
+        }
+    }
+
     pub(super) fn take(&mut self, directory: &Directory) -> io::Result<Batch> {
+        self.watch.catch_up();
         let now = Instant::now();
         if self.ready.is_empty() && self.next_listing.is_none_or(|next| next <= now) {
             if !self.list(directory)? && directory.options.ends_when_empty {
@@ -104,7 +116,7 @@ impl Inbox {
     /// Returns whether there is any file, ready or not.
     fn list(&mut self, directory: &Directory) -> io::Result<bool> {
         let (began, mut has_files, mut ready) = (Instant::now(), false, Vec::new());
-        let mut offer = |name, earlier, metadata: io::Result<fs::Metadata>| {
+        let mut offer = |name: OsString, earlier, metadata: io::Result<fs::Metadata>| {
             let Some(status) = if_found(metadata)?
                 .filter(fs::Metadata::is_file)
                 .map(Status::from)
@@ -113,6 +125,7 @@ impl Inbox {
             };
             has_files = true;
             if status.is_quiet_for(directory.options.quiet_for)
+                && (!self.watch.has_writer(&name) || status.is_quiet_for(LONGEST_PAUSE))
                 && !directory.writers_since(began).contains(&status.id.inode)
             {
                 ready.push(Waiting {

@@ -9,6 +9,8 @@ mod directory;
 mod inbox;
 mod lane;
 mod reader;
+#[cfg_attr(not(target_os = "linux"), path = "no_watch.rs")]
+mod watch;
 mod writers;
 
 use std::path::PathBuf;

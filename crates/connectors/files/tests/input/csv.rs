@@ -136,6 +136,21 @@ fn decimal_commas_are_never_guessed_and_leave_text_alone() {
 }
 
 #[test]
+fn a_row_of_totals_is_no_data_unless_it_is_asked_for() {
+    let data = "Total,tea,1\nTotal,2027-01-04,2\ntotal,,3\nTokyo,,4\nTotal,,\n";
+    let text = format!("shop,item,price\n{data}Subtotal:,,6\n,GRAND TOTAL,\"-$1,250.50\"\n");
+    let plain = read::<Map>(&text, Csv::new()).unwrap();
+    let cause = "the row looks like a total of the others; if it is data, set `keep_totals`";
+    assert_eq!(plain.records.len(), 5);
+    assert_eq!(
+        causes(&plain),
+        [7, 8].map(|line| format!("{line}: {cause}"))
+    );
+    let kept = read::<Map>(&text, Csv::new().keep_totals()).unwrap();
+    assert_eq!(kept.records.len(), 7);
+}
+
+#[test]
 fn a_bad_row_costs_only_itself() {
     let text = b"item,unit_price\n\"a\nb\",1\n\"open,2\nc,3\n\"d\",4\ne\nf,5,6\ncaf\xe9,7\n\"g\"h,8\n\"last,9\ni,10";
     let read = read::<Sale>(text, Csv::new()).unwrap();

@@ -180,6 +180,29 @@ fn a_rotated_file_goes_on_under_its_new_name_and_a_copy_is_new_input() {
 }
 
 #[test]
+fn a_small_file_goes_on_wherever_it_is_moved_and_another_like_it_is_new() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("old")).unwrap();
+    let resume = || {
+        let source = lines([scratch.path("**/*.txt*")]).parse(number);
+        scratch.resume(source, 1).unwrap().records
+    };
+    let rename = |from, to| fs::rename(scratch.path(from), scratch.path(to)).unwrap();
+    scratch.file("a.txt", "1\n");
+    scratch.file("b.txt", "2\n");
+    assert_eq!(resume(), [1, 2]);
+
+    rename("a.txt", "renamed.txt");
+    rename("b.txt", "old/b.txt");
+    compress(&scratch.path("old/b.txt"));
+    assert_eq!(resume(), [0; 0]);
+
+    fs::remove_file(scratch.path("renamed.txt")).unwrap();
+    set_age(&scratch.file("c.txt", "1\n"), 60);
+    assert_eq!(resume(), [1]);
+}
+
+#[test]
 fn what_is_added_during_a_run_is_left_for_the_next() {
     let scratch = Scratch::new();
     let paths = [scratch.file("first", "1\n"), scratch.file("second", "")];

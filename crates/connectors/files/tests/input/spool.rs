@@ -238,6 +238,20 @@ fn a_spool_works_without_transactions() {
 }
 
 #[test]
+fn without_transactions_the_last_file_leaves_too() {
+    let (scratch, t) = (Scratch::with_spool(), Topology::new());
+    t.guarantee(Guarantee::AtLeastOnce);
+    t.source("in", scratch.spool()).collect("out");
+    scratch.drop_in("empty", "");
+    let running = t.start().unwrap();
+    wait_until("the file to go", || {
+        !scratch.path("in/empty").exists() && scratch.files_in("in").is_empty()
+    });
+    running.stop();
+    running.wait().unwrap();
+}
+
+#[test]
 fn a_wrong_directory_is_refused_at_the_start() {
     let scratch = Scratch::with_spool();
     let error = scratch

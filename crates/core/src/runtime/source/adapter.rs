@@ -129,7 +129,7 @@ impl<S: Source> Spout for SourceSpout<S> {
                     .for_each(|t| out.emit_with_id(t, id)),
                 None => records.tuples.drain(..).for_each(|t| out.emit(t)),
             }
-            if count > 0 || next == Next::Done {
+            if count > 0 || next == Next::Done || records.ends_transaction {
                 let position = partition.position.clone().expect("it has been read");
                 ledger
                     .reads

@@ -4,6 +4,7 @@ mod cells;
 mod fields;
 pub(crate) mod quotes;
 mod table;
+mod totals;
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
@@ -31,6 +32,7 @@ const NOT_UTF8: &str = "the row is not UTF-8; save the file as UTF-8";
 pub struct Csv {
     delimiter: Option<u8>,
     has_decimal_commas: bool,
+    keeps_totals: bool,
     skipped_lines: u64,
     columns: &'static [&'static str],
 }
@@ -59,6 +61,14 @@ impl Csv {
     #[must_use]
     pub fn decimal_comma(mut self) -> Self {
         self.has_decimal_commas = true;
+        self
+    }
+
+    /// Reads a row such as `Total,,1250.5` as data. By default it is rejected, since it would double
+    /// every sum.
+    #[must_use]
+    pub fn keep_totals(mut self) -> Self {
+        self.keeps_totals = true;
         self
     }
 

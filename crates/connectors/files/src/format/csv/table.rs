@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use super::Csv;
 use super::cells::Cells;
 use super::fields::Fields;
+use super::totals::is_total;
 
 pub(crate) struct Table {
     /// As the type spells them.
@@ -20,6 +21,7 @@ pub(crate) struct Table {
     missing: Option<&'static str>,
     /// A header with spaces after its delimiters shows that those in the rows are padding too.
     is_padded: bool,
+    keeps_totals: bool,
     /// With decimal commas: whether each column is read as a float, once that has been tried.
     floats: Option<Vec<Option<bool>>>,
 }
@@ -57,6 +59,7 @@ impl Table {
                 .find(|name| !seen.contains(name)),
             is_in_order: !is_map && columns.iter().eq(fields.0.iter().copied()),
             is_padded: columns.len() > 1 && names().skip(1).all(|name| name.starts_with(' ')),
+            keeps_totals: options.keeps_totals,
             floats: options
                 .has_decimal_commas
                 .then(|| vec![None; columns.len()]),
@@ -81,6 +84,10 @@ impl Table {
             return Ok(None);
         } else if let Some(column) = self.missing {
             return Err(self.lacks(&format!("`{column}`")));
+        } else if !self.keeps_totals && is_total(&self.cells.record) {
+            return Err(Failure::reject(
+                "the row looks like a total of the others; if it is data, set `keep_totals`",
+            ));
         } else if filled > wanted || found < wanted {
             return Err(Failure::reject(format_args!(
                 "the row has {found} fields, and the header has {wanted}"
