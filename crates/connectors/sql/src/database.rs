@@ -191,10 +191,9 @@ impl Database {
     ) -> TableSink<(K, V), Aggregated> {
         TableSink::new(
             self,
-            target(Action::Upsert, table, key, values),
+            target(Action::Aggregate, table, key, values),
             |(key, value), row| row.put_pair(key, value, Fields::All),
         )
-        .sorted()
     }
 
     /// For [`look_up`](rainband_core::Grouped::look_up): the `values` in the row of a table or a view

@@ -9,6 +9,9 @@ use rainband_core::Failure;
 use crate::row::{Cell, Row};
 use crate::target::Target;
 
+/// How the cause starts if a foreign key refuses a row. These are SQLite's own words.
+pub(crate) const BROKEN_REFERENCE: &str = "FOREIGN KEY constraint failed";
+
 pub(crate) type Call<'a> = &'a mut dyn FnMut(&mut dyn Connection) -> Result<(), Failure>;
 
 /// Gets the index of a key, and the values in a row that has it.

@@ -7,11 +7,12 @@ use rainband_core::{Failure, Head};
 
 use crate::driver::Connection;
 use crate::row::Cell;
-use crate::target::Target;
+use crate::target::{Action, Target};
 
 const TABLE: &str = "rainband_heads";
 const COLUMNS: &str = "target TEXT NOT NULL, sink TEXT NOT NULL, writer BIGINT NOT NULL, \
     state BIGINT NOT NULL, transaction_id BIGINT NOT NULL, PRIMARY KEY (target, sink, writer)";
+const NO_STATE: u64 = 0;
 const OWN: &str = "target = $1 AND sink = $2";
 
 /// Those of one sink.
@@ -25,7 +26,8 @@ pub(crate) struct Heads {
 
 impl Heads {
     /// Makes the table if need be. A user who has emptied the target to start afresh need not know
-    /// of it, so the heads of other state are dropped then.
+    /// of it, so the heads of other state are dropped then. If it had aggregates, those of this
+    /// state go too, which has the run refused: all that is made from now on would be too small.
     pub(crate) fn open(
         connection: &mut dyn Connection,
         targets: &[Target],
@@ -39,10 +41,14 @@ impl Heads {
             sink: sink.into(),
             seen: Mutex::default(),
         };
+        let spared = state.map(|own| match target.action {
+            Action::Aggregate => NO_STATE,
+            _ => own,
+        });
         connection.transaction(|connection| {
             connection.create(&heads.table, COLUMNS)?;
             let stored = heads.read(connection)?;
-            if let Some(state) = state.filter(|&own| stored.iter().any(|head| head.state != own)) {
+            if let Some(state) = spared.filter(|&it| stored.iter().any(|head| head.state != it)) {
                 let is_empty = |target: &Target| {
                     format!(" AND NOT EXISTS (SELECT 1 FROM {})", target.quoted_table())
                 };
@@ -73,7 +79,7 @@ impl Heads {
         writer: usize,
     ) -> Result<Option<Head>, Failure> {
         let none = Head {
-            state: 0,
+            state: NO_STATE,
             writer,
             transaction: 0,
         };

@@ -12,6 +12,7 @@ mod output;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod row;
+mod search;
 mod sink;
 #[cfg(feature = "sqlite")]
 mod sqlite;

@@ -19,8 +19,6 @@ pub struct TableSink<T, Use = ()> {
     pub(crate) encode: Encode<T>,
     /// An aggregate's reader has it too, for its heads.
     output: Arc<OnceLock<Output>>,
-    /// Whether its rows have distinct keys and no order.
-    sorts: bool,
     used_for: PhantomData<fn(Use)>,
 }
 
@@ -34,15 +32,7 @@ impl<T, Use> TableSink<T, Use> {
             target,
             encode,
             output: Arc::default(),
-            sorts: false,
             used_for: PhantomData,
-        }
-    }
-
-    pub(crate) fn sorted(self) -> Self {
-        Self {
-            sorts: true,
-            ..self
         }
     }
 
@@ -74,7 +64,10 @@ impl<T: Tuple, Use: 'static> Sink for TableSink<T, Use> {
     }
 
     fn prepare(&self, rows: Vec<u8>) -> Result<Prepared, Failure> {
-        let rows = if self.sorts { Row::sort(&rows) } else { rows };
+        let rows = match self.target.action {
+            Action::Aggregate => Row::sort(&rows),
+            _ => rows,
+        };
         Ok(Prepared::new(&self.target, rows))
     }
 

@@ -9,7 +9,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, ErrorCode, OpenFlags, Statement};
 use smallvec::SmallVec;
 
-use crate::driver::{Access, Call, Connection, Driver, Found};
+use crate::driver::{Access, BROKEN_REFERENCE, Call, Connection, Driver, Found};
 use crate::row::{Cell, Kind, Row, time_text};
 use crate::target::{Target, list, quote};
 
@@ -314,7 +314,7 @@ impl Connection for Session {
         self.write_rows(target, rows)?;
         match self.orphans {
             Some(before) if self.count_orphans()? > before => {
-                Err(Failure::reject("FOREIGN KEY constraint failed"))
+                Err(Failure::reject(BROKEN_REFERENCE))
             }
             _ => Ok(()),
         }

@@ -19,6 +19,8 @@ pub(crate) struct Target {
 pub(crate) enum Action {
     Insert,
     Upsert,
+    /// An upsert of rows that have distinct keys and no order, and are read back.
+    Aggregate,
     Delete,
     /// Each row says whether it is an upsert or a delete.
     Change,
@@ -105,7 +107,7 @@ impl Target {
     pub(crate) fn puts(&self) -> bool {
         matches!(
             self.action,
-            Action::Insert | Action::Upsert | Action::Change
+            Action::Insert | Action::Upsert | Action::Aggregate | Action::Change
         )
     }
 

@@ -6,14 +6,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use postgres::Client;
-use postgres::config::{Host, SslMode};
 use rainband_core::Failure;
 use rainband_kit::{Identity, Tls, Verify};
 use tokio_postgres::Config;
+use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{describe, password_file, trouble};
+use super::{describe, password_file};
 
 /// The parameters that the driver lacks, with their variables.
 const OWN_PARAMETERS: [(&str, &str); 5] = [
@@ -89,11 +88,6 @@ impl Address {
             },
             password_file: file("passfile", ".pgpass").unwrap_or_default(),
         })
-    }
-
-    pub(super) fn connect(self, password: Option<String>) -> Result<Client, Failure> {
-        let (config, tls) = self.settings(password)?;
-        postgres::Config::from(config).connect(tls).map_err(trouble)
     }
 
     /// Reads the password file and the certificates.

@@ -1,7 +1,7 @@
 //! Rows in the binary format of `COPY`, which spares both ends turning numbers into text. It suits
 //! only cells that already have their column's type.
 
-use postgres::types::Type;
+use tokio_postgres::types::Type;
 
 use crate::row::Cell;
 

@@ -3,6 +3,7 @@
 
 mod address;
 mod binary;
+mod link;
 mod password_file;
 mod plan;
 mod session;
@@ -11,13 +12,14 @@ mod text;
 use std::error::Error as _;
 
 use address::Address;
-use postgres::error::SqlState;
+use link::Link;
 use rainband_core::Failure;
 use rainband_kit::{Pool, Secret};
 use session::Session;
+use tokio_postgres::error::{DbError, SqlState};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::driver::{Access, Call, Driver};
+use crate::driver::{Access, BROKEN_REFERENCE, Call, Driver};
 
 pub(crate) struct Postgres {
     url: Secret,
@@ -44,7 +46,9 @@ impl Postgres {
     fn connect(&self) -> Result<Session, Failure> {
         let connect = || {
             let password = self.password.as_ref().map(Secret::reveal).transpose()?;
-            Address::parse(&self.url.reveal()?, &environment)?.connect(password)
+            let address = Address::parse(&self.url.reveal()?, &environment)?;
+            let (config, tls) = address.settings(password)?;
+            Link::open(config, tls)
         };
         connect().map(Session::new).map_err(Failure::retry)
     }
@@ -74,7 +78,7 @@ impl Driver for Postgres {
     }
 }
 
-fn describe(error: &postgres::Error) -> String {
+fn describe(error: &tokio_postgres::Error) -> String {
     match (error.as_db_error(), error.source()) {
         (Some(db), _) if let Some(detail) = db.detail() => format!("{}: {detail}", db.message()),
         (Some(db), _) => db.message().into(),
@@ -83,7 +87,7 @@ fn describe(error: &postgres::Error) -> String {
     }
 }
 
-fn trouble(error: postgres::Error) -> Failure {
+fn trouble(error: tokio_postgres::Error) -> Failure {
     Failure::retry(describe(&error))
 }
 
@@ -95,19 +99,26 @@ const NOT_THE_ROWS: [&str; 17] = [
 ];
 
 /// For a statement that was given rows.
-fn blame(error: postgres::Error) -> Failure {
-    let is_refusal = error.as_db_error().is_some_and(|db| {
-        // A row that row-level security refuses has the code of a missing privilege.
-        db.routine() == Some("ExecWithCheckOptions")
-// Types such as `tsquery` and `geometry` refuse a text with these. The statement itself has
-// passed at the start.
-|| [SqlState::SYNTAX_ERROR, SqlState::INTERNAL_ERROR].contains(db.code()) || !NOT_THE_ROWS
-                .iter()
-                .any(|class| db.code().code().starts_with(class))
-    });
-    if is_refusal {
-        Failure::reject(describe(&error))
-    } else {
-        trouble(error)
+fn blame(error: tokio_postgres::Error) -> Failure {
+    match error
+        .as_db_error()
+        .filter(|db| is_refusal(db))
+        .map(DbError::code)
+    {
+        Some(code) if *code == SqlState::FOREIGN_KEY_VIOLATION => {
+            Failure::reject(format_args!("{BROKEN_REFERENCE}: {}", describe(&error)))
+        }
+        Some(_) => Failure::reject(describe(&error)),
+        None => trouble(error),
     }
+}
+
+fn is_refusal(error: &DbError) -> bool {
+    // A row that row-level security refuses has the code of a missing privilege.
+    let is_by_policy = error.routine() == Some("ExecWithCheckOptions");
+    // Types such as `tsquery` and `geometry` refuse a text with these. The statement itself has
+    // passed at the start.
+    let is_by_type = [SqlState::SYNTAX_ERROR, SqlState::INTERNAL_ERROR].contains(error.code());
+    let is_in = |class: &&str| error.code().code().starts_with(class);
+    is_by_policy || is_by_type || !NOT_THE_ROWS.iter().any(is_in)
 }

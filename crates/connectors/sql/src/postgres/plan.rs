@@ -3,7 +3,7 @@
 
 use std::error::Error;
 
-use postgres::types::{self, FromSql, Type};
+use tokio_postgres::types::{self, FromSql, Type};
 
 use crate::row::{Cell, Kind};
 use crate::target::{Target, list, quote};
@@ -30,7 +30,9 @@ impl Plan {
                 quote(types[at].name())
             )
         };
-        let arrays = |len| format!("unnest({})", list(1..=len, |at| format!("${at}")));
+        // The subquery hides an array's length, so the planner expects few keys and uses an index.
+        // For a thousand it would hash a table of 100,000 rows, which takes twenty times as long.
+        let arrays = |len| format!("unnest({})", list(1..=len, |at| format!("(SELECT ${at})")));
         let names = |len| list(0..len, |at| format!("c{at}"));
         let (len, key_len, table) = (types.len(), target.key_len, target.quoted_table());
         let (keys, key_names, has_key) = (arrays(key_len), names(key_len), target.has_key(cast));

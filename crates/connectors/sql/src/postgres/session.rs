@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::io::Write;
+use std::pin::pin;
 use std::sync::Arc;
 
-use postgres::Client;
-use postgres::types::{ToSql, Type};
+use bytes::Bytes;
+use futures_util::SinkExt;
 use rainband_core::Failure;
+use tokio_postgres::types::{ToSql, Type};
 
+use super::link::Link;
 use super::plan::Plan;
 use super::text::{Column, write_line};
 use super::{binary, blame, trouble};
@@ -32,7 +34,7 @@ const COPY_CHUNK_BYTES: usize = 64 << 10;
 const BYTES_IN_A_STATEMENT: usize = 512 << 10;
 
 pub(super) struct Session {
-    client: Client,
+    link: Link,
     plans: HashMap<Target, Arc<Plan>>,
 }
 
@@ -64,9 +66,9 @@ fn net_changes<'a>(target: &Target, rows: &[Row<'a>]) -> (Vec<Row<'a>>, Vec<Row<
 }
 
 impl Session {
-    pub(super) fn new(client: Client) -> Self {
+    pub(super) fn new(link: Link) -> Self {
         Self {
-            client,
+            link,
             plans: HashMap::new(),
         }
     }
@@ -87,7 +89,9 @@ impl Session {
     }
 
     fn types(&mut self, target: &Target) -> Result<Vec<Type>, Failure> {
-        let probe = self.client.prepare(&target.probe()).map_err(trouble)?;
+        let probe = self
+            .link
+            .wait(self.link.client.prepare(&target.probe()), trouble)?;
         Ok(Vec::from_iter(
             probe.columns().iter().map(|column| column.type_().clone()),
         ))
@@ -144,7 +148,8 @@ impl Session {
         rows: &[Row<'_>],
         write: impl Fn(&[Cell<'_>], &mut Vec<u8>) -> Result<bool, Failure>,
     ) -> Result<usize, Failure> {
-        let mut copy = self.client.copy_in(statement).map_err(trouble)?;
+        let link = &self.link;
+        let mut copy = pin!(link.wait(link.client.copy_in::<_, Bytes>(statement), trouble)?);
         let (mut cells, mut chunk, mut taken) =
             (vec![Cell::Null; plan.kinds.len()], Vec::from(header), 0);
         for row in rows {
@@ -154,13 +159,13 @@ impl Session {
             }
             taken += 1;
             if chunk.len() >= COPY_CHUNK_BYTES {
-                copy.write_all(&chunk).map_err(Failure::retry)?;
-                chunk.clear();
+                let full = std::mem::replace(&mut chunk, Vec::with_capacity(2 * COPY_CHUNK_BYTES));
+                link.wait(copy.send(full.into()), trouble)?;
             }
         }
         chunk.extend_from_slice(trailer);
-        copy.write_all(&chunk).map_err(Failure::retry)?;
-        copy.finish().map(|_| taken).map_err(blame)
+        link.wait(copy.send(chunk.into()), trouble)?;
+        link.wait(copy.finish(), blame).map(|_| taken)
     }
 
     /// `kinds` are those of the columns that the statement takes. It is planned each time, as a plan
@@ -170,7 +175,7 @@ impl Session {
         statement: &str,
         kinds: &[Kind],
         rows: &[Row<'_>],
-    ) -> Result<Vec<postgres::Row>, Failure> {
+    ) -> Result<Vec<tokio_postgres::Row>, Failure> {
         let mut cells = vec![Cell::Null; kinds.len() * rows.len()];
         (rows.iter().zip(cells.chunks_mut(kinds.len()))).for_each(|(row, cells)| row.unpack(cells));
         let column =
@@ -183,9 +188,12 @@ impl Session {
         let parameters = columns
             .iter()
             .map(|column| (column as _, column.array.clone()));
-        self.client
-            .query_typed(statement, &Vec::from_iter(parameters))
-            .map_err(blame)
+        let link = &self.link;
+        link.wait(
+            link.client
+                .query_typed(statement, &Vec::from_iter(parameters)),
+            blame,
+        )
     }
 
     fn query_in_parts(
@@ -210,7 +218,8 @@ impl Session {
 
 impl Connection for Session {
     fn run(&mut self, statements: &str) -> Result<(), Failure> {
-        self.client.batch_execute(statements).map_err(trouble)
+        self.link
+            .wait(self.link.client.batch_execute(statements), trouble)
     }
 
     fn numbers(&mut self, query: &str, parameters: &[Cell<'_>]) -> Result<Vec<Vec<i64>>, Failure> {
@@ -226,11 +235,13 @@ impl Connection for Session {
         };
         let owned: Vec<_> = parameters.iter().map(own).collect();
         let parameters = owned.iter().map(|(value, of)| (&**value, of.clone()));
-        let rows = self
-            .client
-            .query_typed(query, &Vec::from_iter(parameters))
-            .map_err(trouble)?;
-        let numbers = |row: &postgres::Row| (0..row.len()).map(|at| row.try_get(at)).collect();
+        let link = &self.link;
+        let rows = link.wait(
+            link.client.query_typed(query, &Vec::from_iter(parameters)),
+            trouble,
+        )?;
+        let numbers =
+            |row: &tokio_postgres::Row| (0..row.len()).map(|at| row.try_get(at)).collect();
         rows.iter()
             .map(numbers)
             .collect::<Result<_, _>>()
@@ -282,7 +293,7 @@ impl Connection for Session {
         let plan = self.plan(target)?;
         match &plan.copy {
             Some(copy) if rows.len() >= FEWEST_TO_COPY => self.copy(target, copy, &plan, rows),
-            _ if target.action == Action::Insert => {
+            _ if matches!(target.action, Action::Insert | Action::Aggregate) => {
                 self.query_in_parts(&plan.put, &plan.kinds, rows)
             }
             _ => {
@@ -304,7 +315,8 @@ impl Connection for Session {
     }
 
     fn commit(&mut self) -> Result<(), Failure> {
-        self.client.batch_execute("COMMIT").map_err(blame)
+        self.link
+            .wait(self.link.client.batch_execute("COMMIT"), blame)
     }
 
     fn find(&mut self, target: &Target, keys: &[Row<'_>], found: Found<'_>) -> Result<(), Failure> {

@@ -4,9 +4,9 @@ use std::error::Error;
 use std::io::Write;
 
 use bytes::BytesMut;
-use postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use rainband_core::Failure;
 use serde_json::Value;
+use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 
 use crate::row::{Cell, Kind, time_text};
 

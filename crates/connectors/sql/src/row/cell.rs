@@ -51,7 +51,6 @@ impl<'a> Cell<'a> {
     }
 
     /// Bytes that are equal if the cells are.
-    #[cfg(feature = "postgres")]
     pub(crate) fn pack(cells: &[Self]) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(48);
         (0..)

@@ -175,4 +175,10 @@ fn no_aggregate_is_made_from_a_database_that_has_gone_back(rig: &Rig) {
     rig.run("INSERT INTO rainband_heads SELECT * FROM backup; INSERT INTO t VALUES (7, 2)");
     count_to(3, "").unwrap();
     assert_eq!(rig.select("SELECT * FROM t"), ["7|3"]);
+
+    rig.run(rig.either("DELETE FROM t", "TRUNCATE t"));
+    assert_fails(count_to(4, ""), &["no longer has transaction", "adopt"]);
+    rig.forget_state();
+    count_to(4, "").unwrap();
+    assert_eq!(rig.select("SELECT * FROM t"), ["7|4"]);
 }

@@ -1,5 +1,7 @@
 //! Log-in, TLS, and what only PostgreSQL has.
 
+use std::io::{Read, Write};
+
 use rainband_core::Time;
 use rainband_kit::Secret;
 use rainband_services::Certificates;
@@ -176,7 +178,7 @@ fn row_level_security_refuses_rows_and_needs_no_copy(rig: &Rig) {
     let write = || {
         rig.write(
             0..300,
-            url(&format!("{name}:p"), "127.0.0.1", "").insert("t", ["a"]),
+            url(&format!("{name}:p"), "127.0.0.1", "").insert(&format!("{name}.t"), ["a"]),
         )
     };
     let error = write().unwrap_err();
@@ -261,4 +263,24 @@ fn a_table_that_is_away_shows_as_trouble_and_work_resumes(rig: &Rig) {
     t.start().unwrap().wait_with(mend).unwrap();
     assert!(troubles[0].contains("\"t\" does not exist"), "{troubles:?}");
     assert_eq!(rig.select("SELECT * FROM t"), ["1"]);
+}
+
+#[test]
+fn a_server_that_freezes_is_given_up_on() {
+    let socket = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = socket.local_addr().unwrap();
+    // It takes one log-in. After that only its kernel answers.
+    let frozen = std::thread::spawn(move || {
+        let (mut first, _) = socket.accept().unwrap();
+        first.read_exact(&mut [0; 8]).unwrap();
+        _ = first.write_all(b"R\0\0\0\x08\0\0\0\0Z\0\0\0\x05I");
+        (socket, first)
+    });
+    let url = format!("postgres://me:p@{address}/db?sslmode=disable&connect_timeout=1");
+    let sink = rainband_sql::postgres(url).insert("t", ["a"]);
+    assert_fails(
+        Rig::new(Kind::Sqlite).write([1], sink),
+        &["has not answered in 2s"],
+    );
+    frozen.join().unwrap();
 }

@@ -6,6 +6,7 @@ on_both!(
     refused_rows_are_dead_letters_and_the_others_keep_their_order,
     an_upsert_that_is_refused_leaves_the_value_before_it,
     a_deferred_constraint_finds_its_row,
+    a_child_may_come_before_its_parent_among_refused_rows,
     a_trigger_can_refuse_a_row,
     tables_that_go_together_lose_only_their_refused_rows,
     a_function_of_a_row_can_fail,
@@ -83,6 +84,21 @@ fn a_deferred_constraint_finds_its_row(rig: &Rig) {
         .unwrap();
     assert_eq!(rig.select("SELECT * FROM t ORDER BY 1"), ["1", "1", "3"]);
     assert_eq!(column(rig, "parent"), [9, 2, 4]);
+}
+
+fn a_child_may_come_before_its_parent_among_refused_rows(rig: &Rig) {
+    rig.run("CREATE TABLE t (id INTEGER PRIMARY KEY CHECK (id <> 9), parent INTEGER REFERENCES t)");
+    let chain = [(2, Some(3)), (1, Some(2)), (3, Some(4))];
+    let replaced = [(5, Some(4)), (9, None), (5, None)];
+    let rest = [(6, Some(9)), (4, None)];
+    let rows = [&chain[..], &replaced, &rest].concat();
+    rig.write(rows, rig.database().upsert("t", ["id"], ["parent"]))
+        .unwrap();
+    assert_eq!(
+        rig.select("SELECT * FROM t ORDER BY id"),
+        ["1|2", "2|3", "3|4", "4|NULL", "5|NULL"]
+    );
+    assert_eq!(column(rig, "id"), [5, 9, 6]);
 }
 
 fn a_trigger_can_refuse_a_row(rig: &Rig) {
