@@ -133,7 +133,8 @@ impl<T: Tuple> Sink for Writer<T> {
         self.replaces
     }
 
+    /// Nearly one step, with room for the sources to overshoot.
     fn transaction_limit(&self) -> usize {
-        commit::MOST_WRITES / 2
+        commit::MOST_WRITES / 8 * 7
     }
 }
