@@ -8,6 +8,7 @@ use fleet_protocols::{
     Dialogue, Format, MOST_FRAME_BYTES, Protocol, Settings, SpeedUnit, decode, describe, jt808,
     osmand, parse_time_zone, teltonika,
 };
+use rainband_fuzz::mutate;
 
 use crate::gateway::{Connection, Log, RECEIVED};
 use crate::wire::{self, bytes};
@@ -44,28 +45,6 @@ fn settings(random: &mut Rng) -> Settings {
         model: random.bool().then(|| "FMC640".to_owned()),
         wide_values: random.u8(..8) == 0,
     }
-}
-
-/// Leaves about half as they are, so that mutants meet every state of a dialogue.
-fn mutate(mut bytes: Vec<u8>, random: &mut Rng) -> Vec<u8> {
-    while random.bool() && !bytes.is_empty() {
-        let at = random.usize(..bytes.len());
-        let span = at..bytes.len().min(at + random.usize(1..12));
-        let telling = random
-            .choice(*b"\x00\x01\x02\x7d\x7e\x7f\x80\xff9-e.%&\"{[")
-            .unwrap();
-        match random.u8(..8) {
-            0 => bytes[at] ^= 1 << random.u8(..8),
-            1 => bytes[at] = random.u8(..),
-            2 => bytes[at] = telling,
-            3 => bytes[span].fill(telling),
-            4 => bytes.insert(at, telling),
-            5 => drop(bytes.drain(span)),
-            6 => drop(bytes.splice(at..at, bytes[span].to_vec())),
-            _ => bytes.truncate(at),
-        }
-    }
-    bytes
 }
 
 fn teltonika_round(random: &mut Rng, settings: &Settings) -> Log {
