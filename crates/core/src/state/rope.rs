@@ -90,6 +90,16 @@ impl<T> Rope<T> {
         &mut chunk[at]
     }
 
+    pub(super) fn into_vec(self) -> Vec<T> {
+        let len = self.len();
+        let mut all = Vec::from(self.first);
+        all.reserve_exact(len - all.len());
+        for chunk in self.rest.into_iter().flat_map(|rest| rest.chunks) {
+            all.extend(chunk);
+        }
+        all
+    }
+
     /// Most keys have one or two items, where a deque would start with room for four.
     #[inline]
     pub(super) fn make_room(&mut self, items: usize) {
@@ -187,6 +197,21 @@ impl<T> Default for Rope<T> {
     }
 }
 
+impl<T> From<Vec<T>> for Rope<T> {
+    fn from(mut items: Vec<T>) -> Self {
+        let mut chunks = VecDeque::new();
+        while items.len() > LONGEST_CHUNK {
+            chunks.push_front(VecDeque::from(items.split_off(items.len() - LONGEST_CHUNK)));
+        }
+        items.shrink_to_fit();
+        let ends = Vec::from_iter((1..=chunks.len()).map(|count| count * LONGEST_CHUNK));
+        Self {
+            first: items.into(),
+            rest: (!chunks.is_empty()).then(|| Box::new(Rest { chunks, ends })),
+        }
+    }
+}
+
 impl<T> Index<usize> for Rope<T> {
     type Output = T;
 
@@ -218,6 +243,9 @@ mod tests {
                     rope.remove(place),
                     (place < plain.len()).then(|| plain.remove(place))
                 );
+            }
+            if step % 97 == 0 {
+                rope = Rope::from(rope.into_vec());
             }
             assert!(rope.iter().eq(&plain) && rope.get(plain.len()).is_none());
         }

@@ -67,6 +67,16 @@ impl<T> Series<T> {
         self.items.remove(0)
     }
 
+    /// For a series that its owner has left out of order. Equal items keep their order.
+    pub(crate) fn sort_by_key<R: Ord>(&mut self, rank: impl Fn(&(Time, T)) -> R) {
+        if self.iter().is_sorted_by_key(&rank) {
+            return;
+        }
+        let mut all = std::mem::take(&mut self.items).into_vec();
+        all.sort_by_key(rank);
+        (self.items, self.kept) = (Rope::from(all), 0);
+    }
+
     #[inline(always)]
     fn touch(&mut self, place: usize) {
         self.kept = place.min(self.kept as usize) as u32;

@@ -2,6 +2,8 @@
 
 use std::marker::PhantomData;
 
+use serde::{Deserialize, Serialize};
+
 use super::{WithLate, admit, refuse_late};
 use crate::state::{Headed, Series};
 use crate::{Bolt, Failure, Grouped, Key, Task, Time, Timeline, Tuple};
@@ -13,9 +15,28 @@ struct Order<T, K, F, G> {
     types: PhantomData<fn(T, K)>,
 }
 
-/// Each tuple with whether it is urgent, under the time of the last that the end of an input has
-/// let out early.
-type Waiting<T> = Headed<Option<Time>, Series<(bool, T)>>;
+/// Each tuple with whether it is urgent.
+type Waiting<T> = Headed<Head, Series<(bool, T)>>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+struct Head {
+    /// The time of the last tuple that the end of an input has let out early.
+    let_out: Option<Time>,
+    #[serde(skip)]
+    is_sorted: bool,
+}
+
+fn rank<T>(&(time, (is_urgent, _)): &(Time, (bool, T))) -> (Time, bool) {
+    (time, !is_urgent)
+}
+
+#[inline(always)]
+fn sort<T>(Headed { head, body }: &mut Waiting<T>) {
+    if !std::mem::replace(&mut head.is_sorted, true) {
+        body.sort_by_key(rank);
+    }
+}
 
 impl<T: Tuple, K: Key, F, G> Order<T, K, F, G>
 where
@@ -23,10 +44,9 @@ where
     G: Fn(&T) -> bool + Send + Sync + 'static,
 {
     fn emit_before(limit: Time, Task { state, out }: &mut Task<Self>) {
-        let Headed {
-            head: let_out,
-            body: waiting,
-        } = state.value();
+        let all = state.value();
+        sort(all);
+        let (let_out, waiting) = (&mut all.head.let_out, &mut all.body);
         while waiting.first_time().is_some_and(|first| first < limit)
             && let Some((time, (_, tuple))) = waiting.pop_first()
         {
@@ -55,14 +75,24 @@ where
 
     fn execute(&self, tuple: &T, Task { state, out }: &mut Task<Self>) -> Result<(), Failure> {
         let (time, is_urgent) = (admit((self.time)(tuple), out)?, (self.is_urgent)(tuple));
-        let is_overtaken = state.get().is_some_and(|waiting| Some(time) < waiting.head);
+        let is_overtaken = state
+            .get()
+            .is_some_and(|waiting| Some(time) < waiting.head.let_out);
         if (time < state.watermark() || is_overtaken) && !is_urgent {
             return refuse_late(tuple, time, state.watermark(), out);
         }
-        let waiting = &mut state.value().body;
-        let place = waiting
-            .partition_point(|&(other, (is_ahead, _))| (other, !is_ahead) <= (time, !is_urgent));
-        waiting.insert(place, time, (is_urgent, tuple.clone()));
+        let has_watermark = state.watermark() > Time::MIN;
+        let waiting = state.value();
+        // Files give no watermark until their end. Each commit would store again all that follows a
+        // tuple that was put in its place, so until then they are only appended.
+        let place = if has_watermark {
+            sort(waiting);
+            (waiting.body).partition_point(|other| rank(other) <= (time, !is_urgent))
+        } else {
+            waiting.head.is_sorted = false;
+            waiting.body.len()
+        };
+        waiting.body.insert(place, time, (is_urgent, tuple.clone()));
         state.wake_at(time.plus(1));
         out.keep(state.key(), time);
         Ok(())
