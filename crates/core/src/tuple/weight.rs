@@ -39,7 +39,21 @@ impl Scale {
 
     /// Weighs the tuple for which `count` said yes, in place of all since the last sample.
     pub(crate) fn sample<T: Serialize>(&mut self, tuple: &T) {
-        self.latest = Self::weigh(tuple);
+        self.note(Self::weigh(tuple));
+    }
+
+    /// Counts one tuple, and returns its weight if it is a sample, or else that of the last.
+    #[inline]
+    pub(crate) fn estimate(&mut self, weigh: impl FnOnce() -> usize) -> usize {
+        if self.count() {
+            self.bytes = 0;
+            self.note(weigh());
+        }
+        self.latest
+    }
+
+    fn note(&mut self, weight: usize) {
+        self.latest = weight;
         self.bytes += self.latest * self.stride;
         let longest = (BYTES_PER_SAMPLE / self.latest.max(1)).clamp(1, LONGEST_STRIDE);
         // A random stride cannot fall into step with a pattern in the data.

@@ -95,7 +95,9 @@ impl<T: Tuple> AnyStream for OutStream<T> {
     }
 
     fn accept(&mut self, placed: Placed, now: Nanos) -> Result<(), (serde_json::Value, String)> {
-        let Placed { extra, edge, .. } = placed;
+        let Placed {
+            extra, edge, bytes, ..
+        } = placed;
         let refuse = |tuple: &dyn AnyTuple, why| {
             Err((tuple.to_json(), format!("stream `{}` {why}", self.name)))
         };
@@ -110,7 +112,6 @@ impl<T: Tuple> AnyStream for OutStream<T> {
             Some(None) => return refuse(&*extra.tuple, "is not read directly by that task".into()),
             route => route.flatten(),
         };
-        let bytes = extra.weigh();
         let tuple = *(extra.tuple as Box<dyn Any>)
             .downcast()
             .expect("checked above");

@@ -25,6 +25,8 @@ pub(crate) struct Stage<T> {
     /// has a block at hand for the next; freeing a batch at once would overflow its cache.
     spent: Vec<T>,
     scale: Scale,
+    /// Extras are sampled apart, as they may be few and of other types.
+    extras_scale: Scale,
     /// The stage is full at this many tuples.
     capacity: usize,
 }
@@ -41,6 +43,8 @@ pub(crate) struct Placed {
     pub extra: Extra,
     pub after: usize,
     pub edge: Edge,
+    /// An estimate.
+    pub bytes: usize,
 }
 
 pub(super) trait AnyTuple: Any + Send {
@@ -109,6 +113,7 @@ impl<T: Tuple> Stage<T> {
             extras: Vec::new(),
             spent: Vec::new(),
             scale: Scale::new(),
+            extras_scale: Scale::new(),
             capacity: 0,
         }
     }
@@ -162,9 +167,15 @@ impl<T: Tuple> Stage<T> {
 
     #[must_use]
     pub(crate) fn push_extra(&mut self, extra: Extra, edge: Edge) -> bool {
-        self.scale.add(extra.weigh());
+        let bytes = self.extras_scale.estimate(|| extra.weigh());
+        self.scale.add(bytes);
         let after = self.main.len();
-        self.extras.push(Placed { extra, after, edge });
+        self.extras.push(Placed {
+            extra,
+            after,
+            edge,
+            bytes,
+        });
         self.check_size()
     }
 
