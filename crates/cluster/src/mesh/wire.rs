@@ -224,3 +224,30 @@ impl Writer {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::super::port::Request;
+    use super::*;
+
+    #[test]
+    fn fuzz_frames() {
+        let mut frames = Vec::new();
+        for _ in 0..3 {
+            frame(&[&json(&Request::Load(7))], &mut frames);
+        }
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        rainband_fuzz::rounds(50, |random| {
+            let mutant = rainband_fuzz::mutate(frames.clone(), random);
+            let socket = TcpStream::connect(listener.local_addr().unwrap());
+            socket.unwrap().write_all(&mutant).unwrap();
+            let mut wire = Security(None).accept(listener.accept().unwrap().0).unwrap();
+            let most_bytes = random.choice([20, usize::MAX]).unwrap();
+            let heard = std::iter::from_fn(|| wire.hear::<Request>(most_bytes).ok()).count();
+            assert!(wire.reader.clear.len() <= mutant.len());
+            heard == 3
+        });
+    }
+}

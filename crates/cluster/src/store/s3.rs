@@ -2,13 +2,12 @@
 
 use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::Duration;
 
+use rainband_kit::Tls;
 use rusty_s3::actions::ListObjectsV2;
 use rusty_s3::{Credentials, S3Action, UrlStyle};
 use ureq::http::{Response, StatusCode};
-use ureq::tls::{Certificate, TlsConfig};
 use ureq::{Agent, Body};
 
 use super::{Content, Store};
@@ -53,7 +52,7 @@ impl Bucket {
                 .map_err(|error| unusable(&error))?,
             credentials: Credentials::from_env()
                 .ok_or_else(|| unusable(&"set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"))?,
-            agent: agent(endpoint.starts_with("https:")),
+            agent: agent().map_err(|failure| unusable(&failure))?,
             url: url.into(),
             prefix: prefix.into(),
         })
@@ -64,25 +63,16 @@ impl Bucket {
     }
 }
 
-fn agent(needs_roots: bool) -> Agent {
-    let roots = needs_roots
-        .then(rustls_native_certs::load_native_certs)
-        .unwrap_or_default();
-    let roots = roots
-        .certs
-        .iter()
-        .map(|root| Certificate::from_der(root).to_owned());
-    let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
-        .root_certs(roots.into());
+fn agent() -> Result<Agent, rainband_core::Failure> {
     let settings = Agent::config_builder()
-        .tls_config(tls.build())
+        .tls_config(Tls::default().ureq_config()?)
         .http_status_as_error(false)
         .max_redirects(0)
         .max_idle_connections(16)
         .max_idle_connections_per_host(16)
-        .timeout_connect(Some(TO_CONNECT));
-    settings.build().into()
+        .timeout_connect(Some(TO_CONNECT))
+        .timeout_global(Some(TO_ANSWER));
+    Ok(settings.build().into())
 }
 
 fn time_for(bytes: u64) -> Option<Duration> {
@@ -121,18 +111,17 @@ impl Store for Bucket {
             token
                 .into_iter()
                 .for_each(|token: String| action.with_continuation_token(token));
-            let request = self.agent.get(action.sign(SIGNED_FOR).as_str());
-            let mut answer = checked(request.config().timeout_global(time_for(0)).build().call())?;
+            let mut answer = checked(self.agent.get(action.sign(SIGNED_FOR).as_str()).call())?;
             let page = answer
                 .body_mut()
                 .read_to_string()
                 .map_err(io::Error::other)?;
             let page = ListObjectsV2::parse_response(&page).map_err(io::Error::other)?;
-            keys.extend(
-                page.contents
-                    .iter()
-                    .filter_map(|it| Some((it.key.strip_prefix(&prefix)?.into(), it.size?))),
-            );
+            for object in &page.contents {
+                // To pass over it would lose dead letters without a word.
+                let size = (object.size).ok_or(io::Error::other("the store lists no size"))?;
+                keys.extend((object.key.strip_prefix(&prefix)).map(|name| (name.into(), size)));
+            }
             token = page.next_continuation_token;
             if token.is_none() {
                 return Ok(keys);
@@ -146,14 +135,7 @@ impl Store for Bucket {
             .bucket
             .head_object(Some(&self.credentials), &key)
             .sign(SIGNED_FOR);
-        let answer = checked(
-            self.agent
-                .head(url.as_str())
-                .config()
-                .timeout_global(time_for(0))
-                .build()
-                .call(),
-        )?;
+        let answer = checked(self.agent.head(url.as_str()).call())?;
         let length = answer.headers().get("content-length");
         (length.and_then(|length| length.to_str().ok()?.parse().ok()))
             .ok_or(io::Error::other("the store gives no length"))
@@ -208,14 +190,6 @@ impl Store for Bucket {
             .bucket
             .delete_object(Some(&self.credentials), &key)
             .sign(SIGNED_FOR);
-        checked(
-            self.agent
-                .delete(url.as_str())
-                .config()
-                .timeout_global(time_for(0))
-                .build()
-                .call(),
-        )
-        .map(drop)
+        checked(self.agent.delete(url.as_str()).call()).map(drop)
     }
 }

@@ -135,6 +135,42 @@ impl Tls {
             .map_err(|error| unusable(&identity.key, error))
     }
 
+    /// As [`client_config`](Self::client_config), for the HTTP client `ureq`.
+    #[cfg(feature = "ureq")]
+    pub fn ureq_config(&self) -> Result<ureq::tls::TlsConfig, Failure> {
+        use ureq::tls::{Certificate, ClientCert, PrivateKey, TlsConfig};
+
+        if self.verify == Verify::Authority {
+            return Err(Failure::stop(
+                "this server's certificate is checked in full or not at all",
+            ));
+        }
+        // `ureq` would pass over a mistake in the files, or panic.
+        if self.ca.is_some() || self.identity.is_some() {
+            self.client_config()?;
+        }
+        let converted = |all: Vec<CertificateDer<'static>>| {
+            Vec::from_iter(all.iter().map(|it| Certificate::from_der(it).to_owned()))
+        };
+        let roots = match &self.ca {
+            Some(path) => certificates(path)?,
+            None => rustls_native_certs::load_native_certs().certs,
+        };
+        let mut identity = None;
+        if let Some(Identity { certificate, key }) = &self.identity {
+            let pem = std::fs::read(key).map_err(|error| unusable(key, error))?;
+            let key = PrivateKey::from_pem(&pem).map_err(Failure::stop)?;
+            let chain = converted(certificates(certificate)?);
+            identity = Some(ClientCert::new_with_certs(&chain, key));
+        }
+        Ok(TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(provider())
+            .root_certs(converted(roots).into())
+            .client_cert(identity)
+            .disable_verification(self.verify == Verify::Nothing)
+            .build())
+    }
+
     fn roots(&self) -> Result<RootCertStore, Failure> {
         let mut roots = RootCertStore::empty();
         match &self.ca {

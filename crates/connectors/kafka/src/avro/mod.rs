@@ -1,7 +1,6 @@
 //! Avro in the wire format of a Confluent-style registry: a zero, a schema's id, and the datum.
 
 mod registry;
-mod tls;
 
 use std::collections::HashMap;
 use std::marker::PhantomData;

@@ -55,7 +55,7 @@ impl Registry {
             ));
         }
         let config = Agent::config_builder()
-            .tls_config(super::tls::config(&self.tls)?)
+            .tls_config(self.tls.ureq_config()?)
             .timeout_global(Some(PATIENCE))
             .http_status_as_error(false);
         Ok(Connection {
