@@ -64,6 +64,10 @@ impl Preload {
         Ok(preload)
     }
 
+    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.objects.keys().map(String::as_str)
+    }
+
     pub(super) fn size(&self, key: &str) -> Option<u64> {
         self.objects.get(key).map(|&(size, _)| size)
     }

@@ -64,7 +64,7 @@ impl ClusterVault {
 
     /// Whether ZooKeeper and the store both answer.
     pub(super) fn is_reachable(&self) -> bool {
-        self.list().is_ok() && self.decision().is_ok()
+        self.store.list(&self.folder).is_ok() && self.decision().is_ok()
     }
 
     fn key(&self, name: &str) -> String {
@@ -77,13 +77,14 @@ impl Vault for ClusterVault {
         &self.place
     }
 
+    /// The engine asks only at the start of a round, and only for transactions.
     fn list(&self) -> io::Result<Vec<String>> {
-        Ok(self
-            .store
-            .list(&self.folder)?
-            .into_iter()
-            .map(|(name, _)| name)
-            .collect())
+        if let Some(preload) = &*self.preload.lock() {
+            let name = |key: &str| key[self.folder.len() + 1..].to_owned();
+            return Ok(preload.keys().map(name).collect());
+        }
+        let listed = self.store.list(&self.folder)?;
+        Ok(listed.into_iter().map(|(name, _)| name).collect())
     }
 
     fn size(&self, name: &str) -> io::Result<u64> {
