@@ -5,6 +5,8 @@
 //! workers seats, by `placement`; each node starts the `worker` processes that it has seats for; and
 //! those reach each other through a `mesh`. Nothing tells anything else what to do: each part
 //! watches the records.
+//!
+//! Each module imports only from those above it in this list.
 #![warn(missing_docs)]
 
 mod error;
@@ -31,12 +33,15 @@ mod node;
 
 mod commands;
 
+mod daemon;
+
 mod coordination;
 
 pub use commands::Cluster;
 pub use coordination::{Coordination, Membership};
 pub use credentials::Credentials;
+pub use daemon::Node;
 pub use error::Error;
-pub use node::{Node, NodeSettings};
+pub use node::NodeSettings;
 pub use package::{MOST_PACKAGE_BYTES, pack};
 pub use worker::{ConsolePlace, Program, work};

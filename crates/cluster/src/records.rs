@@ -98,6 +98,10 @@ pub(crate) struct Record {
     pub round: u64,
     /// One for each worker.
     pub seats: Vec<Option<Seat>>,
+    /// Set from a `rebalance` that empties its state until the leader has looked. At no other time
+    /// can a topology without transactions be moved for the sake of balance.
+    #[serde(default)]
+    pub is_emptied: bool,
     /// The highest of any seat so far.
     pub epoch: u64,
 }

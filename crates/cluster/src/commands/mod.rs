@@ -1,12 +1,13 @@
 //! The commands, which any node takes. Each changes a record; the leader and the nodes do the rest.
 
+mod letters;
 mod rebalance;
 mod release;
 mod state;
 mod view;
 
-use std::collections::{BTreeMap, HashSet};
-use std::io::{self, Read};
+use std::collections::BTreeMap;
+use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,11 +16,9 @@ use crate::keeper::{Change, SESSION};
 use crate::model::{Log, Outcome};
 use crate::node::Local;
 use crate::records::{DRAINED, Record, Stage, check_name};
-use crate::store::letters_folder;
 
 /// How long a command waits for the cluster to do what it has recorded.
 const PATIENCE: Duration = Duration::from_secs(110);
-const MOST_LETTER_BYTES: usize = 64 << 20;
 
 /// A cluster, through one of its nodes. A method that does not say otherwise may block.
 #[derive(Clone)]
@@ -122,39 +121,6 @@ impl Cluster {
         after: &BTreeMap<usize, u64>,
     ) -> Result<Vec<Log>, Error> {
         self.0.logs(topology, lines, after)
-    }
-
-    /// A topology's dead letters, as lines of JSON with the oldest first.
-    pub fn dead_letters(&self, topology: &str) -> Result<String, Error> {
-        check_name("topology", topology)?;
-        let (store, folder, mut all) = (&self.0.store, letters_folder(topology), String::new());
-        let failed = Error::at::<io::Error>(store.url());
-        for (name, _) in store.list(&folder).map_err(&failed)? {
-            store
-                .get(&format!("{folder}/{name}"), None)
-                .and_then(|mut it| it.read_to_string(&mut all))
-                .map_err(&failed)?;
-            if all.len() > MOST_LETTER_BYTES {
-                return Err(Error::Conflict(format!(
-                    "its dead letters are over 64 MiB; read them in {}/{folder}",
-                    store.url()
-                )));
-            }
-        }
-        #[derive(Default, serde::Deserialize)]
-        struct Stamp {
-            time: String,
-            id: Option<String>,
-        }
-        let mut letters = Vec::from_iter(
-            all.split_inclusive('\n')
-                .map(|line| (serde_json::from_str(line).unwrap_or_default(), line)),
-        );
-        // A commit that was tried again may have stored a letter with others the second time.
-        let mut seen = HashSet::new();
-        letters.retain(|(Stamp { id, .. }, _)| id.clone().is_none_or(|id| seen.insert(id)));
-        letters.sort_by(|a, b| a.0.time.cmp(&b.0.time));
-        Ok(letters.into_iter().map(|(_, line)| line).collect())
     }
 
     /// Waits until this node's copy has the record, so that its next answer is not older.

@@ -96,37 +96,29 @@ impl Cluster {
     pub(crate) fn even_out(&self, name: &str) -> Result<(), Error> {
         let (before, _) = Record::fetch(&self.0.keeper, name)?;
         let (release, workers) = (&before.release, before.seats.len());
-        if workers > 1 && release.profile.is_transactional && check_at_rest(name, &before).is_ok() {
-            let costs = self.measure(name, &before)?;
-            let layout = lay_out(
-                &release.profile,
-                &counts_of(&before),
-                workers,
-                &release.layout,
-                &costs,
+        if workers == 1
+            || !release.profile.is_transactional
+            || check_at_rest(name, &before).is_err()
+        {
+            return Ok(());
+        }
+        let (old, costs) = (&release.layout, self.measure(name, &before)?);
+        let layout = lay_out(&release.profile, &counts_of(&before), workers, old, &costs);
+        let now = peak(old, workers, &costs, true);
+        let then = peak(&layout, workers, &costs, false);
+        let has_moved_partitions = (layout.values().zip(old.values()))
+            .any(|(new, old)| new.partitions.is_empty() != old.partitions.is_empty());
+        // The old layout is also reckoned as the new one is, or a slow machine would be taken for
+        // skew for ever.
+        let to_beat = match has_moved_partitions {
+            true => now,
+            false => now.min(peak(old, workers, &costs, false)),
+        };
+        if now >= LEAST_LOAD && then <= LEAST_GAIN * to_beat {
+            log::info!(
+                "`{name}` is spread anew: its busiest worker has work for {now:.2} of a core, and should have {then:.2}"
             );
-            let (now, then) = (
-                peak(&release.layout, workers, &costs, true),
-                peak(&layout, workers, &costs, false),
-            );
-            // The old layout is also reckoned as the new one is, or a slow machine would be taken for skew for ever.
-            let reckoned = peak(&release.layout, workers, &costs, false);
-            let has_moved_partitions = (layout.iter().zip(&release.layout))
-                .any(|((_, new), (_, old))| new.partitions.is_empty() != old.partitions.is_empty());
-            if now >= LEAST_LOAD
-                && then
-                    <= LEAST_GAIN
-                        * if has_moved_partitions {
-                            now
-                        } else {
-                            now.min(reckoned)
-                        }
-            {
-                log::info!(
-                    "`{name}` is spread anew: its busiest worker has work for {now:.2} of a core, and should have {then:.2}"
-                );
-                self.adopt(name, &before, &layout, workers)?;
-            }
+            self.adopt(name, &before, &layout, workers)?;
         }
         Ok(())
     }
@@ -208,4 +200,5 @@ fn peak(layout: &Layout, workers: usize, costs: &Costs, is_measured: bool) -> f6
 fn respread(record: &mut Record, layout: Layout, workers: usize) {
     (record.release.layout, record.round) = (layout, record.round + 1);
     record.seats.resize(workers, None);
+    record.is_emptied = !record.release.profile.is_transactional;
 }

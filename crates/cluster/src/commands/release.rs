@@ -78,6 +78,7 @@ impl Cluster {
             stage: Stage::Running,
             round: 1,
             seats: vec![None; workers],
+            is_emptied: false,
             epoch: 0,
         };
         let (path, encoded, decision) =

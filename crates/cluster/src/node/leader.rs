@@ -21,7 +21,7 @@ impl Local {
         self.leads(tree)
     }
 
-    pub(super) fn leads(&self, tree: &Tree) -> bool {
+    pub(crate) fn leads(&self, tree: &Tree) -> bool {
         tree.get(LEADER).is_some_and(|entry| tree.is_ours(entry))
     }
 
@@ -47,8 +47,7 @@ impl Local {
                         .map(|seat| Some(seat.as_ref()?.node.clone()))
                         .collect(),
                     pinned: record.pinned.clone(),
-                    is_settled: record.fallback.is_none()
-                        && tree.phase(name, record) == Phase::Steady,
+                    may_move: may_move(name, record, tree),
                 }
             },
         ));
@@ -57,6 +56,7 @@ impl Local {
         for (((name, old), tenant), shunned) in before.iter().zip(tenants).zip(shunned) {
             let mut record = Record {
                 shunned,
+                is_emptied: false,
                 ..old.clone()
             };
             reseat(name, &mut record, tenant.seats);
@@ -69,6 +69,14 @@ impl Local {
                 _ = self.keeper.write(&[Change::Set(&path, &bytes, *version)]);
             }
         }
+    }
+}
+
+/// Without transactions, a worker that moves loses its state and what its spouts hold.
+fn may_move(name: &str, record: &Record, tree: &Tree) -> bool {
+    match record.release.profile.is_transactional {
+        true => record.fallback.is_none() && tree.phase(name, record) == Phase::Steady,
+        false => record.is_emptied,
     }
 }
 

@@ -1,7 +1,6 @@
-//! The daemon on each machine. It keeps its lease, supervises the workers that have seats on it,
+//! A machine's part in a cluster. It keeps its lease, supervises the workers that have seats on it,
 //! and schedules while it leads.
 
-mod chores;
 mod launcher;
 mod leader;
 mod logs;
@@ -30,7 +29,7 @@ use crate::records::{
 };
 use crate::store::{self, Store};
 use crate::worker::Post;
-use crate::{Cluster, Credentials, Error};
+use crate::{Credentials, Error};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
@@ -55,12 +54,6 @@ pub struct NodeSettings {
     pub balance_every: Duration,
 }
 
-/// A node at work. Dropping it hands its workers over, and leaves the cluster.
-pub struct Node {
-    local: Arc<Local>,
-    thread: Option<JoinHandle<()>>,
-}
-
 /// What the parts of a node share.
 pub(crate) struct Local {
     pub name: String,
@@ -70,7 +63,7 @@ pub(crate) struct Local {
     pub store: Arc<dyn Store>,
     pub shelf: Shelf,
     pub security: Security,
-    settings: NodeSettings,
+    pub settings: NodeSettings,
     ensemble: Ensemble,
     advertise: IpAddr,
     instance: u64,
@@ -78,67 +71,6 @@ pub(crate) struct Local {
     troubles: Mutex<BTreeMap<String, Trouble>>,
     is_leaving: AtomicBool,
     _lock: File,
-}
-
-impl Node {
-    /// Checks the settings, and joins the cluster as soon as ZooKeeper answers.
-    pub fn start(mut settings: NodeSettings) -> Result<Self, Error> {
-        let advertise = advertised(&settings)?;
-        if settings.credentials.is_none()
-            && !(settings.listen.ip().is_loopback() && advertise.is_loopback())
-        {
-            return Err(Error::invalid(
-                "whoever reaches a node can run code on it, so off loopback it needs `--credentials`; the command `credentials` makes them",
-            ));
-        }
-        let address = SocketAddr::new(advertise, settings.listen.port());
-        let name = settings
-            .name
-            .clone()
-            .unwrap_or_else(|| address.to_string().replace('[', "ip").replace(']', ""));
-        check_name("node", &name)?;
-        let ensemble = Ensemble::new(&settings.zookeeper, settings.credentials.as_ref())?;
-        let store = store::open(&settings.store)?;
-        let (lock, instance) = claim(&settings.data)?;
-        settings.data =
-            fs::canonicalize(&settings.data).map_err(Error::at(settings.data.display()))?;
-
-        let local = Arc::new(Local {
-            security: Security::of(settings.credentials.as_ref())?,
-            shelf: Shelf::new(settings.data.join("code"), store.clone())
-                .map_err(Error::at(settings.data.display()))?,
-            keeper: Keeper::watch(&ensemble, LIVE, &[NODES, DRAINED, TOPOLOGIES, DECISIONS])?,
-            groups: Keeper::watch(&ensemble, GROUPS, &[GROUPS])?,
-            troubles: Mutex::default(),
-            is_leaving: AtomicBool::new(false),
-            _lock: lock,
-            name,
-            store,
-            settings,
-            ensemble,
-            advertise,
-            instance,
-        });
-        let (for_chores, own) = (local.clone(), local.clone());
-        thread::spawn(move || chores::run(&for_chores));
-        Ok(Self {
-            local,
-            thread: Some(thread::spawn(move || own.run())),
-        })
-    }
-
-    /// The cluster, through this node.
-    pub fn cluster(&self) -> Cluster {
-        Cluster(self.local.clone())
-    }
-}
-
-impl Drop for Node {
-    fn drop(&mut self) {
-        self.local.is_leaving.store(true, SeqCst);
-        self.local.keeper.nudge();
-        _ = self.thread.take().map(JoinHandle::join);
-    }
 }
 
 fn advertised(settings: &NodeSettings) -> Result<IpAddr, Error> {
@@ -192,11 +124,57 @@ fn claim(data: &Path) -> Result<(File, u64), Error> {
 }
 
 impl Local {
-    fn is_leaving(&self) -> bool {
+    /// Checks the settings, and connects to ZooKeeper in the background.
+    pub(crate) fn open(mut settings: NodeSettings) -> Result<Self, Error> {
+        let advertise = advertised(&settings)?;
+        if settings.credentials.is_none()
+            && !(settings.listen.ip().is_loopback() && advertise.is_loopback())
+        {
+            return Err(Error::invalid(
+                "whoever reaches a node can run code on it, so off loopback it needs `--credentials`; the command `credentials` makes them",
+            ));
+        }
+        let address = SocketAddr::new(advertise, settings.listen.port());
+        let name = settings
+            .name
+            .clone()
+            .unwrap_or_else(|| address.to_string().replace('[', "ip").replace(']', ""));
+        check_name("node", &name)?;
+        let ensemble = Ensemble::new(&settings.zookeeper, settings.credentials.as_ref())?;
+        let store = store::open(&settings.store)?;
+        let (lock, instance) = claim(&settings.data)?;
+        settings.data =
+            fs::canonicalize(&settings.data).map_err(Error::at(settings.data.display()))?;
+
+        Ok(Self {
+            security: Security::of(settings.credentials.as_ref())?,
+            shelf: Shelf::new(settings.data.join("code"), store.clone())
+                .map_err(Error::at(settings.data.display()))?,
+            keeper: Keeper::watch(&ensemble, LIVE, &[NODES, DRAINED, TOPOLOGIES, DECISIONS])?,
+            groups: Keeper::watch(&ensemble, GROUPS, &[GROUPS])?,
+            troubles: Mutex::default(),
+            is_leaving: AtomicBool::new(false),
+            _lock: lock,
+            name,
+            store,
+            settings,
+            ensemble,
+            advertise,
+            instance,
+        })
+    }
+
+    /// Has [`run`](Self::run) hand its workers over, and return.
+    pub(crate) fn leave(&self) {
+        self.is_leaving.store(true, SeqCst);
+        self.keeper.nudge();
+    }
+
+    pub(crate) fn is_leaving(&self) -> bool {
         self.is_leaving.load(SeqCst)
     }
 
-    fn run(self: Arc<Self>) {
+    pub(crate) fn run(self: Arc<Self>) {
         let mut supervisors = BTreeMap::<_, JoinHandle<()>>::new();
         let (mut tree, mut standing) = (self.keeper.tree(), "");
         while !self.is_leaving() {

@@ -17,7 +17,7 @@ pub(crate) struct Tenant {
     /// Nodes that it uses only if there is no other.
     pub shunned: Vec<String>,
     /// Whether it may be disturbed for the sake of balance.
-    pub is_settled: bool,
+    pub may_move: bool,
 }
 
 /// Seats each worker that has no live node, and evens out the rest. A worker moves only if that
@@ -57,7 +57,7 @@ pub(crate) fn assign_seats(hosts: &[Host], tenants: &mut [Tenant]) {
     while workers
         .iter()
         .rev()
-        .any(|&(at, worker)| tenants[at].is_settled && reseat(&open, tenants, at, worker))
+        .any(|&(at, worker)| tenants[at].may_move && reseat(&open, tenants, at, worker))
     {}
 }
 

@@ -157,7 +157,7 @@ fn seats_are_even_and_stable_through_any_change_of_nodes() {
         seats: vec![None; workers],
         pinned: None,
         shunned: Vec::new(),
-        is_settled: true,
+        may_move: true,
     };
     let mut tenants = Vec::from_iter([3, 1, 2, 5, 1].map(tenant));
     tenants[2].pinned = Some("0".into());

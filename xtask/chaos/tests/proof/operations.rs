@@ -62,9 +62,20 @@ fn cluster_gives_work_to_a_new_node_and_takes_it_from_a_drained_one() {
         });
         subject.catch_up();
     };
+    let least = Subject::at_least_once(&bed, "least");
     runs_on(&[0, 1]);
+    // This takes as long as workers need to count as steady.
+    client.order("rebalance least --dry-run");
     bed.start_nodes([2]);
     runs_on(&NODES);
+
+    // Without transactions a move loses state, so that waits for the operator.
+    assert!(!nodes_of(&least.active(&client)).contains(&2));
+    client.order("rebalance least");
+    client.topology_when("least", "to run on all nodes", |it| {
+        it.status == Status::Active && nodes_of(it).iter().eq(&NODES)
+    });
+    least.finish();
 
     client.run(&format!("drain {}", name(1))).unwrap();
     runs_on(&[0, 2]);

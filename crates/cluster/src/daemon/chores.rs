@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Local;
 use crate::keeper::{Change, Tree};
+use crate::node::Local;
 use crate::records::{Record, Stage, decision_path, topology_path};
 use crate::store::{letters_folder, state_folder};
 use crate::{Cluster, Error};
