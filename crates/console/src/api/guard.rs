@@ -34,7 +34,7 @@ impl Guard {
         }
     }
 
-    /// Whether a connection may stay open after this request. Strangers must not use up the places.
+    /// Whether it has the token, if there is one.
     pub(super) fn trusts<B>(&self, request: &Request<B>) -> bool {
         self.token
             .as_ref()
@@ -42,7 +42,7 @@ impl Guard {
     }
 
     /// What is refused, or open to all, uses up no allowance.
-    pub(super) fn admit<B>(&self, request: &Request<B>) -> Result<(), Refused> {
+    pub(super) fn admit<B>(&self, request: &Request<B>, is_trusted: bool) -> Result<(), Refused> {
         let (path, headers) = ((self.route_of)(request.uri().path()), request.headers());
         let is_open = ["/", "/api/openapi.json", "/livez", "/readyz"].contains(&path)
             || path.starts_with("/pages/");
@@ -54,7 +54,7 @@ impl Guard {
             None if is_from_another_site(headers) => {
                 Err(forbid("it takes nothing from other sites' pages"))
             }
-            Some(token) if !bears(headers, token) => Err(Refused::new(
+            _ if !is_trusted => Err(Refused::new(
                 StatusCode::UNAUTHORIZED,
                 "the token is missing or wrong",
             )),

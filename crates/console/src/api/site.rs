@@ -34,8 +34,10 @@ impl Handle for Site {
     type Body = Body;
 
     async fn handle(&self, request: Request<Incoming>) -> Response {
-        let parting = (!self.guard.trusts(&request)).then_some([(CONNECTION, "close")]);
-        let answer = match self.guard.admit(&request) {
+        let is_trusted = self.guard.trusts(&request);
+        // Strangers must not use up the connections.
+        let parting = (!is_trusted).then_some([(CONNECTION, "close")]);
+        let answer = match self.guard.admit(&request, is_trusted) {
             Ok(()) => {
                 let Ok(answer) = self.router.clone().call(request).await;
                 refusal::in_json(answer).await

@@ -100,53 +100,22 @@ fn failures(recent: Recent<'_>, at: usize, details: &[ComponentDetail]) -> Vec<F
             .map(|it| &it.component)
             .filter(|it| it.figures.rates.executed > 0.0)
     };
+    let (ended, failed) = (rates.acked + rates.failed, rates.failed - rates.timed_out);
+    // Each is a rate, the rate that it is a share of, two words for it, and a cause.
     let kinds = match view.node.role {
         _ if view.is_function => vec![
-            (
-                rates.failed - rates.timed_out,
-                rates.acked + rates.failed,
-                "fails",
-                "calls",
-                None,
-            ),
-            (
-                rates.timed_out,
-                rates.acked + rates.failed,
-                "has timeouts on",
-                "calls",
-                None,
-            ),
+            (failed, ended, "fails", "calls", None),
+            (rates.timed_out, ended, "has timeouts on", "calls", None),
         ],
         Role::Spout => {
             // A bolt that fails tuples is named itself, and its spout is not at fault.
             let is_explained = bolts().any(|bolt| bolt.figures.rates.failed > 0.0);
-            let failed = if is_explained {
-                0.0
-            } else {
-                rates.failed - rates.timed_out
-            };
+            let failed = if is_explained { 0.0 } else { failed };
+            let read = rates.emitted + rates.rejected;
             vec![
-                (
-                    rates.timed_out,
-                    rates.acked + rates.failed,
-                    "has timeouts on",
-                    "tuples",
-                    None,
-                ),
-                (
-                    failed,
-                    rates.acked + rates.failed,
-                    "has fails on",
-                    "tuples",
-                    None,
-                ),
-                (
-                    rates.rejected,
-                    rates.emitted + rates.rejected,
-                    "rejects",
-                    "records",
-                    letter,
-                ),
+                (rates.timed_out, ended, "has timeouts on", "tuples", None),
+                (failed, ended, "has fails on", "tuples", None),
+                (rates.rejected, read, "rejects", "records", letter),
             ]
         }
         Role::Bolt => vec![
