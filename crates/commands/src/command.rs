@@ -10,15 +10,6 @@ use crate::output::count;
 use crate::subject::Subject;
 use crate::{Builder, Output, Problem, Purpose, dead_letters, graph, run, state, tap, test, top};
 
-/// The options that every command takes.
-#[derive(Args, Clone, Copy)]
-#[command(about = None, long_about = None, after_help = "Exit codes: 0 success; 1 failure; 2 a wrong command line, topology or test file.")]
-pub struct Global {
-    /// Print results and errors as JSON
-    #[arg(long, global = true, display_order = 900)]
-    pub json: bool,
-}
-
 /// A command on the topology that the arguments `A` choose.
 #[derive(Subcommand)]
 #[command(about = None, long_about = None)]

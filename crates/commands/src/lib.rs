@@ -3,6 +3,7 @@
 //! Results go to standard output, and all else to standard error.
 #![warn(missing_docs)]
 
+mod allowances;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod command;
@@ -24,9 +25,9 @@ mod top;
 
 #[cfg(feature = "cluster")]
 pub use cluster::cluster_command;
-pub use command::{Command, Global};
+pub use command::Command;
 pub use console_options::ConsoleOptions;
-pub use output::{Output, Problem, log_to_stderr};
+pub use output::{Global, Output, Problem, log_to_stderr};
 pub use program::{args, main, main_with};
 pub use progress::wait_with_progress;
 pub use rainband_yaml::Mistake;

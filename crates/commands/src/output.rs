@@ -4,11 +4,21 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
 use std::process::ExitCode;
 
+use clap::Args;
 use rainband_core::{Error, TopologyError};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Global, Mistake};
+use crate::Mistake;
+
+/// The options that every command takes.
+#[derive(Args, Clone, Copy)]
+#[command(about = None, long_about = None, after_help = "Exit codes: 0 success; 1 failure; 2 a wrong command line, topology or test file.")]
+pub struct Global {
+    /// Print results and errors as JSON
+    #[arg(long, global = true, display_order = 900)]
+    pub json: bool,
+}
 
 /// Why a command did not succeed.
 #[derive(Debug)]

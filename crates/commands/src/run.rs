@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use clap::Args;
-use rainband_core::{Topology, TopologyError};
 use serde_json::json;
 
+use crate::allowances::Allowances;
 use crate::output::say;
 use crate::subject::Subject;
 use crate::{Builder, ConsoleOptions, Output, Problem, Purpose, wait_with_progress};
@@ -24,30 +24,6 @@ pub struct Options<A: Args> {
 
     #[command(flatten)]
     console: ConsoleOptions,
-}
-
-/// What a run may do that it would otherwise refuse.
-#[derive(Args)]
-#[command(about = None, long_about = None)]
-pub(crate) struct Allowances {
-    /// Let this sink add to output that the state does not know of
-    #[arg(long, value_name = "SINK")]
-    adopt: Vec<String>,
-
-    /// Drop what this component has stored, if it no longer fits
-    #[arg(long, value_name = "COMPONENT")]
-    discard_state: Vec<String>,
-}
-
-impl Allowances {
-    pub(crate) fn grant(&self, topology: &Topology) -> Result<(), TopologyError> {
-        for component in &self.discard_state {
-            topology.discard_state(component);
-        }
-        self.adopt
-            .iter()
-            .try_for_each(|sink| topology.adopt(sink).map(drop))
-    }
 }
 
 impl<A: Args> Options<A> {

@@ -8,7 +8,7 @@ use rainband_cluster::{ConsolePlace, Program};
 use rainband_console::Settings;
 use rainband_core::{Control, Topology};
 
-use crate::run::Allowances;
+use crate::allowances::Allowances;
 use crate::{Builder, Problem, Purpose};
 
 /// The options of `worker`.
