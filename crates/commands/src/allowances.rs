@@ -3,6 +3,7 @@ use rainband_core::{Topology, TopologyError};
 
 /// What a run may do that it would otherwise refuse.
 #[derive(Args)]
+#[group(skip)]
 #[command(about = None, long_about = None)]
 pub(crate) struct Allowances {
     /// Let this sink add to output that the state does not know of

@@ -12,6 +12,7 @@ const ADDRESS_VARIABLE: &str = "RAINBAND_CONSOLE";
 const TOKEN_VARIABLE: &str = "RAINBAND_CONSOLE_TOKEN";
 
 #[derive(Args)]
+#[group(skip)]
 #[command(about = None, long_about = None)]
 struct Token {
     /// A file with the console's token [default: the variable RAINBAND_CONSOLE_TOKEN, if it is set]
@@ -32,6 +33,7 @@ impl Token {
 
 /// The options `--console` and its like, for a program with a command line of its own.
 #[derive(Args)]
+#[group(skip)]
 #[command(about = None, long_about = None)]
 pub struct ConsoleOptions {
     /// Where the console listens: HOST:PORT, a port, or `off`. Off loopback it needs a token and TLS
@@ -91,6 +93,7 @@ impl From<OpenError> for Problem {
 
 /// The console of a topology that is running.
 #[derive(Args)]
+#[group(skip)]
 #[command(about = None, long_about = None)]
 pub(crate) struct Remote {
     /// The address that the run has printed, or its port

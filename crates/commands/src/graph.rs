@@ -11,6 +11,7 @@ use crate::{Builder, Output, Problem, Purpose};
 
 /// The options of `graph`.
 #[derive(Args)]
+#[group(skip)]
 #[command(about = None, long_about = None)]
 pub struct Options<A: Args> {
     #[command(flatten)]

@@ -13,6 +13,7 @@ use crate::Mistake;
 
 /// The options that every command takes.
 #[derive(Args, Clone, Copy)]
+#[group(skip)]
 #[command(about = None, long_about = None, after_help = "Exit codes: 0 success; 1 failure; 2 a wrong command line, topology or test file.")]
 pub struct Global {
     /// Print results and errors as JSON

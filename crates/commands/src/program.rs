@@ -62,6 +62,9 @@ pub fn main(build: impl Fn(&Topology)) -> ExitCode {
 }
 
 /// As [`main`], for a program with arguments and options of its own, which derive `clap::Args`.
+///
+/// They are added to each command that builds the topology, so their names must differ from those
+/// that its `--help` lists, such as `state`, `threads` and `json`.
 pub fn main_with<A: Args>(build: impl Fn(&Topology, &A)) -> ExitCode {
     let matches = whole::<A>()
         .try_get_matches()
@@ -87,4 +90,25 @@ pub fn args() -> Vec<OsString> {
     let last = std::iter::successors(Some(matches), inner).last();
     let own = last.and_then(|mut last| last.try_remove_many(OWN).ok()?);
     own.into_iter().flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Args)]
+    struct Options {
+        #[arg(long)]
+        hours: u64,
+    }
+
+    /// Clap names a group after each struct that does not skip that, and refuses two of one name.
+    #[test]
+    fn a_program_may_name_its_options_as_ours_are_named() {
+        let line = ["program", "run", "--hours", "3"];
+        let matches = whole::<Options>().try_get_matches_from(line).unwrap();
+        let own = Options::from_arg_matches(matches.subcommand().unwrap().1);
+        assert_eq!(own.unwrap().hours, 3);
+        whole::<Options>().debug_assert();
+    }
 }

@@ -12,6 +12,7 @@ use crate::{Builder, ConsoleOptions, Output, Problem, Purpose, wait_with_progres
 
 /// The options of `run`.
 #[derive(Args)]
+#[group(skip)]
 #[command(about = None, long_about = None)]
 pub struct Options<A: Args> {
     #[command(flatten)]

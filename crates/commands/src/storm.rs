@@ -36,6 +36,7 @@ pub enum Export<A: Args> {
 
 /// The options of `serve`.
 #[derive(Args)]
+#[group(skip)]
 #[command(about = None, long_about = None)]
 pub struct Serve<A: Args> {
     #[command(flatten)]

@@ -37,6 +37,7 @@ pub enum Purpose {
 
 /// The topology, and where it keeps things.
 #[derive(Args)]
+#[group(skip)]
 #[command(about = None, long_about = None)]
 pub struct Subject<A: Args> {
     #[command(flatten)]

@@ -13,6 +13,7 @@ use crate::{Builder, Problem, Purpose};
 
 /// The options of `worker`.
 #[derive(Args)]
+#[group(skip)]
 #[command(about = None, long_about = None)]
 pub struct Options<A: Args> {
     #[command(flatten)]

@@ -17,6 +17,7 @@ use crate::{Builder, Output, Problem, Purpose};
 
 /// The options of `test`.
 #[derive(Args)]
+#[group(skip)]
 #[command(about = None, long_about = None)]
 pub struct Options<A: Args> {
     #[command(flatten)]
