@@ -8,8 +8,6 @@ use serde_json::value::RawValue;
 
 pub(crate) const END: &[u8] = b"\nend\n";
 pub(crate) const LONGEST_MESSAGE: usize = 64 << 20;
-/// Text before a message is searched for its start this many times, which bounds the cost.
-const MOST_GUESSES: usize = 10_000;
 
 pub(crate) fn write(buffer: &mut Vec<u8>, message: &impl Serialize) {
     serde_json::to_writer(&mut *buffer, message).expect("a message has only what JSON can hold");
@@ -148,13 +146,29 @@ impl Message {
             Ok(message) => return Ok((&[], Some(message))),
             Err(problem) => problem,
         };
-        let mut starts = memchr::memrchr_iter(b'{', frame).take(MOST_GUESSES);
-        match starts.find_map(|at| Some((at, Self::parse(&frame[at..]).ok()?))) {
+        match last_object(frame).and_then(|at| Some((at, Self::parse(&frame[at..]).ok()?))) {
             Some((at, message)) => Ok((&frame[..at], Some(message))),
             None if memchr::memmem::find(frame, b"\"command\"").is_none() => Ok((frame, None)),
             None => Err(format!("{problem}: {}", excerpt(frame.trim_ascii()))),
         }
     }
+}
+
+/// Where the JSON object that ends the text starts. It goes backwards, as anything may come first.
+fn last_object(text: &[u8]) -> Option<usize> {
+    let (mut depth, mut is_quoted) = (0_isize, false);
+    (0..text.len()).rfind(|&at| {
+        match text[at] {
+            b'"' => {
+                let escapes = text[..at].iter().rev().take_while(|&&byte| byte == b'\\');
+                is_quoted ^= escapes.count().is_multiple_of(2);
+            }
+            b'}' if !is_quoted => depth += 1,
+            b'{' if !is_quoted => depth -= 1,
+            _ => {}
+        }
+        text[at] == b'{' && !is_quoted && depth == 0
+    })
 }
 
 fn level(level: Option<&Datum>) -> log::Level {
@@ -213,6 +227,15 @@ mod tests {
     }
 
     #[test]
+    fn a_message_of_any_number_of_objects_is_found_behind_stray_text() {
+        let objects = r#"{"a": "\"}\\"},"#.repeat(11_000);
+        let frame = format!("say \"hi\n{{\"command\": \"emit\", \"tuple\": [{objects} 1]}}\n");
+        let (text, message) = Message::find(frame.as_bytes()).unwrap();
+        assert_eq!(text, b"say \"hi\n");
+        assert!(matches!(message, Some(Message::Emit(emit)) if emit.values.len() == 11_001));
+    }
+
+    #[test]
     fn a_broken_message_is_not_taken_for_stray_text() {
         for emit in [
             r#"{"command": "emit", "tuple": [NaN]}"#,
@@ -220,6 +243,32 @@ mod tests {
         ] {
             assert!(Message::find(emit.as_bytes()).unwrap_err().contains(emit));
         }
+    }
+
+    #[test]
+    fn fuzz_messages() {
+        let said = r#"{"pid": 12}
+end
+stray {text
+{"command": "emit", "tuple": [1, -2.5, "é", {"a": [null]}], "anchors": ["17"], "task": 3, "id": 4}
+end
+{"command": "ack", "id": "17"}
+end
+{"command": "log", "msg": "a", "level": 3}
+end
+{"command": "metrics", "name": "n", "params": 2}
+end
+"#;
+        rainband_fuzz::rounds(200, |random| {
+            let (mut frames, mut are_read) = (Frames::default(), true);
+            for chunk in rainband_fuzz::garble(said, random).chunks(random.usize(1..200)) {
+                frames.buffer().extend(chunk);
+                while let Some(frame) = frames.next() {
+                    are_read &= Message::find(frame).is_ok();
+                }
+            }
+            are_read
+        });
     }
 
     #[test]
