@@ -21,42 +21,49 @@ pub(super) enum Job {
 #[derive(Default)]
 pub(super) struct Spares {
     pool: Mutex<Pool>,
-    job_arrived: Condvar,
 }
 
 #[derive(Default)]
 struct Pool {
     jobs: VecDeque<Job>,
-    idle: usize,
+    /// What each idle thread waits on. The latest is woken first: in turns, a trickle of jobs would
+    /// keep every thread that a burst had once needed.
+    idle: Vec<Arc<Condvar>>,
     closed: bool,
 }
 
 impl Spares {
     pub(super) fn close(&self) {
-        self.pool.lock().closed = true;
-        self.job_arrived.notify_all();
+        let mut pool = self.pool.lock();
+        pool.closed = true;
+        pool.idle.iter().for_each(|bell| _ = bell.notify_one());
     }
 
-    fn next_job(&self) -> Option<Job> {
+    /// Returns whether a thread was idle for it.
+    fn offer(&self, job: Job) -> bool {
         let mut pool = self.pool.lock();
-        pool.idle += 1;
-        let nothing_to_do = |pool: &mut Pool| pool.jobs.is_empty() && !pool.closed;
-        self.job_arrived
-            .wait_while_for(&mut pool, nothing_to_do, IDLE_LIFE);
-        pool.idle -= 1;
+        pool.jobs.push_back(job);
+        let bell = pool.idle.pop();
+        bell.inspect(|bell| _ = bell.notify_one()).is_some()
+    }
+
+    fn next_job(&self, bell: &Arc<Condvar>) -> Option<Job> {
+        let mut pool = self.pool.lock();
+        let mut has_timed_out = false;
+        while pool.jobs.is_empty() && !pool.closed && !has_timed_out {
+            pool.idle.push(bell.clone());
+            has_timed_out = bell.wait_for(&mut pool, IDLE_LIFE).timed_out();
+            pool.idle.retain(|other| !Arc::ptr_eq(other, bell));
+        }
         pool.jobs.pop_front()
     }
 }
 
 impl Scheduler {
     pub(super) fn delegate(self: &Arc<Self>, job: Job) {
-        let mut pool = self.spares.pool.lock();
-        pool.jobs.push_back(job);
-        if pool.jobs.len() <= pool.idle {
-            self.spares.job_arrived.notify_one();
+        if self.spares.offer(job) {
             return;
         }
-        drop(pool);
         let scheduler = self.clone();
         let thread = std::thread::Builder::new().name("rainband".into());
         if let Err(error) = thread.spawn(move || scheduler.work()) {
@@ -65,7 +72,8 @@ impl Scheduler {
     }
 
     fn work(self: &Arc<Self>) {
-        while let Some(job) = self.spares.next_job() {
+        let bell = Arc::default();
+        while let Some(job) = self.spares.next_job(&bell) {
             match job {
                 Job::Seat(index) => self.serve(index),
                 Job::Unit(id) => self.run_aside(id),
@@ -82,5 +90,20 @@ impl Scheduler {
             }
         }
         self.monitor.leave_aside();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_goes_to_the_thread_that_became_idle_last() {
+        let spares = Spares::default();
+        let bells = [(); 2].map(|()| Arc::new(Condvar::new()));
+        spares.pool.lock().idle.extend(bells.clone());
+        assert!(spares.offer(Job::Unit(1)));
+        assert!(matches!(&spares.pool.lock().idle[..], [left] if Arc::ptr_eq(left, &bells[0])));
+        assert!(matches!(spares.next_job(&bells[1]), Some(Job::Unit(1))));
     }
 }
