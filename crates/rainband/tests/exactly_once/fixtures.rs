@@ -177,6 +177,16 @@ fn stored_state_is_read_to_the_last_value() {
 }
 
 #[test]
+fn fuzz_stored_state() {
+    fuzz_state(&fixture("state", ""), |directory| {
+        let input = Input::new(2);
+        input.send(64..200);
+        input.end();
+        build(directory, input, db()).0
+    });
+}
+
+#[test]
 fn stored_dead_letters_are_read_and_added_to() {
     let directory = tempfile::tempdir().unwrap();
     let file = directory.path().join("letters");

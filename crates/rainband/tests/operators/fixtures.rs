@@ -127,3 +127,10 @@ fn stored_windows_and_joins_go_on_as_this_builds_own_do() {
     assert!(resumed.iter().all(|results| !results.is_empty()));
     assert!(resumed[1][0].contains(&format!("{:?}", all(0..40)).replace(' ', "")));
 }
+
+#[test]
+fn fuzz_stored_windows_and_joins() {
+    fuzz_state(&fixture(), |directory| {
+        build(directory, Input::of(1, 0..REST.end)).0
+    });
+}

@@ -8,7 +8,7 @@ use super::{HEAD, Load, Message, Remote};
 use crate::ack::Notices;
 use crate::runtime::run::Service;
 use crate::runtime::{Control, Run, txn};
-use crate::topology::Error;
+use crate::topology::{Error, Failure, Fault};
 use crate::txn::Event;
 
 /// One worker's part of a run, as its transport and its process see it.
@@ -18,9 +18,14 @@ pub struct Terminal(pub(crate) Arc<Run>);
 impl Terminal {
     /// Takes a frame from another worker. It never waits for a task.
     pub fn receive(&self, peer: usize, mut frame: &[u8]) {
-        match rmp_serde::from_read(&mut frame) {
-            Ok(message) => self.hear(message, frame),
-            Err(error) => self.interrupt(format!("worker {peer} cannot be understood: {error}")),
+        // A message that names a task which there is not panics.
+        let heard = Fault::catch(|| {
+            let message = rmp_serde::from_read(&mut frame).map_err(Failure::stop)?;
+            self.hear(message, frame);
+            Ok(())
+        });
+        if let Err(fault) = heard {
+            self.interrupt(format!("worker {peer} cannot be understood: {fault}"));
         }
     }
 

@@ -32,9 +32,10 @@ impl History for PartHistory<'_> {
             .objects()
             .flat_map(|object| object.labels())
             .filter(|label| self.owns(label));
-        BTreeMap::from_iter(labels.map(|label| (label.task, label.keys)))
-            .values()
-            .sum()
+        let latest = BTreeMap::from_iter(labels.map(|label| (label.task, label.keys)));
+        // Tables are sized by this before a record is read, and each key takes at least a byte.
+        let keys = latest.into_values().fold(0, u64::saturating_add);
+        keys.min(self.store.bytes())
     }
 
     fn replay(

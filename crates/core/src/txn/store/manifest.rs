@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::object::Name;
 use crate::state::Description;
+use crate::tuple::KEY_GROUPS;
 use crate::txn::Compaction;
 
 /// The one record that changes. Replacing it decides a transaction.
@@ -51,6 +52,14 @@ pub(crate) struct StoredComponent {
 }
 
 impl Manifest {
+    /// Whether its numbers are safe to count on from, and to size tables by.
+    pub(super) fn is_possible(&self) -> bool {
+        let has_tasks =
+            |stored: &StoredComponent| (stored.cuts.len() + 1..=KEY_GROUPS).contains(&stored.tasks);
+        self.decided.max(self.applied).max(self.epoch) < 1 << 62
+            && self.layout.values().all(has_tasks)
+    }
+
     pub(super) fn names(&self) -> impl Iterator<Item = Name> {
         let names = |&Span { epoch, first, last }| (first..=last).map(move |id| Name { id, epoch });
         self.files.iter().flat_map(names)

@@ -25,6 +25,8 @@ use super::{Complete, OUTPUT};
 
 /// How many files of a remote store are opened at once.
 const OPENERS: usize = 8;
+/// A damaged manifest may name any number of files, so the first that is missing has to end it.
+const NAMES_AT_ONCE: usize = 1024;
 
 const MANIFEST: &str = "manifest";
 const NEXT_MANIFEST: &str = "manifest.next";
@@ -131,10 +133,9 @@ impl Store {
             },
         };
         let open = |name| Object::open(&*disk, manifest.identity, name).map(Arc::new);
-        let names = Vec::from_iter(manifest.names());
         let open_all = |names: &[Name]| Vec::from_iter(names.iter().copied().map(open));
-        let opened = match disk.is_remote() {
-            false => open_all(&names),
+        let open_some = |names: &[Name]| match disk.is_remote() {
+            false => open_all(names),
             true => std::thread::scope(|scope| {
                 let shares = names.chunks(names.len().div_ceil(OPENERS).max(1));
                 let openers = Vec::from_iter(shares.map(|names| scope.spawn(|| open_all(names))));
@@ -144,7 +145,11 @@ impl Store {
                     .collect()
             }),
         };
-        let objects = opened.into_iter().collect::<Result<_, _>>()?;
+        let mut names = manifest.names();
+        let some = move || Vec::from_iter(names.by_ref().take(NAMES_AT_ONCE));
+        let objects = (std::iter::repeat_with(some).take_while(|names| !names.is_empty()))
+            .flat_map(|names| open_some(&names))
+            .collect::<Result<_, _>>()?;
         Ok(Self {
             disk,
             manifest,
@@ -294,5 +299,12 @@ impl Store {
 }
 
 fn read_manifest(disk: &dyn Disk) -> Result<Manifest, StoreError> {
-    frame::read(disk, MANIFEST, MANIFEST).map(|(manifest, ..)| manifest)
+    let (manifest, ..) = frame::read::<Manifest>(disk, MANIFEST, MANIFEST)?;
+    match manifest.is_possible() {
+        true => Ok(manifest),
+        false => Err(StoreError::damaged(
+            MANIFEST,
+            "no run could have written it",
+        )),
+    }
 }

@@ -119,7 +119,8 @@ impl Object {
     }
 
     pub(super) fn size(&self) -> u64 {
-        self.start + self.sections.iter().map(|section| section.len).sum::<u64>()
+        let lens = self.sections.iter().map(|section| section.len);
+        lens.fold(self.start, u64::saturating_add)
     }
 
     /// Reads and checks the sections that are `wanted`, one at a time.

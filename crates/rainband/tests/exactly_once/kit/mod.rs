@@ -1,6 +1,7 @@
 //! What these tests share: topologies, ways to end a run, and bolts that show their state.
 
 mod db;
+mod fuzz;
 mod input;
 
 use std::collections::BTreeMap;
@@ -9,6 +10,7 @@ use std::ops::Range;
 use std::path::Path;
 
 pub use db::{Call, Db, db};
+pub use fuzz::fuzz_state;
 pub use input::{Input, Notice, Numbers, numbers};
 use rainband::testing::TestRun;
 use rainband::{

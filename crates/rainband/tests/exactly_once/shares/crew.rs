@@ -111,7 +111,11 @@ pub struct Crew<F> {
     shelf: Arc<Shelf>,
     hands: Vec<Hand>,
     workers: usize,
+    pub heard: Arc<Mutex<Vec<Frame>>>,
 }
+
+/// With its reader.
+type Frame = (usize, Vec<u8>);
 
 /// Each component gets from one to four tasks, anywhere, with uneven runs of key groups.
 pub fn random_layout(t: &Topology, workers: usize, rng: &mut Rng) -> Layout {
@@ -171,6 +175,7 @@ impl<F: Fn() -> Topology> Crew<F> {
             layout,
             shelf: shelf.clone(),
             hands: Vec::new(),
+            heard: Arc::default(),
             workers,
         };
         let mut wires = Vec::new();
@@ -268,12 +273,14 @@ impl<F: Fn() -> Topology> Crew<F> {
                 self.terminal(to).clone(),
                 Rng::with_seed((from * 8 + to) as u64),
             );
+            let heard = self.heard.clone();
             std::thread::spawn(move || {
                 for frame in frames {
                     if rng.u8(..) < 8 {
                         std::thread::sleep(Duration::from_millis(rng.u64(..4)));
                     }
                     terminal.receive(from, &frame);
+                    heard.lock().unwrap().push((to, frame));
                 }
             });
         }

@@ -1,6 +1,7 @@
 //! A topology that is spread over workers.
 
 mod crew;
+mod fuzz;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
