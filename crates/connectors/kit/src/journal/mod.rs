@@ -155,6 +155,31 @@ fn lock(directory: &Path) -> io::Result<File> {
     }
 }
 
+/// Visits the entries of the segments that have changed since a time, in order. Another process may
+/// be appending and trimming meanwhile, so the last may not be durable yet.
+pub fn peek(directory: &Path, since: SystemTime, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+    let bases = bases(directory)?;
+    for &base in &bases {
+        let path = path_of(directory, base);
+        let mut read = || {
+            let changed = fs::metadata(&path).and_then(|metadata| metadata.modified());
+            if changed.map_err(in_file(&path))? < since {
+                return Ok(());
+            }
+            let mut segment = Segment::open(directory, base, false)?;
+            match segment.scan(&mut visit)? {
+                (end, 1..) if Some(&base) != bases.last() => Err(segment.damage_at(end)),
+                _ => Ok(()),
+            }
+        };
+        match read() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            outcome => outcome?,
+        }
+    }
+    Ok(())
+}
+
 /// A reading end, which may be on another thread than the writing one.
 pub struct Cursor {
     directory: PathBuf,

@@ -124,19 +124,27 @@ impl Segment {
         Err(invalid(&self.path, problem))
     }
 
-    /// Cuts off a torn entry, makes the rest durable, and returns the offset after it.
-    pub(super) fn recover(&mut self) -> io::Result<u64> {
+    /// Visits each whole entry. Returns the offset after them, and how many bytes follow that.
+    pub(super) fn scan(&mut self, mut visit: impl FnMut(&[u8])) -> io::Result<(u64, usize)> {
         let bytes = self.bytes_at(self.base, self.end()? - self.base)?;
         let entry_at = |at: usize| self.entry_in(&bytes[at..], self.base + at as u64);
         let mut whole = 0;
         while let Some(entry) = entry_at(whole) {
+            visit(entry);
             whole += PREFIX_BYTES + entry.len();
         }
         let end = self.base + whole as u64;
-        if (whole..bytes.len()).any(|at| entry_at(at).is_some()) {
-            return Err(self.damage_at(end));
-        } else if whole < bytes.len() {
-            let (path, torn) = (self.path.display(), bytes.len() - whole);
+        match (whole..bytes.len()).any(|at| entry_at(at).is_some()) {
+            true => Err(self.damage_at(end)),
+            false => Ok((end, bytes.len() - whole)),
+        }
+    }
+
+    /// Cuts off a torn entry, makes the rest durable, and returns the offset after it.
+    pub(super) fn recover(&mut self) -> io::Result<u64> {
+        let (end, torn) = self.scan(|_| {})?;
+        if torn > 0 {
+            let path = self.path.display();
             log::warn!("{path}: cutting off {torn} bytes of a write that did not finish");
         }
         self.cut(end).map(|()| end)
@@ -216,7 +224,7 @@ impl Segment {
         FIRST_LINE_BYTES + offset - self.base
     }
 
-    fn damage_at(&self, offset: u64) -> io::Error {
+    pub(super) fn damage_at(&self, offset: u64) -> io::Error {
         invalid(
             &self.path,
             format_args!("is damaged at byte {}", self.place_of(offset)),

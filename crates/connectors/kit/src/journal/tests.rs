@@ -96,3 +96,24 @@ fn it_has_one_writer() {
     let error = entries(directory.path()).unwrap_err().to_string();
     assert!(error.ends_with("another run is using this journal"));
 }
+
+#[test]
+fn a_peek_needs_no_lock_and_ends_before_an_entry_that_is_being_written() {
+    let directory = filled(40);
+    let directory = directory.path();
+    let _writer = Journal::open(directory, 40).unwrap();
+    let peeked = || {
+        let mut all = Vec::new();
+        let keep = |entry: &[u8]| all.push(String::from_utf8(entry.into()).unwrap());
+        peek(directory, SystemTime::UNIX_EPOCH, keep).map(|()| all)
+    };
+    let shorten = |base| {
+        let whole = fs::read(path_of(directory, base)).unwrap();
+        fs::write(path_of(directory, base), &whole[..whole.len() - 1]).unwrap();
+    };
+    assert_eq!(peeked().unwrap(), ENTRIES);
+    shorten(102);
+    assert_eq!(peeked().unwrap(), ENTRIES[..4]);
+    shorten(0);
+    assert_eq!(peeked().unwrap_err().kind(), io::ErrorKind::InvalidData);
+}
