@@ -5,7 +5,6 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use mio::net::{TcpStream, UdpSocket};
 use mio::{Interest, Registry, Token};
-use rustix::process::{Resource, getrlimit, setrlimit};
 
 /// So few that a buffer of Linux's default limit holds a burst of answers to all of them.
 pub const DEVICES_ON_A_UDP_SOCKET: usize = 256;
@@ -17,16 +16,12 @@ const SPARE_FILES: u64 = 64;
 /// Raises the process's limit on open files as far as it may.
 pub fn make_room_for(sockets: usize) -> io::Result<()> {
     let needed = sockets as u64 + SPARE_FILES;
-    let mut limit = getrlimit(Resource::Nofile);
-    if let Some(most) = limit.maximum.filter(|&most| most < needed) {
+    let most = rlimit::increase_nofile_limit(u64::MAX)?;
+    if most < needed {
         return Err(io::Error::other(format!(
             "these devices need {needed} open files, and the limit is {most}: \
              raise it, or use --protocol teltonika-udp"
         )));
-    }
-    if limit.current.is_some_and(|current| current < needed) {
-        limit.current = limit.maximum.or(Some(needed));
-        setrlimit(Resource::Nofile, limit)?;
     }
     Ok(())
 }

@@ -22,7 +22,6 @@ use places::Places;
 #[cfg(feature = "scale")]
 pub use presence::Presence;
 use rainband::kit::server::Server;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::Serialize;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::Runtime;
@@ -85,7 +84,8 @@ impl Gateway {
             osmand: osmand.local_addr()?,
         };
 
-        let (door, files) = (Arc::new(Door::new(intake, master)), raise_file_limit());
+        let door = Arc::new(Door::new(intake, master));
+        let files = rlimit::increase_nofile_limit(u64::MAX)? as usize;
         let files = files.saturating_sub((files / 16).max(SPARE_FILES));
         let for_http = (files / 4).clamp(1, 1 << 20);
         let places = Arc::new(Places::new(files.saturating_sub(for_http).max(1)));
@@ -138,19 +138,4 @@ fn listen_twice(address: SocketAddr) -> std::io::Result<(TcpListener, UdpSocket)
     };
     (0..if address.port() == 0 { 10 } else { 0 })
         .fold(attempt(), |last, _| last.or_else(|_| attempt()))
-}
-
-/// Returns how many files may be open.
-pub(crate) fn raise_file_limit() -> usize {
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    _ = setrlimit(
-        Resource::Nofile,
-        Rlimit {
-            current: maximum,
-            maximum,
-        },
-    );
-    getrlimit(Resource::Nofile)
-        .current
-        .map_or(usize::MAX, |files| files as usize)
 }

@@ -16,7 +16,7 @@ use super::pin::{DECISION, Pinned};
 use super::site::Site;
 use crate::home::Home;
 use crate::master::{Entity, PrivateDatabase, Store};
-use crate::{gateway, pipeline, raw_log};
+use crate::{pipeline, raw_log};
 
 /// The service may be running. `to` is a new or empty directory.
 pub fn back_up(home: &Home, to: &Path) -> Result<Manifest> {
@@ -28,7 +28,7 @@ pub fn back_up(home: &Home, to: &Path) -> Result<Manifest> {
     );
     super::refuse_half_restored(data)?;
     let (mut site, time) = (Site::new(to)?, Timestamp::now());
-    gateway::raise_file_limit();
+    rlimit::increase_nofile_limit(u64::MAX)?;
     let pinned = Pinned::take(data).with_context(|| data.display().to_string())?;
     refuse_private_databases(&pinned)?;
     // These first, as a database's write-ahead log grows for as long as it is pinned.

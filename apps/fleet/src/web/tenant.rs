@@ -19,7 +19,7 @@ use super::visitor::Visitor;
 use crate::database::word;
 use crate::master::{Company, Device, Entity, Id, NOBODY, Vehicle};
 use crate::office::{Caller, Key, Role, User};
-use crate::records::{History, OfCompany, Reports, ViolationKey};
+use crate::records::{History, Reports, ViolationKey};
 use crate::refusal::{Code, insist};
 use crate::time::now;
 
@@ -153,8 +153,10 @@ pub struct Tenant {
     company: Id,
     names: HashMap<String, String>,
     /// If it has a database of its own.
-    own_reports: OnceCell<Option<Box<Reports>>>,
+    private: OnceCell<Option<Private>>,
 }
+
+type Private = (Box<Reports>, Box<History>);
 
 fn admission(request: &mut Parts) -> Result<Admission> {
     request
@@ -194,7 +196,7 @@ impl<S: Sync> FromRequestParts<S> for Tenant {
             caller,
             company,
             names,
-            own_reports: OnceCell::new(),
+            private: OnceCell::new(),
         })
     }
 }
@@ -206,15 +208,22 @@ impl Tenant {
 
     /// In the database that has the company's records.
     pub fn reports(&self) -> Result<&Reports> {
-        if self.own_reports.get().is_none() {
-            _ = (self.own_reports).set(self.desk.reports.of(self.company)?.into_private());
-        }
-        let own = self.own_reports.get().and_then(Option::as_deref);
-        Ok(own.unwrap_or(&self.desk.reports))
+        Ok(self.private()?.map_or(&self.desk.reports, |it| &it.0))
     }
 
-    pub fn history(&self) -> Result<OfCompany<'_, History>> {
-        self.desk.history.of(self.company)
+    /// The same.
+    pub fn history(&self) -> Result<&History> {
+        Ok(self.private()?.map_or(&self.desk.history, |it| &it.1))
+    }
+
+    /// They are opened once, so that a route can read all of one moment.
+    fn private(&self) -> Result<Option<&Private>> {
+        if self.private.get().is_none() {
+            let reports = self.desk.reports.of(self.company)?.into_private();
+            let history = self.desk.history.of(self.company)?.into_private();
+            _ = self.private.set(reports.zip(history));
+        }
+        Ok(self.private.get().and_then(Option::as_ref))
     }
 
     /// The thing may have been removed, as its records stay.

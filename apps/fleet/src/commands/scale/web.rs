@@ -46,7 +46,7 @@ impl Options {
             jt808: at(self.jt808_port),
             osmand: at(self.osmand_port),
         };
-        crate::gateway::raise_file_limit();
+        rlimit::increase_nofile_limit(u64::MAX)?;
         let (front, stop) = (self.front.open()?, Stop::on_signals()?);
         let master = Master::open(home)?;
         records::open(home)?;

@@ -27,6 +27,8 @@ use crate::web::tenant::Tenant;
 use problem::Problem;
 use run::{ImportOutcome, Run};
 
+type Outcome = Answer<Noted<Json<ImportOutcome>>>;
+
 pub fn add(routes: Routes) -> Routes {
     templates::add(routes)
         .company(Role::Admin, routes!(import_vehicles))
@@ -88,63 +90,42 @@ enum Order {
 
 /// Add and change vehicles from an XLSX, XLS, ODS or CSV file, with their groups, classes and devices.
 #[utoipa::path(post, path = "/imports/vehicles", tag = "spreadsheets", params(Options), request_body(content = FileBytes, content_type = "application/octet-stream"), responses((status = 200, body = ImportOutcome)))]
-async fn import_vehicles(
-    tenant: Tenant,
-    Query(options): Query<Options>,
-    file: Bytes,
-) -> Answer<Noted<Json<ImportOutcome>>> {
-    Ok(noted(import(
-        &tenant,
-        &options,
-        &file,
-        vehicles::FIELDS,
-        vehicles::import,
-    )?))
+async fn import_vehicles(tenant: Tenant, Query(options): Query<Options>, file: Bytes) -> Outcome {
+    import(&tenant, &options, &file, vehicles::FIELDS, vehicles::import)
 }
 
 /// Add and change drivers from such a file, with their badges.
 #[utoipa::path(post, path = "/imports/drivers", tag = "spreadsheets", params(Options), request_body(content = FileBytes, content_type = "application/octet-stream"), responses((status = 200, body = ImportOutcome)))]
-async fn import_drivers(
-    tenant: Tenant,
-    Query(options): Query<Options>,
-    file: Bytes,
-) -> Answer<Noted<Json<ImportOutcome>>> {
-    Ok(noted(import(
-        &tenant,
-        &options,
-        &file,
-        drivers::FIELDS,
-        drivers::import,
-    )?))
+async fn import_drivers(tenant: Tenant, Query(options): Query<Options>, file: Bytes) -> Outcome {
+    import(&tenant, &options, &file, drivers::FIELDS, drivers::import)
 }
 
 /// Add and change shifts from such a file.
 #[utoipa::path(post, path = "/imports/shifts", tag = "spreadsheets", params(Options), request_body(content = FileBytes, content_type = "application/octet-stream"), responses((status = 200, body = ImportOutcome)))]
-async fn import_shifts(
-    tenant: Tenant,
-    Query(options): Query<Options>,
-    file: Bytes,
-) -> Answer<Noted<Json<ImportOutcome>>> {
+async fn import_shifts(tenant: Tenant, Query(options): Query<Options>, file: Bytes) -> Outcome {
     let order = options.date_order.map(|order| match order {
         Order::Ymd => DateOrder::Ymd,
         Order::Dmy => DateOrder::Dmy,
         Order::Mdy => DateOrder::Mdy,
     });
-    Ok(noted(import(
-        &tenant,
-        &options,
-        &file,
-        shifts::FIELDS,
-        |run| shifts::import(run, order),
-    )?))
-}
-
-fn noted(outcome: ImportOutcome) -> Noted<Json<ImportOutcome>> {
-    let details = serde_json::json!({"is_applied": outcome.is_applied, "added": outcome.added, "changed": outcome.changed});
-    Noted(details, Json(outcome))
+    import(&tenant, &options, &file, shifts::FIELDS, |run| {
+        shifts::import(run, order)
+    })
 }
 
 fn import(
+    tenant: &Tenant,
+    options: &Options,
+    file: &[u8],
+    fields: &[Field],
+    apply: impl FnOnce(&mut Run<'_>) -> Result<()>,
+) -> Outcome {
+    let outcome = run(tenant, options, file, fields, apply)?;
+    let details = serde_json::json!({"is_applied": outcome.is_applied, "added": outcome.added, "changed": outcome.changed});
+    Ok(Noted(details, Json(outcome)))
+}
+
+fn run(
     tenant: &Tenant,
     options: &Options,
     file: &[u8],
