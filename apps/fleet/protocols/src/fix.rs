@@ -1,5 +1,6 @@
 //! One report of a device, in the units that the analysis uses.
 
+use geo::{Distance, Haversine, Point};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
@@ -70,6 +71,17 @@ impl Position {
     pub fn lon_degrees(self) -> f64 {
         f64::from(self.lon) / 1e7
     }
+}
+
+impl From<Position> for Point {
+    fn from(position: Position) -> Self {
+        Self::new(position.lon_degrees(), position.lat_degrees())
+    }
+}
+
+/// Along a great circle.
+pub fn distance_m(from: Position, to: Position) -> f64 {
+    Haversine.distance(Point::from(from), Point::from(to))
 }
 
 /// In hundredths of a km/h.

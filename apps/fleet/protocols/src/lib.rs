@@ -4,6 +4,7 @@
 //! raw log. [`decode`] reads those later, by the device's [`Settings`].
 #![warn(missing_docs)]
 
+mod clock;
 mod description;
 mod dialogue;
 mod fix;
@@ -18,7 +19,7 @@ pub mod teltonika;
 
 pub use description::describe;
 pub use dialogue::{Dialogue, Gate, MOST_FRAME_BYTES};
-pub use fix::{Alarm, Alarms, Badge, Fix, Millis, Position, Speed};
+pub use fix::{Alarm, Alarms, Badge, Fix, Millis, Position, Speed, distance_m};
 pub use malformed::Malformed;
 pub use navigation::rounded;
 pub use protocol::{Format, Protocol};

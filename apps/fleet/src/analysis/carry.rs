@@ -25,6 +25,11 @@ impl Reading {
         self.fix.cmp(&other.fix)
     }
 
+    /// They must be in order.
+    pub fn is_among(&self, readings: &[Self]) -> bool {
+        readings.binary_search_by(|it| it.order(self)).is_ok()
+    }
+
     /// Of a fix that is there twice, the first stays.
     pub fn sort_and_dedup(readings: &mut Vec<Self>) {
         readings.sort_by(Self::order);

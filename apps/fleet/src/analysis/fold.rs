@@ -4,6 +4,7 @@ use fleet_protocols::{Fix, Position};
 use serde::{Deserialize, Serialize};
 
 use super::counter::{Advance, Counter, FUEL_ML, ODOMETER_M};
+use super::crossings::crossings;
 use super::legs::Legs;
 use super::motion::{Ignition, Motion, Step};
 use super::rules::{Moment, Watch};
@@ -149,7 +150,12 @@ impl Fold {
             activity: self.activity,
             driver: self.driver,
         };
-        let raised = self.watch.look(&moment, &limits, profile, closed);
+        let mut raised = self.watch.look(&moment, &limits, profile, closed);
+        if let Some(ends) = from.filter(|_| from == last.position).zip(step.position) {
+            let crossed = crossings(ends.into(), &span, &moment, profile);
+            closed.extend(crossed.iter().copied().map(Record::Violation));
+            raised.extend(crossed);
+        }
         raised
             .iter()
             .for_each(|violation| self.tallies.add_violation(violation));

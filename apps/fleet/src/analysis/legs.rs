@@ -1,11 +1,12 @@
 //! Trips and stops.
 
+use fleet_protocols::distance_m;
 use serde::{Deserialize, Serialize};
 
 use super::fold::Span;
 use super::motion::PARKED_DRIFT_M;
 use super::{Activity, Leg, Record};
-use crate::master::{DrivingRules, distance_m};
+use crate::master::DrivingRules;
 use crate::time::{MINUTE, Millis};
 
 /// To stand for this long ends a trip. Shorter halts are part of it.

@@ -6,6 +6,7 @@
 
 mod carry;
 mod counter;
+mod crossings;
 mod driving_time;
 mod episodes;
 mod fold;

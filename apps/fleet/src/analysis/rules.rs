@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::episodes::{Breach, Episodes};
 use super::motion::Step;
 use super::{Activity, Kind, Reading, Record, Violation};
-use crate::master::{Id, Limits, Profile};
+use crate::master::{Id, Limits, Profile, Zone};
 use crate::time::{Millis, SECOND, seconds};
 
 /// One g, in km/h a second.
@@ -39,6 +39,15 @@ fn lowest(limits: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
         .flatten()
         .filter(|&limit| limit > 0.0)
         .reduce(f64::min)
+}
+
+impl Kind {
+    pub(super) fn of_zone(zone: &Zone) -> Self {
+        match zone.is_danger {
+            true => Self::DangerZone,
+            false => Self::Visit,
+        }
+    }
 }
 
 /// A limit of 0 is none.
@@ -77,11 +86,7 @@ impl Watch {
                 zone: id,
                 value: step.kmh,
                 hold: zone.confirmation(),
-                ..Breach::of(if zone.is_danger {
-                    Kind::DangerZone
-                } else {
-                    Kind::Visit
-                })
+                ..Breach::of(Kind::of_zone(zone))
             }));
         }
 

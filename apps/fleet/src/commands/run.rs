@@ -13,12 +13,11 @@ use serde_json::json;
 use super::devices::SettingOptions;
 use super::print;
 use super::scope::{InCompany, Scope};
-use crate::master::{Class, Company, Device, Driver, DrivingRules, NOBODY, Store, Vehicle};
+use crate::master::{
+    Class, Company, Device, Driver, DrivingRules, NOBODY, SEEN_AFTER, Store, Vehicle,
+};
 use crate::service::Backfill;
 use crate::time::ALWAYS;
-
-/// A service has seen a change to the master data after this long.
-const SEEN_AFTER: Duration = Duration::from_millis(400);
 
 pub fn simulate(options: &fleet_simulator::Options, scope: &Scope) -> Result<()> {
     rainband::log_to_stderr();

@@ -13,6 +13,8 @@ use crate::database::{Away, is_away};
 use crate::home::Home;
 
 const FRESH_FOR: Duration = Duration::from_millis(200);
+/// A service has seen a change to the master data after this long.
+pub const SEEN_AFTER: Duration = Duration::from_millis(400);
 
 pub struct Master {
     store: Mutex<Store>,

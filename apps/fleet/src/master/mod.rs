@@ -19,7 +19,7 @@ mod zones;
 
 pub use calendar::{Calendar, Date, When};
 pub use changes::BadgeBook;
-pub use follower::Master;
+pub use follower::{Master, SEEN_AFTER};
 pub use model::{Class, Company, Device, Driver, Entity, Id, NOBODY, Shift, Vehicle, Zone};
 pub use private::PrivateDatabase;
 pub use profile::Profile;
@@ -28,4 +28,4 @@ pub use snapshot::{Snapshot, Stale};
 pub use store::{Edit, Store};
 pub use thresholds::{DrivingRules, Limits, Thresholds};
 pub use tiles::Tiles;
-pub use zones::{Shape, distance_m};
+pub use zones::Shape;

@@ -84,22 +84,51 @@ impl Profile {
 
     /// In the order of their ids.
     pub fn zones_around(&self, position: Position, time: Millis) -> Vec<(Id, &Zone)> {
-        let zones = &self.company.zones;
-        if zones.is_empty() {
+        let Some(index) = self.zone_index() else {
             return Vec::new();
+        };
+        let ids = index.around(position, |it| self.zone_in_force(it, time).is_some());
+        (ids.into_iter())
+            .filter_map(|id| Some((id, self.company.zones[&id].at(time)?)))
+            .collect()
+    }
+
+    /// Those that need no confirmation, and lie on the straight line between two places outside
+    /// them. Each comes with a place on that line that is in it.
+    pub fn zones_between(&self, ends: [Position; 2], time: Millis) -> Vec<(Id, &Zone, Position)> {
+        let Some(index) = self.zone_index() else {
+            return Vec::new();
+        };
+        let is_wanted =
+            |it| (self.zone_in_force(it, time)).is_some_and(|zone| zone.confirmation() == 0);
+        let mut met = index.between(ends, is_wanted);
+        for end in ends {
+            if !met.is_empty() {
+                let around = index.around(end, is_wanted);
+                met.retain(|id, _| !around.contains(id));
+            }
         }
-        let index = self.company.zone_index.get_or_init(|| {
+        (met.into_iter())
+            .filter_map(|(id, place)| Some((id, self.company.zones[&id].at(time)?, place)))
+            .collect()
+    }
+
+    /// `None` if there are no zones.
+    fn zone_index(&self) -> Option<&ZoneIndex> {
+        let zones = &self.company.zones;
+        let make = || {
             ZoneIndex::new(zones.iter().flat_map(|(&id, zone)| {
                 zone.versions()
                     .map(move |(from, version)| ((id, from), &version.shape))
             }))
-        });
-        let is_in_force = |(id, from)| {
-            let versions = zones[&id].at(time).zip(zones[&id].at(from));
-            versions.is_some_and(|(now, then)| std::ptr::eq(now, then))
         };
-        let ids = index.around(position, is_in_force).into_iter();
-        ids.filter_map(|id| Some((id, zones[&id].at(time)?)))
-            .collect()
+        (!zones.is_empty()).then(|| self.company.zone_index.get_or_init(make))
+    }
+
+    /// The version that starts at `from`, if it holds at `time`.
+    fn zone_in_force(&self, (id, from): (Id, Millis), time: Millis) -> Option<&Zone> {
+        let zone = &self.company.zones[&id];
+        let version = zone.at(from)?;
+        zone.at(time).filter(|&it| std::ptr::eq(it, version))
     }
 }

@@ -1,15 +1,16 @@
 //! The shapes of zones, and an index that finds those around a place.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use fleet_protocols::Position;
+use fleet_protocols::{Position, distance_m};
+use geo::line_intersection::{LineIntersection, line_intersection};
 use geo::{
     BoundingRect, Closest, Distance, Haversine, HaversineClosestPoint, Intersects, Line, Point,
     Polygon, Rect,
 };
-use rstar::RTree;
 use rstar::primitives::{GeomWithData, Rectangle};
+use rstar::{AABB, RTree};
 use serde::{Deserialize, Serialize};
 
 use super::Id;
@@ -49,15 +50,6 @@ impl Default for Shape {
 
 fn point([lat, lon]: Degrees) -> Point {
     Point::new(lon, lat)
-}
-
-fn point_at(position: Position) -> Point {
-    point([position.lat_degrees(), position.lon_degrees()])
-}
-
-/// Along a great circle.
-pub fn distance_m(from: Position, to: Position) -> f64 {
-    Haversine.distance(point_at(from), point_at(to))
 }
 
 impl Shape {
@@ -152,14 +144,33 @@ impl Piece {
         match self {
             Self::Inside(polygon) => polygon.intersects(&place),
             Self::Near(line, radius_m) => {
-                let nearest =
-                    match (line.start != line.end).then(|| line.haversine_closest_point(&place)) {
-                        Some(Closest::Intersection(it) | Closest::SinglePoint(it)) => it,
-                        _ => line.start_point(),
-                    };
-                Haversine.distance(nearest, place) <= *radius_m
+                Haversine.distance(nearest(*line, place), place) <= *radius_m
             }
         }
+    }
+
+    /// Places in it on a path whose ends are outside. There is one if the path meets it at all.
+    fn places_on(&self, path: Line) -> Vec<Point> {
+        let crossing = |edge| match line_intersection(path, edge)? {
+            LineIntersection::SinglePoint { intersection, .. } => Some(intersection.into()),
+            LineIntersection::Collinear { intersection } => Some(intersection.start_point()),
+        };
+        match self {
+            Self::Inside(polygon) => polygon.exterior().lines().filter_map(crossing).collect(),
+            Self::Near(line, _) => {
+                let beside_ends =
+                    [line.start_point(), line.end_point()].map(|it| nearest(path, it));
+                let beside_ends = beside_ends.into_iter().filter(|&it| self.has(it));
+                beside_ends.chain(crossing(*line)).collect()
+            }
+        }
+    }
+}
+
+fn nearest(line: Line, place: Point) -> Point {
+    match (line.start != line.end).then(|| line.haversine_closest_point(&place)) {
+        Some(Closest::Intersection(it) | Closest::SinglePoint(it)) => it,
+        _ => line.start_point(),
     }
 }
 
@@ -188,7 +199,7 @@ impl ZoneIndex {
         position: Position,
         is_wanted: impl Fn(Version) -> bool,
     ) -> BTreeSet<Id> {
-        let (place, mut around) = (point_at(position), BTreeSet::new());
+        let (place, mut around) = (Point::from(position), BTreeSet::new());
         for candidate in self.0.locate_all_at_point([place.x(), place.y()]) {
             let (version @ (id, _), ref piece) = candidate.data;
             if !around.contains(&id) && is_wanted(version) && piece.has(place) {
@@ -196,5 +207,35 @@ impl ZoneIndex {
             }
         }
         around
+    }
+
+    /// For each zone that lies on the straight line between two places, the first place on that line
+    /// that is found to be in it. It may leave out those that have either end.
+    pub(super) fn between(
+        &self,
+        [from, to]: [Position; 2],
+        is_wanted: impl Fn(Version) -> bool,
+    ) -> BTreeMap<Id, Position> {
+        let (path, mut met) = (
+            Line::new(Point::from(from), Point::from(to)),
+            BTreeMap::new(),
+        );
+        // No zone crosses longitude 180, and the line would go round the globe.
+        if path.dx().abs() > 180.0 {
+            return met;
+        }
+        let bounds = AABB::from_corners(path.start.into(), path.end.into());
+        for candidate in self.0.locate_in_envelope_intersecting(bounds) {
+            let (version @ (id, _), ref piece) = candidate.data;
+            if !is_wanted(version) {
+                continue;
+            }
+            let places = piece.places_on(path).into_iter();
+            let places = places.filter_map(|it| Position::from_degrees(it.y(), it.x()));
+            let first = (places.chain(met.get(&id).copied()))
+                .min_by_key(|&it| (distance_m(from, it) as u64, it));
+            met.extend(first.map(|it| (id, it)));
+        }
+        met
     }
 }

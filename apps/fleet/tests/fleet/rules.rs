@@ -174,6 +174,50 @@ fn a_danger_zone_can_have_any_shape_and_holds_from_its_date() {
     assert_eq!(found, json!([[20, 41], [61, 86], [96, 121], [148, 153]]));
 }
 
+#[test]
+fn a_zone_between_two_fixes_is_seen_unless_the_road_may_have_gone_round_it() {
+    let (rig, lon) = (Rig::new(), Drive::lon);
+    let [west, east] = [0.355, 0.4].map(lon);
+    for (name, shape) in [
+        (
+            "circle",
+            format!("--circle 0.0004,{} --radius 50", lon(0.105)),
+        ),
+        (
+            "beside",
+            format!("--circle 0.0005,{} --radius 50", lon(0.2)),
+        ),
+        (
+            "polygon",
+            format!("--polygon 0.01,{west}~-0.01,{west}~-0.01,{east}~0.01,{east}"),
+        ),
+        (
+            "rails",
+            format!("--corridor 0.01,{0}~-0.01,{0} --radius 10", lon(0.805)),
+        ),
+        ("at-a-fix", format!("--circle 0,{} --radius 50", lon(1.2))),
+        (
+            "brief",
+            format!("--circle 0,{} --radius 50 --confirm 5", lon(0.5)),
+        ),
+    ] {
+        rig.run(&format!(
+            "zone set {name} --company c {shape} --danger --from always"
+        ));
+    }
+    let drive = |step| Drive::from(monday("10:00"), step);
+    let found = violations(&rig, drive(30 * SECOND).go(3 * MINUTE, 36.0));
+    assert_eq!(
+        pick_times(found),
+        json!([[10, 30], [35, 60], [80, 90], [120, 150]])
+    );
+    let faster = |fix: &mut Fix| fix.speed = Speed::from_kmh(45.0);
+    let winding = violations(&rig, drive(30 * SECOND).with(3 * MINUTE, 36.0, faster));
+    assert_eq!(pick_times(winding), json!([[120, 150]]));
+    let sparse = violations(&rig, drive(3 * MINUTE).go(6 * MINUTE, 36.0));
+    assert_eq!(sparse, json!([]));
+}
+
 fn pick_times(violations: Value) -> Value {
     violations
         .as_array()

@@ -1,6 +1,6 @@
 //! Compares a file's speeds with the distances between its fixes, which shows a wrong unit.
 
-use fleet_protocols::{Fix, Millis, Position};
+use fleet_protocols::{Fix, Millis, Position, distance_m};
 
 /// Over less, the noise in positions adds distance.
 const SHORTEST_LEG: Millis = 10_000;
@@ -101,12 +101,4 @@ impl SpeedCheck {
 
 fn metres(kmh: f64, duration: Millis) -> f64 {
     kmh * duration.abs() as f64 / 3600.0
-}
-
-/// The earth is flat enough over one leg.
-fn distance_m(from: Position, to: Position) -> f64 {
-    const METRES_PER_DEGREE: f64 = 111_195.0;
-    let north = to.lat_degrees() - from.lat_degrees();
-    let east = (to.lon_degrees() - from.lon_degrees() + 180.0).rem_euclid(360.0) - 180.0;
-    north.hypot(east * from.lat_degrees().to_radians().cos()) * METRES_PER_DEGREE
 }

@@ -4,6 +4,7 @@ use jiff::civil::DateTime;
 use jiff::tz::{TimeZone, offset};
 
 use super::{id, text};
+use crate::clock::Clock;
 use crate::navigation::Navigation;
 use crate::reader::{Reader, unsigned};
 use crate::{Alarm, Badge, Fix, Malformed, Millis, Settings, Speed};
@@ -89,15 +90,16 @@ pub fn read_all<'a>(
     mut each: impl FnMut(Record<'a>),
 ) -> Result<(), Malformed> {
     let zone = settings.time_zone.as_ref().unwrap_or(&CHINA);
+    let clock = Clock { zone, received };
     match id {
-        id::POSITION => position(body, zone, Some(received)).map(each),
-        id::DRIVER_CARD => driver_card(body, zone).map(|record| record.into_iter().for_each(each)),
+        id::POSITION => position(body, clock, true).map(each),
+        id::DRIVER_CARD => driver_card(body, clock).map(|record| record.into_iter().for_each(each)),
         id::BATCH => {
             let mut reader = Reader(body);
             let (count, _kind) = (reader.u16()?, reader.u8()?);
             let mut outcome = Ok(());
             for _ in 0..count {
-                let read = position(reader.after_u16_length()?, zone, None).map(&mut each);
+                let read = position(reader.after_u16_length()?, clock, false).map(&mut each);
                 outcome = outcome.and(read);
             }
             outcome
@@ -106,12 +108,8 @@ pub fn read_all<'a>(
     }
 }
 
-/// `received` is `None` for a position that may have been stored for long.
-fn position<'a>(
-    body: &'a [u8],
-    zone: &TimeZone,
-    received: Option<Millis>,
-) -> Result<Record<'a>, Malformed> {
+/// One that is not live may have been stored for long.
+fn position<'a>(body: &'a [u8], clock: Clock<'_>, is_live: bool) -> Result<Record<'a>, Malformed> {
     let mut reader = Reader(body);
     let (alarm_bits, status_bits) = (reader.u32()?, reader.u32()?);
     let degrees = |millionths: u32, negative| {
@@ -131,10 +129,10 @@ fn position<'a>(
         speed_kmh: Some(f64::from(reader.u16()?) / 10.0),
         heading: Some(reader.u16()?.into()),
     };
-    let mut fix = navigation.to_fix(match (reader.array::<6>()?, received) {
+    let mut fix = navigation.to_fix(match reader.array::<6>()? {
         // A device has no date until its first fix, but may already raise an alarm.
-        ([0, 0, 0, ..], Some(received)) => received,
-        (digits, _) => time(digits, zone)?,
+        [0, 0, 0, ..] if is_live => clock.received,
+        digits => time(digits, clock)?,
     });
     fix.ignition = Some(status_bits & IGNITION != 0);
     for (bits, alarm) in ALARM_BITS {
@@ -200,7 +198,7 @@ fn regional_alarm(id: u8, kind: u8) -> Alarm {
 }
 
 /// `None` if the card could not be read.
-fn driver_card<'a>(body: &'a [u8], zone: &TimeZone) -> Result<Option<Record<'a>>, Malformed> {
+fn driver_card<'a>(body: &'a [u8], clock: Clock<'_>) -> Result<Option<Record<'a>>, Malformed> {
     let mut reader = Reader(body);
     let (state, digits) = (reader.u8()?, reader.array()?);
     let (badge, source) = match state {
@@ -220,7 +218,7 @@ fn driver_card<'a>(body: &'a [u8], zone: &TimeZone) -> Result<Option<Record<'a>>
         }
     };
     let fix = Fix {
-        time: time(digits, zone)?,
+        time: time(digits, clock)?,
         badge: Some(badge),
         ..Fix::default()
     };
@@ -232,13 +230,13 @@ fn driver_card<'a>(body: &'a [u8], zone: &TimeZone) -> Result<Option<Record<'a>>
 }
 
 /// From YYMMDDhhmmss in BCD.
-fn time(digits: [u8; 6], zone: &TimeZone) -> Result<Millis, Malformed> {
+fn time(digits: [u8; 6], clock: Clock<'_>) -> Result<Millis, Malformed> {
     let is_decimal = digits.iter().all(|byte| byte >> 4 < 10 && byte & 15 < 10);
     let [year, month, day, hour, minute, second] =
         digits.map(|byte| ((byte >> 4) * 10 + (byte & 15)).cast_signed());
     DateTime::new(2000 + i16::from(year), month, day, hour, minute, second, 0)
-        .and_then(|local| zone.to_timestamp(local))
         .ok()
+        .and_then(|local| clock.read(local))
         .filter(|_| is_decimal)
         .map(|time| time.as_millisecond())
         .ok_or_else(|| {

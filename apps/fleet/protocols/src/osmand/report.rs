@@ -6,8 +6,11 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::time;
+use crate::clock::Clock;
 use crate::navigation::{Navigation, rounded};
 use crate::{Alarm, Badge, Fix, Malformed, Millis, Settings, Speed, SpeedUnit};
+
+static UTC: TimeZone = TimeZone::UTC;
 
 /// A value that cannot be read counts as absent, except for the time: a guess would misplace the fix.
 pub struct Report {
@@ -97,8 +100,9 @@ impl Report {
     }
 
     pub fn to_fix(&self, settings: &Settings, received: Millis) -> Result<Fix, Malformed> {
+        let zone = settings.time_zone.as_ref().unwrap_or(&UTC);
         let time = match &self.timestamp {
-            Some(text) => time::parse(text, settings.time_zone.as_ref().unwrap_or(&TimeZone::UTC))?,
+            Some(text) => time::parse(text, Clock { zone, received })?,
             None => received,
         };
         let Fix {

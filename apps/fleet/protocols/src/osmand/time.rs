@@ -2,16 +2,15 @@
 
 use jiff::Timestamp;
 use jiff::fmt::temporal::Pieces;
-use jiff::tz::TimeZone;
 
+use crate::clock::Clock;
 use crate::navigation::rounded;
 use crate::{Malformed, Millis};
 
 /// As seconds this is in the year 5138, and as milliseconds in 1973.
 const LEAST_MILLISECONDS: f64 = 1e11;
 
-/// `zone` is that of a time that names none.
-pub fn parse(text: &str, zone: &TimeZone) -> Result<Millis, Malformed> {
+pub fn parse(text: &str, clock: Clock<'_>) -> Result<Millis, Malformed> {
     // The plus of an offset is a space by now, unless the client escaped it.
     let with_plus = || {
         text.rsplit_once(' ')
@@ -19,7 +18,7 @@ pub fn parse(text: &str, zone: &TimeZone) -> Result<Millis, Malformed> {
     };
     let time = match text.parse() {
         Ok(number) => since_1970(number),
-        Err(_) => iso_8601(text, zone).or_else(|| iso_8601(&with_plus()?, zone)),
+        Err(_) => iso_8601(text, clock).or_else(|| iso_8601(&with_plus()?, clock)),
     };
     time.map(|time| time.as_millisecond()).ok_or_else(|| {
         Malformed::new(format!(
@@ -38,11 +37,11 @@ fn since_1970(number: f64) -> Option<Timestamp> {
     Timestamp::from_millisecond(rounded(number * scale).filter(|&millis| millis >= 0)?).ok()
 }
 
-fn iso_8601(text: &str, zone: &TimeZone) -> Option<Timestamp> {
+fn iso_8601(text: &str, clock: Clock<'_>) -> Option<Timestamp> {
     let pieces = Pieces::parse(text).ok()?;
     let local = pieces.date().to_datetime(pieces.time()?);
     match pieces.to_numeric_offset() {
         Some(offset) => offset.to_timestamp(local).ok(),
-        None => zone.to_timestamp(local).ok(),
+        None => clock.read(local),
     }
 }

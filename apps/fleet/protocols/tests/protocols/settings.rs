@@ -1,6 +1,6 @@
 //! Identities, formats and settings.
 
-use fleet_protocols::{Format, Protocol, Settings, SpeedUnit, parse_time_zone};
+use fleet_protocols::{Format, Protocol, Settings, SpeedUnit, decode, parse_time_zone};
 use serde_json::json;
 
 #[test]
@@ -76,5 +76,30 @@ fn a_zone_that_could_mislead_is_refused() {
             parse_time_zone(text).unwrap_err().contains("Asia/Tokyo"),
             "{text}"
         );
+    }
+}
+
+#[test]
+fn a_time_that_comes_twice_goes_by_its_receipt() {
+    let settings = Settings {
+        time_zone: Some(parse_time_zone("Europe/Berlin").unwrap()),
+        ..Settings::default()
+    };
+    let at = |clock: &str| {
+        let time = format!("2024-10-27T{clock}Z").parse::<jiff::Timestamp>();
+        time.unwrap().as_millisecond()
+    };
+    let query = b"id=a&timestamp=2024-10-27T02:30:00";
+    for (received, expected) in [("00:31", "00:30"), ("01:31", "01:30"), ("09:00", "00:30")] {
+        let mut fixes = Vec::new();
+        decode(
+            Format::OsmandQuery,
+            query,
+            &settings,
+            at(received),
+            &mut fixes,
+        )
+        .unwrap();
+        assert_eq!(fixes[0].time, at(expected));
     }
 }

@@ -1,11 +1,17 @@
 //! Where a vehicle really is and how it moves, given positions that jump, drift and go stale.
 
-use fleet_protocols::{Fix, Position};
+mod doubt;
+mod leap;
+mod shift;
+
+use fleet_protocols::{Fix, Position, distance_m};
+pub(super) use leap::Leap;
 use serde::{Deserialize, Serialize};
 
 use super::SILENCE;
-use crate::master::distance_m;
 use crate::time::{HOUR, MINUTE, Millis, SECOND, seconds};
+use doubt::Doubt;
+use shift::Shift;
 
 pub(super) const TOP_SPEED_MPS: f64 = 70.0;
 const KMH_PER_MPS: f64 = 3.6;
@@ -22,21 +28,13 @@ const CREEP_WITHOUT_IGNITION: f64 = 10.0;
 const NEAR_ZERO_M: f64 = 10_000.0;
 
 const POSITION_ERROR_M: f64 = 100.0;
-/// How far a standing vehicle's position may wander, if there is no speed to go by, and if there is.
-const DRIFT_M: f64 = 50.0;
+/// How far a standing vehicle's position may wander.
 pub(super) const PARKED_DRIFT_M: f64 = 200.0;
 /// Some devices repeat a position for about this long while they move.
 const STALE_FOR: Millis = 20 * SECOND;
 
-/// Positions that were taken for a jump are believed when so many have agreed for so long.
-const WITNESSES: u8 = 3;
-const WITNESSED_FOR: Millis = 30 * SECOND;
-
 /// A vehicle that loses the satellites at this speed in km/h, or more, is taken to drive on, for up to this long.
 const TUNNEL: (f64, Millis) = (20.0, 30 * MINUTE);
-
-/// A silence was a drive if the vehicle has got so far in it, in km/h, and it was no longer than this.
-const SILENT_DRIVE: (f64, Millis) = (10.0, 12 * HOUR);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Motion {
@@ -76,15 +74,6 @@ impl Sighting {
     }
 }
 
-/// Positions in a row that agree with each other, and not with the last that was believed.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Doubt {
-    began: Millis,
-    last: Sighting,
-    count: u8,
-    path_m: f64,
-}
-
 /// Over the whole time between two fixes.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ignition {
@@ -93,30 +82,6 @@ pub(super) enum Ignition {
     Off,
     /// Said to be off, by a device that may always say so.
     NeverOn,
-}
-
-/// A move that is possible, and that no reported speed bears out.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Leap {
-    from: Position,
-    to: Position,
-    time: Millis,
-    pub counted_m: f64,
-    /// Whether a real drive there and back, with just one fix in it, is unlikely at any speed.
-    is_sudden: bool,
-}
-
-impl Leap {
-    pub(super) fn is_disproved_by(&self, next: &Fix) -> bool {
-        next.position.is_some_and(|next_place| {
-            let (out_m, back_m) = (
-                distance_m(self.from, self.to),
-                distance_m(self.to, next_place),
-            );
-            let is_detour = 1.5 * distance_m(self.from, next_place) < out_m.min(back_m);
-            is_detour && (self.is_sudden || back_m > TOP_SPEED_MPS * seconds(next.time - self.time))
-        })
-    }
 }
 
 /// What a fix shows of the time since the one before it.
@@ -259,35 +224,15 @@ impl Motion {
         };
         let implied_kmh =
             KMH_PER_MPS * jump_m / seconds(time - seen.time + seen.stale_for()).max(1.0);
-        let has_left = if length > SILENCE {
-            let (slowest, longest) = SILENT_DRIVE;
-            let has_left = away_m > PARKED_DRIFT_M;
-            step.has_moved = has_left && implied_kmh >= slowest && length <= longest;
-            has_left
-        } else if step.reported_kmh.is_some() {
-            let has_left = step.has_moved || away_m > PARKED_DRIFT_M;
-            // A speed at one end says little of a long span.
-            step.has_moved = has_left && (length <= MINUTE || implied_kmh >= CREEP);
-            has_left
-        } else {
-            let drift_m = if is_switched_off {
-                PARKED_DRIFT_M
-            } else {
-                DRIFT_M
-            };
-            let goes_on = self.is_moving
-                && (implied_kmh >= CREEP
-                    || is_stale && time - seen.since < STALE_FOR && length < STALE_FOR);
-            step.has_moved = goes_on || away_m > drift_m && implied_kmh >= CREEP;
-            step.is_moving = Some(step.has_moved);
-            step.kmh = match step.has_moved {
-                true => (!is_stale)
-                    .then_some(implied_kmh)
-                    .filter(|&kmh| kmh <= TOP_SPEED_MPS * KMH_PER_MPS),
-                false => Some(0.0),
-            };
-            step.has_moved || away_m > drift_m
+        let shift = Shift {
+            length,
+            away_m,
+            implied_kmh,
+            is_stale,
+            unchanged_for: time - seen.since,
+            is_switched_off,
         };
+        let has_left = shift.judge(self.is_moving, step);
         if has_left {
             self.anchor = Some(position);
             // Who knows how it got here, if it was not heard of for long.
@@ -311,48 +256,5 @@ impl Motion {
             TOP_SPEED_MPS * (unseen + seconds(seen.stale_for()))
         };
         POSITION_ERROR_M + 1.5 * self.rolled_m + unknown_m
-    }
-
-    fn doubt(&mut self, seen: Sighting, here: Sighting, jump_m: f64, step: &mut Step) {
-        let longer = self.doubt.and_then(
-            |Doubt {
-                 began,
-                 last,
-                 count,
-                 path_m,
-             }| {
-                let further_m = distance_m(last.position, here.position);
-                let reach_m = POSITION_ERROR_M
-                    + TOP_SPEED_MPS * seconds(here.time - last.time + last.stale_for());
-                (further_m <= reach_m).then_some(Doubt {
-                    began,
-                    last: last.then(here),
-                    count: count.saturating_add(1),
-                    path_m: path_m + further_m,
-                })
-            },
-        );
-        let doubt = longer.unwrap_or(Doubt {
-            began: here.time,
-            last: here,
-            count: 1,
-            path_m: 0.0,
-        });
-        let lasted = here.time - doubt.began;
-        if doubt.count < WITNESSES || lasted < WITNESSED_FOR {
-            self.doubt = Some(doubt);
-            return;
-        }
-        // If they move fast enough to explain the jump, it is the reported speed that is wrong.
-        let explained_m = 1.5 * doubt.path_m * (here.time - seen.time) as f64 / lasted as f64;
-        step.distance_m = match doubt.path_m > PARKED_DRIFT_M {
-            true if jump_m <= explained_m => jump_m,
-            true => self.rolled_m.max(doubt.path_m),
-            false if step.has_moved => self.rolled_m,
-            false => 0.0,
-        };
-        step.position = Some(here.position);
-        (self.seen, self.anchor) = (Some(here), Some(here.position));
-        (self.doubt, self.rolled_m) = (None, 0.0);
     }
 }
