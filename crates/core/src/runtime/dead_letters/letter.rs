@@ -7,6 +7,8 @@ use crate::runtime::Run;
 use crate::topology::{Failure, Fault, TaskId};
 
 pub(super) const FORMAT_VERSION: u32 = 1;
+/// JSON is read to a depth of 127, and the letter itself is one level.
+const DEEPEST_CONTENT: usize = 126;
 
 /// One line of the dead-letter file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +65,15 @@ pub(crate) fn to_json<T: Serialize>(content: &T) -> Value {
     json.unwrap_or_else(|fault| format!("(no JSON form: {fault})").into())
 }
 
+fn is_deeper(content: &Value, levels: usize) -> bool {
+    let is_inner_deeper = |inner| is_deeper(inner, levels - 1);
+    match content {
+        Value::Array(items) => levels == 0 || items.iter().any(is_inner_deeper),
+        Value::Object(fields) => levels == 0 || fields.values().any(is_inner_deeper),
+        _ => false,
+    }
+}
+
 impl Run {
     pub(crate) fn letter(&self, task: TaskId, content: Value, cause: &str) -> DeadLetter {
         DeadLetter {
@@ -72,7 +83,10 @@ impl Run {
             component: self.graph.name(task.component).into(),
             task: task.index,
             cause: cause.into(),
-            content,
+            content: match is_deeper(&content, DEEPEST_CONTENT) {
+                true => content.to_string().into(),
+                false => content,
+            },
             held: Held::Input,
             from: None,
             id: None,
