@@ -5,6 +5,7 @@ mod ci;
 mod fleet;
 mod proofs;
 mod services;
+mod tenfold;
 
 use std::path::Path;
 
@@ -60,6 +61,25 @@ enum Task {
         #[arg(long)]
         seed: Option<u64>,
     },
+    /// Run one process under recurring faults, and check that it grows nowhere and loses nothing
+    Soak {
+        #[arg(long, default_value_t = 30)]
+        minutes: u32,
+    },
+    /// Feed mutants of valid input to each parser
+    Fuzz {
+        /// For each parser
+        #[arg(long, default_value_t = 30)]
+        seconds: u32,
+        /// The first seed
+        #[arg(long, default_value_t = 0)]
+        first: u64,
+        /// Only the tests whose names go on like this after `fuzz_`
+        #[arg(long, default_value = "")]
+        only: String,
+    },
+    /// Compare time and memory at one size of input and at ten times that
+    Tenfold(tenfold::Options),
 }
 
 fn main() -> Result<()> {
@@ -77,5 +97,12 @@ fn main() -> Result<()> {
         Task::Kill { kills } => proofs::kill(&shell, kills),
         Task::FleetProofs { seeds, rounds } => proofs::fleet(&shell, seeds, rounds),
         Task::Chaos { faults, seed } => proofs::chaos(&shell, faults, seed),
+        Task::Soak { minutes } => proofs::soak(&shell, minutes),
+        Task::Fuzz {
+            seconds,
+            first,
+            only,
+        } => proofs::fuzz(&shell, seconds, first, &only),
+        Task::Tenfold(options) => tenfold::run(&shell, &options),
     }
 }

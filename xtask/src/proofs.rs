@@ -85,3 +85,27 @@ pub fn chaos(shell: &Shell, faults: u32, seed: Option<u64>) -> Result<()> {
     println!("The results agree with the model, through {faults} faults.");
     Ok(())
 }
+
+pub fn soak(shell: &Shell, minutes: u32) -> Result<()> {
+    let test = cmd!(
+        shell,
+        "cargo test --workspace --test cli soak_ -- --ignored --nocapture"
+    );
+    test.env("RAINBAND_MINUTES", minutes.to_string()).run()?;
+    println!("Nothing has grown in {minutes} minutes, and the totals are right.");
+    Ok(())
+}
+
+/// In a debug build, where a number that overflows panics.
+pub fn fuzz(shell: &Shell, seconds: u32, first: u64, only: &str) -> Result<()> {
+    let tests = cmd!(
+        shell,
+        "cargo test --workspace --tests fuzz_{only} -- --show-output --test-threads=1"
+    );
+    (tests.env("RAINBAND_FUZZ_SECONDS", seconds.to_string()))
+        .env("RAINBAND_FUZZ_FIRST", first.to_string())
+        .run()
+        .context("to repeat a round: cargo xtask fuzz --only TEST --first ROUND")?;
+    println!("No mutant has harmed a parser.");
+    Ok(())
+}

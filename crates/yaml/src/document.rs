@@ -3,6 +3,7 @@ use std::io::Read;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
+use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::granit_parser::Parser;
 use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 
@@ -110,6 +111,17 @@ impl Document {
                 variant, expected, ..
             } => unknown("choice", variant, expected),
             Error::SerdeMissingField { field, .. } => format!("the key `{field}` is missing"),
+            Error::Budget {
+                breach: BudgetBreach::Depth { depth },
+                ..
+            } => format!("it is nested over {} deep", depth - 1),
+            Error::Budget {
+                breach:
+                    BudgetBreach::Events { .. }
+                    | BudgetBreach::Nodes { .. }
+                    | BudgetBreach::ScalarBytes { .. },
+                ..
+            } => "with its aliases written out, it has over a million parts or 64 MiB".into(),
             Error::Eof { .. } if place.line <= 1 => "it is empty".into(),
             other => {
                 let message = UserMessageFormatter

@@ -2,7 +2,7 @@ use std::fs;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -194,6 +194,14 @@ impl Ran {
 pub struct Process(Child);
 
 impl Process {
+    pub fn id(&self) -> u32 {
+        self.0.id()
+    }
+
+    pub fn wait(&mut self) -> ExitStatus {
+        self.0.wait().unwrap()
+    }
+
     #[track_caller]
     pub fn wait_until(&mut self, mut is_so: impl FnMut() -> bool) {
         let started = Instant::now();
@@ -221,14 +229,21 @@ pub fn free_address() -> String {
 
 /// Whether the request was taken.
 pub fn post(address: &str, path: &str, body: &str) -> bool {
+    request(address, &format!("POST {path}"), body).is_some()
+}
+
+/// The answer to such as `GET /`, if it is a success.
+pub fn request(address: &str, target: &str, body: &str) -> Option<String> {
     let send = || {
         let (mut stream, mut answer) = (TcpStream::connect(address)?, String::new());
         let head = format!(
-            "POST {path} HTTP/1.1\r\nHost: test\r\nConnection: close\r\nContent-Length: {}",
+            "{target} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: {}",
             body.len()
         );
         stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
         stream.read_to_string(&mut answer).map(|_| answer)
     };
-    send().is_ok_and(|answer: String| answer.starts_with("HTTP/1.1 200"))
+    send()
+        .ok()
+        .filter(|answer: &String| answer.starts_with("HTTP/1.1 2"))
 }
