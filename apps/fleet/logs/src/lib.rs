@@ -99,6 +99,24 @@ impl Shared {
         }
     }
 
+    /// Visits the items of at least these vehicles' entries since a time, in no order.
+    pub fn read_back(
+        &self,
+        vehicles: &[u32],
+        since: Millis,
+        visit: &mut dyn FnMut(&[u8]),
+    ) -> Result<(), Failure> {
+        match self {
+            Self::Kafka(log) => log.read_back(since, visit),
+            Self::Mongo(log) => vehicles.iter().try_for_each(|&vehicle| {
+                log.read_back(vehicle, since..Millis::MAX, |entry| {
+                    visit(entry.items);
+                    Ok(())
+                })
+            }),
+        }
+    }
+
     pub fn log(self) -> Arc<dyn Log> {
         match self {
             Self::Kafka(log) => Arc::new(log),

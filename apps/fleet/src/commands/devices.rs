@@ -1,6 +1,6 @@
 //! Devices.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use fleet_protocols::{Protocol, Settings, SpeedUnit};
 use jiff::tz::TimeZone;
@@ -8,12 +8,13 @@ use jiff::tz::TimeZone;
 use super::scope::{Scope, Since, describe};
 use crate::master::{Company, Device, Edit, Id, NOBODY, Vehicle};
 use crate::records::Reports;
-use crate::time::now;
+use crate::service::reread;
+use crate::time::{Millis, now, to_timestamp};
 
 #[derive(Subcommand)]
 pub enum Devices {
-    /// Register a device, move it to another vehicle, or change its settings. Messages that have
-    /// already arrived stay as they were read
+    /// Register a device, move it to another vehicle, or change its settings. With a `--from` in the
+    /// past, its messages since then are read again
     Set {
         #[command(flatten)]
         device: Identity,
@@ -51,6 +52,28 @@ impl Identity {
         Device::checked_name(self.protocol, &self.identity)
     }
 
+    /// `edit` returns the time from which it holds, if one was given.
+    fn change(
+        &self,
+        scope: &Scope,
+        edit: impl FnOnce(&Edit<'_>) -> Result<Option<Millis>>,
+    ) -> Result<()> {
+        let (known, from) = (scope.store()?)
+            .edit(|store| Ok((store.find::<Device>(NOBODY, &self.name()?)?, edit(store)?)))?;
+        let Some((device, from)) = known.zip(from.filter(|&it| it < now())) else {
+            return Ok(());
+        };
+        let (messages, first) = reread(&scope.home, device, from).context(
+            "the change is stored, but not yet the records of earlier messages; \
+             give the same command again",
+        )?;
+        match first.map(to_timestamp) {
+            Some(first) => eprintln!("Messages read again: {messages}, received from {first} on."),
+            None => eprintln!("note: the raw log has none of its messages to read again"),
+        }
+        Ok(())
+    }
+
     /// That of the vehicle that it is in now.
     fn company(&self, store: &Edit<'_>) -> Result<Id> {
         let id = store
@@ -86,16 +109,20 @@ impl SettingOptions {
     }
 }
 
+fn reports(scope: &Scope) -> Result<Reports> {
+    scope.store()?;
+    Reports::open(&scope.home)
+}
+
 impl Devices {
     pub fn run(self, scope: &Scope) -> Result<()> {
-        let store = scope.store()?;
         match self {
             Self::Set {
                 device,
                 company,
                 vehicle,
                 settings,
-            } => store.edit(|store| {
+            } => device.change(scope, |store| {
                 let company = company.map_or_else(
                     || device.company(store),
                     |it| store.require::<Company>(NOBODY, &it),
@@ -113,20 +140,17 @@ impl Devices {
                     settings.apply(&mut it.settings);
                     Ok(())
                 };
-                store
-                    .set(
-                        NOBODY,
-                        &device.name()?,
-                        device.since.time(store, company)?,
-                        change,
-                    )
-                    .map(drop)
+                let from = device.since.time(store, company)?;
+                store.set(NOBODY, &device.name()?, from, change)?;
+                Ok(from)
             }),
-            Self::Remove(device) => store.edit(|store| {
+            Self::Remove(device) => device.change(scope, |store| {
                 let from = device.since.time(store, device.company(store)?)?;
-                store.remove::<Device>(NOBODY, &device.name()?, from)
+                store.remove::<Device>(NOBODY, &device.name()?, from)?;
+                Ok(from)
             }),
             Self::List => {
+                let store = scope.store()?;
                 let (store, mut rows) = (store.view(), Vec::new());
                 for (_, name, device) in store.list::<Device>(NOBODY, now())? {
                     let company = store
@@ -136,14 +160,12 @@ impl Devices {
                 }
                 scope.print(&rows, "name company vehicle time_zone speed_unit model")
             }
-            Self::Unknown => scope.print(
-                &Reports::open(&scope.home)?.unknown_devices()?,
-                "device address time",
-            ),
-            Self::Faults => scope.print(
-                &Reports::open(&scope.home)?.device_faults()?,
-                "device time kind cause",
-            ),
+            Self::Unknown => {
+                scope.print(&reports(scope)?.unknown_devices()?, "device address time")
+            }
+            Self::Faults => {
+                scope.print(&reports(scope)?.device_faults()?, "device time kind cause")
+            }
         }
     }
 }

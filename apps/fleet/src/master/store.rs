@@ -187,6 +187,15 @@ impl Edit<'_> {
         Ok(self.versions::<T>(id)?.at(time).cloned())
     }
 
+    /// Also those that later revisions have replaced, in the order and with the times of their making.
+    pub fn every_version<T: Entity>(&self, id: Id) -> Result<Vec<(Millis, T)>> {
+        let select = "SELECT recorded_time, body FROM revisions WHERE entity = ? ORDER BY serial";
+        let all = self.0.rows(select, [id], |row| {
+            Ok(Some(row.get(0)?).zip(parse(row.cell(1)?.as_str_or_null()?)?))
+        })?;
+        Ok(all.into_iter().flatten().collect())
+    }
+
     /// Finds a thing, or makes it with the defaults.
     pub fn ensure<T: Entity>(&self, company: Id, name: &str) -> Result<Id> {
         let found = self.find::<T>(company, name)?;

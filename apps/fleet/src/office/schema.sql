@@ -69,24 +69,6 @@ CREATE TABLE audit (
 ) STRICT;
 CREATE INDEX audit_by_company ON audit (company);
 
--- sqlite:
--- With the key of the violation, as it was then.
-CREATE TABLE acknowledgements (
-    serial INTEGER PRIMARY KEY AUTOINCREMENT,
-    company INTEGER NOT NULL,
-    vehicle INTEGER NOT NULL,
-    kind TEXT NOT NULL,
-    zone INTEGER NOT NULL,
-    start_time INTEGER NOT NULL,
-    driver INTEGER NOT NULL,
-    time INTEGER NOT NULL,
-    actor TEXT NOT NULL,
-    note TEXT,
-    UNIQUE (vehicle, kind, zone, start_time, driver)
-) STRICT;
-CREATE INDEX acknowledgements_by_company ON acknowledgements (company);
--- both:
-
 -- Who is told of a company's violations. An `address` is a URL or a mail address.
 CREATE TABLE subscribers (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use fleet_protocols::Fix;
 use rainband::{Bolt, Failure, Output, Task, Transient};
 
-use super::tuples::{FaultKind, Message, News, ROWS, Row, Upload};
+use super::tuples::{FaultKind, Message, NOTES, News, Row, Upload};
 use crate::analysis::Reading;
 use crate::master::{Id, Master, NOBODY, Snapshot};
 use crate::raw_log::{Content, Item};
@@ -16,7 +16,7 @@ use crate::time::{DAY, MINUTE, Millis, WEEK, to_timestamp};
 /// A fix that takes longer than this to arrive is late.
 const LATE_AFTER: Millis = 2 * MINUTE;
 /// A fix from further ahead would make all that follow it late, and hold the live position.
-const FURTHEST_AHEAD: Millis = 15 * MINUTE;
+pub const FURTHEST_AHEAD: Millis = 15 * MINUTE;
 /// The start of 2010. A clock that was never set says 1970, 1980 or 2000.
 const EARLIEST: Millis = 1_262_304_000_000;
 /// Old receivers fall back by this much when GPS's count of weeks wraps.
@@ -42,29 +42,35 @@ pub fn vet_time(time: Millis, received: Millis) -> Result<Millis> {
     Ok(time)
 }
 
+/// That which gets a device's fix. One that has been moved to the `current` vehicle may still hold
+/// fixes from its last.
+pub fn vehicle_at(time: Millis, device: Id, current: Id, master: &Snapshot) -> Result<Id> {
+    let then = master.device(device, time).map_or(NOBODY, |it| it.vehicle);
+    ensure!(
+        then != NOBODY,
+        "it was in no vehicle at {}",
+        to_timestamp(time)
+    );
+    // Or its new owner could write to the records of the old.
+    ensure!(
+        [NOBODY, then].contains(&current) || master.company_of(then) == master.company_of(current),
+        "it was another company's at {}",
+        to_timestamp(time)
+    );
+    Ok(then)
+}
+
 pub struct Decode(pub Arc<Master>);
 
-impl Decode {
-    /// Whoever has accepted the items may be another process, with newer master data.
-    fn catch_up(&self, mut items: &[u8]) -> Result<()> {
-        let is_ahead = {
-            let master = self.0.read();
-            let mut items =
-                std::iter::from_fn(|| (!items.is_empty()).then(|| Item::take(&mut items).ok())?);
-            items.any(|it| match it.content {
-                // An import often comes right after the commands that it depends on.
-                Content::Imported => true,
-                Content::Message(_) => {
-                    master.device(it.subject, it.received).is_none()
-                        && !master.is_removed(it.subject)
-                }
-                Content::Stranger | Content::ImportEnd => false,
-            })
-        };
-        match is_ahead {
-            true => self.0.refresh(),
-            false => self.0.keep_fresh(),
+/// Whoever has accepted an item may be another process, with newer master data.
+fn may_be_ahead(item: &Item<'_>, master: &Snapshot) -> bool {
+    match item.content {
+        // An import often comes right after the commands that it depends on.
+        Content::Imported => true,
+        Content::Message(_) => {
+            master.device(item.subject, item.received).is_none() && !master.is_removed(item.subject)
         }
+        Content::Stranger | Content::ImportEnd | Content::Retracted => false,
     }
 }
 
@@ -75,10 +81,15 @@ impl Bolt for Decode {
 
     fn execute(&self, upload: &Upload, task: &mut Task<Self>) -> Result<(), Failure> {
         let (mut rest, mut messages) = (&upload.items[..], Messages::default());
-        self.catch_up(rest).map_err(Failure::retry)?;
-        let master = self.0.read();
+        self.0.keep_fresh().map_err(Failure::retry)?;
+        let (mut master, mut has_caught_up) = (self.0.read(), false);
         while !rest.is_empty() {
             let item = Item::take(&mut rest).map_err(Failure::reject)?;
+            if !has_caught_up && may_be_ahead(&item, &master) {
+                drop(master);
+                self.0.refresh().map_err(Failure::retry)?;
+                (master, has_caught_up) = (self.0.read(), true);
+            }
             messages
                 .add(&item, &master, &mut task.state)
                 .map_err(Failure::reject)?;
@@ -122,7 +133,7 @@ impl Messages {
                 }
                 fixes
                     .iter()
-                    .for_each(|fix| self.add_fix(*fix, item, master));
+                    .for_each(|fix| self.add_fix(*fix, item, device.vehicle, master));
             }
             Content::Stranger => {
                 let text = str::from_utf8(payload)?;
@@ -139,6 +150,14 @@ impl Messages {
             Content::Imported => {
                 Chunk::from_bytes(payload.into()).unpack(self.readings_of(subject, 0))?
             }
+            Content::Retracted => {
+                let mut readings = Vec::new();
+                Chunk::from_bytes(payload.into()).unpack(&mut readings)?;
+                self.messages.push(Message {
+                    vehicle: subject,
+                    news: News::Retracted(readings),
+                });
+            }
             Content::ImportEnd => {
                 let news = News::Imported(i64::from_le_bytes(payload.try_into()?));
                 self.messages.push(Message {
@@ -150,39 +169,20 @@ impl Messages {
         Ok(())
     }
 
-    fn add_fix(&mut self, fix: Fix, item: &Item<'_>, master: &Snapshot) {
+    fn add_fix(&mut self, fix: Fix, item: &Item<'_>, current: Id, master: &Snapshot) {
         let time = match vet_time(fix.time, item.received) {
             Ok(time) => time,
             Err(cause) => return self.fault(item, FaultKind::Clock, cause),
         };
-        // A device that has been moved may still hold fixes from its last vehicle.
-        let [then, current] = [time, item.received].map(|time| {
-            master
-                .device(item.subject, time)
-                .map_or(NOBODY, |it| it.vehicle)
-        });
-        let has_new_owner =
-            || then != current && master.company_of(then) != master.company_of(current);
-        match then {
-            NOBODY => self.fault(
-                item,
-                FaultKind::Vehicle,
-                format_args!("it was in no vehicle at {}", to_timestamp(time)),
-            ),
-            // Or its new owner could write to the records of the old.
-            _ if current != NOBODY && has_new_owner() => self.fault(
-                item,
-                FaultKind::Vehicle,
-                format_args!("it was another company's at {}", to_timestamp(time)),
-            ),
-            vehicle => {
-                let is_current = vehicle == current;
+        match vehicle_at(time, item.subject, current, master) {
+            Err(cause) => self.fault(item, FaultKind::Vehicle, cause),
+            Ok(vehicle) => {
                 let reading = Reading {
                     fix: Fix { time, ..fix },
                     is_late: item.received - time > LATE_AFTER,
                 };
-                self.readings_of(vehicle, if is_current { item.received } else { 0 })
-                    .push(reading);
+                let heard = if vehicle == current { item.received } else { 0 };
+                self.readings_of(vehicle, heard).push(reading);
             }
         }
     }
@@ -221,7 +221,9 @@ impl Messages {
     }
 
     fn emit(self, out: &mut Output<Message>) {
-        self.rows.into_iter().for_each(|row| out.emit_to(ROWS, row));
+        self.rows
+            .into_iter()
+            .for_each(|row| out.emit_to(NOTES, row));
         for mut message in self.messages {
             if let News::Heard { readings, .. } = &mut message.news {
                 Reading::sort_and_dedup(readings);

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use rainband::{Bolt, Failure, PerKey, Task, Transient};
+use rainband::{Bolt, Failure, Output, PerKey, Task, Transient};
 use serde::{Deserialize, Serialize};
 
 use super::archive::{Archive, COMMIT_TIME};
 use super::forget;
-use super::tuples::{CrewMessage, CrewNews, Owner, Row, TripChange};
+use super::tuples::{CrewMessage, CrewNews, NOTES, Owner, Row, TripChange};
 use crate::analysis::{Record, Violation, judge_week, weeks_around, window_of};
 use crate::home::Home;
 use crate::master::{Id, Master, Stale};
@@ -125,6 +125,15 @@ impl Logbook {
     }
 }
 
+fn show_pending(vehicle: Id, crew: Crew, is_pending: bool, out: &mut Output<Row>) {
+    let row = Row::Pending {
+        vehicle,
+        crew: crew.id(),
+        is_pending,
+    };
+    out.emit_to(NOTES, row);
+}
+
 impl Bolt for Judge {
     type In = CrewMessage;
     type Out = Row;
@@ -149,11 +158,7 @@ impl Bolt for Judge {
         }
         if !book.vehicles.contains(&vehicle) {
             book.vehicles.push(vehicle);
-            out.emit(Row::Pending {
-                vehicle,
-                crew: message.crew.id(),
-                is_pending: true,
-            });
+            show_pending(vehicle, message.crew, true, out);
         }
         let changed = Stale {
             from: trip.start,
@@ -179,14 +184,10 @@ impl Bolt for Judge {
             Ok((rows, clearance)) => {
                 (book.changed, book.clearance) = (None, clearance);
                 book.written_in = out.transaction().map_or(0, |it| it.id);
-                let done = |vehicle| Row::Pending {
-                    vehicle,
-                    crew: crew.id(),
-                    is_pending: false,
-                };
-                rows.into_iter()
-                    .chain(book.vehicles.drain(..).map(done))
-                    .for_each(|row| out.emit(row));
+                rows.into_iter().for_each(|row| out.emit(row));
+                for vehicle in book.vehicles.drain(..) {
+                    show_pending(vehicle, crew, false, out);
+                }
             }
             Err(wait) => books.set_timer(to_system(now + wait)),
         }

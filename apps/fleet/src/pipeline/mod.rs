@@ -5,7 +5,7 @@
 //! master ───────────┘     └────────────────┘
 //! ```
 //!
-//! `analyse` is keyed by vehicle and `drivers` by driver. Both read back what `write` has
+//! `analyse` is keyed by vehicle and `drivers` by driver. Both read back what has been
 //! committed when the past changes, so their state holds only the present.
 
 mod archive;
@@ -13,6 +13,7 @@ mod decode;
 mod drivers;
 mod fetch;
 mod refold;
+mod reread;
 mod revisions;
 mod sinks;
 mod track;
@@ -27,10 +28,11 @@ use anyhow::Result;
 pub use decode::vet_time;
 pub use fetch::Feed;
 use rainband::{Failure, Key, PerKey, Topology, Value};
+pub use reread::{Correction, Rereading};
 
 use crate::home::Home;
 use crate::master::{Id, Master};
-use tuples::{ROWS, TRIPS};
+use tuples::{NOTES, TRIPS};
 
 /// Within the data directory.
 pub const STATE: &str = "state";
@@ -97,6 +99,13 @@ pub fn build(
     let judged = (t.bolt("drivers", drivers::Judge::new(home, master)))
         .parallelism(tasks)
         .input(analysed.stream(TRIPS).fields(|message| &message.crew));
-    let rows = vec![decoded.stream(ROWS), *analysed, *judged];
-    sinks::add(t, rows, home, master, private)
+    let outputs = sinks::Outputs {
+        records: vec![*analysed, *judged],
+        notes: vec![
+            decoded.stream(NOTES),
+            analysed.stream(NOTES),
+            judged.stream(NOTES),
+        ],
+    };
+    sinks::add(t, outputs, home, master, private, tasks)
 }

@@ -1,4 +1,8 @@
-//! A sink for each database, and the way of each row to its own.
+//! The sinks of each database, and the way of each row to its own.
+//!
+//! Sinks commit in the order in which they are added, and a transaction only after the one before.
+//! The notes go last, so when they say that an import has settled or a company is forgotten, every
+//! writer of every database has committed all that came before.
 
 use std::sync::Arc;
 
@@ -14,6 +18,18 @@ use crate::home::Home;
 use crate::master::{Id, Master};
 use crate::records;
 
+/// So that one works while another waits for the server's disk.
+const FEWEST_WRITERS: usize = 2;
+/// They are made as they are needed. Further writers take turns.
+#[cfg(feature = "scale")]
+const MOST_CONNECTIONS: usize = 32;
+
+pub struct Outputs<'t> {
+    /// These have rows with owners.
+    pub records: Vec<Stream<'t, Row>>,
+    pub notes: Vec<Stream<'t, Row>>,
+}
+
 /// Has the stream of each company with a private database. Other rows go on the default one.
 struct Route(HashMap<Id, StreamId<Row>>);
 
@@ -23,7 +39,7 @@ impl Bolt for Route {
     type State = ();
 
     fn execute(&self, row: &Row, task: &mut Task<Self>) -> Result<(), Failure> {
-        match row.company().and_then(|company| self.0.get(&company)) {
+        match row.owner().and_then(|owner| self.0.get(&owner.company)) {
             Some(&private) => task.out.emit_to(private, row.clone()),
             None => task.out.emit(row.clone()),
         }
@@ -31,41 +47,62 @@ impl Bolt for Route {
     }
 }
 
-/// Sinks commit in the order in which they are added. The shared one is last, so when it says that
-/// an import has settled or a company is forgotten, the private ones have all that came before.
+/// `writers` is for a shared PostgreSQL.
 pub fn add<'t>(
     t: &'t Topology,
-    mut rows: Vec<Stream<'t, Row>>,
+    outputs: Outputs<'t>,
     home: &Home,
     master: &Arc<Master>,
     private: &[Id],
+    writers: usize,
 ) -> Result<()> {
+    let Outputs {
+        records: mut rows,
+        notes,
+    } = outputs;
     if !private.is_empty() {
-        let stream = |&id: &Id| (id, StreamId::new(records::private_sink(id).leak()));
-        let streams = Vec::from_iter(private.iter().map(stream));
-        let route = t.bolt("route", Route(streams.iter().copied().collect()));
-        let route = (rows.iter()).fold(route, |route, rows| route.input(rows.global()));
-        for (company, stream) in streams {
-            let db = open_private(master, company)
-                .with_context(|| format!("the database of company {company}"))?;
-            let name = records::private_sink(company);
-            add_sink(t, &name, &db, &[route.stream(stream)]);
-        }
-        rows = vec![*route];
+        rows = vec![add_private(t, &rows, master, private)?];
     }
     for gone in (master.read().private_databases()).filter(|it| it.is_given_up) {
         t.discard_state(&records::private_sink(gone.company));
     }
-    let shared = match &home.database {
-        Some(url) => postgres(url)?,
-        None => sql::sqlite(records::file(&home.data)).set_up(SECURE_DELETE),
+    let Some(url) = &home.database else {
+        let db = sql::sqlite(records::file(&home.data)).set_up(SECURE_DELETE);
+        add_one_writer(t, records::SINK, &db, &[rows, notes].concat());
+        return Ok(());
     };
-    add_sink(t, records::SINK, &shared, &rows);
+    let db = postgres(url)?;
+    // Each table's key has the vehicle, so no two writers of a transaction touch one row.
+    let vehicle = |row: &Row| row.owner().map(|it| it.vehicle);
+    let sink = t.sink(records::PARALLEL_SINK, write::sink(&db));
+    let sink = sink.parallelism(writers.max(FEWEST_WRITERS));
+    (rows.iter()).fold(sink, |sink, it| sink.input(it.fields_with(vehicle)));
+    add_one_writer(t, records::SINK, &db, &notes);
     Ok(())
 }
 
-/// One writer, so that one head says how much of the records can be read.
-fn add_sink<'t>(t: &'t Topology, name: &str, db: &Database, rows: &[Stream<'t, Row>]) {
+/// Returns the rows that are left for the shared database.
+fn add_private<'t>(
+    t: &'t Topology,
+    rows: &[Stream<'t, Row>],
+    master: &Master,
+    companies: &[Id],
+) -> Result<Stream<'t, Row>> {
+    let stream = |&id: &Id| (id, StreamId::new(records::private_sink(id).leak()));
+    let streams = Vec::from_iter(companies.iter().map(stream));
+    let route = t.bolt("route", Route(streams.iter().copied().collect()));
+    let route = (rows.iter()).fold(route, |route, rows| route.input(rows.global()));
+    for (company, stream) in streams {
+        let db = open_private(master, company)
+            .with_context(|| format!("the database of company {company}"))?;
+        let name = records::private_sink(company);
+        add_one_writer(t, &name, &db, &[route.stream(stream)]);
+    }
+    Ok(*route)
+}
+
+/// Its one head says how much of its database can be read.
+fn add_one_writer<'t>(t: &'t Topology, name: &str, db: &Database, rows: &[Stream<'t, Row>]) {
     let sink = t.sink(name, write::sink(db)).parallelism(1);
     rows.iter().fold(sink, |sink, it| sink.input(it.global()));
 }
@@ -80,7 +117,7 @@ fn open_private(master: &Master, company: Id) -> Result<Database> {
 
 #[cfg(feature = "scale")]
 fn postgres(url: &str) -> Result<Database> {
-    Ok(sql::postgres(url).connections(1))
+    Ok(sql::postgres(url).connections(MOST_CONNECTIONS))
 }
 
 #[cfg(not(feature = "scale"))]

@@ -10,7 +10,8 @@ use crate::master::{Id, Stale};
 use crate::records::{Chunk, Crew, Period};
 use crate::time::Millis;
 
-pub const ROWS: StreamId<Row> = StreamId::new("rows");
+/// The rows that have no [owner](Row::owner).
+pub const NOTES: StreamId<Row> = StreamId::new("notes");
 pub const TRIPS: StreamId<CrewMessage> = StreamId::new("trips");
 
 /// Items that lie side by side in the raw log, and have one subject.
@@ -33,6 +34,8 @@ pub enum News {
         time: Millis,
         readings: Vec<Reading>,
     },
+    /// These, which are in order, have been read wrongly, if the vehicle has them at all.
+    Retracted(Vec<Reading>),
     /// The master data has changed, in the revisions up to this serial.
     Revised(Stale, i64),
     /// The import with this id has no more fixes.
@@ -82,10 +85,16 @@ pub enum Row {
         serial: u32,
         chunk: Chunk,
     },
+    VoidChunk {
+        owner: Owner,
+        period: Period,
+        serial: u32,
+    },
     Checkpoint {
         owner: Owner,
         period: Period,
-        checkpoint: rainband::kit::Bytes,
+        /// `None` if the period no longer has fixes.
+        checkpoint: Option<rainband::kit::Bytes>,
     },
     Pending {
         vehicle: Id,
@@ -109,22 +118,26 @@ pub enum Row {
     },
     /// No later transaction has a record of this company.
     Forgotten(Id),
+    /// It is in no table, and has the last sink move its head.
+    EndOfTransaction,
 }
 
 impl Row {
-    /// That in whose database it belongs. Without one it is about devices or the topology's progress.
-    pub fn company(&self) -> Option<Id> {
+    /// Without one it is about devices or the topology's progress.
+    pub fn owner(&self) -> Option<Owner> {
         match self {
             Self::Live(owner, _)
             | Self::Record(owner, _)
             | Self::Void(owner, _)
             | Self::Chunk { owner, .. }
-            | Self::Checkpoint { owner, .. } => Some(owner.company),
+            | Self::VoidChunk { owner, .. }
+            | Self::Checkpoint { owner, .. } => Some(*owner),
             Self::Pending { .. }
             | Self::Import { .. }
             | Self::Fault { .. }
             | Self::Stranger { .. }
-            | Self::Forgotten(_) => None,
+            | Self::Forgotten(_)
+            | Self::EndOfTransaction => None,
         }
     }
 }

@@ -9,7 +9,7 @@ use super::archive::Archive;
 use super::forget;
 use super::refold::Refold;
 use super::track::{Track, Tracker};
-use super::tuples::{CrewMessage, CrewNews, Message, News, Row, TRIPS};
+use super::tuples::{CrewMessage, CrewNews, Message, NOTES, News, Row, TRIPS};
 use crate::analysis::SILENCE;
 use crate::home::Home;
 use crate::master::{Id, Master, Profile};
@@ -95,6 +95,7 @@ fn hear(news: &News, mut tracker: Tracker<'_>) -> anyhow::Result<()> {
             tracker.track.head.heard = time.max(tracker.track.head.heard);
             tracker.show_live();
         }
+        News::Retracted(ref readings) => tracker.take_back(readings)?,
         News::Revised(stale, _) => {
             if tracker
                 .track
@@ -111,10 +112,8 @@ fn hear(news: &News, mut tracker: Tracker<'_>) -> anyhow::Result<()> {
             if let Some(backlog) = &mut tracker.track.head.backlog {
                 backlog.due = tracker.now;
             }
-            tracker.out.emit(Row::Import {
-                vehicle: tracker.owner.vehicle,
-                id,
-            });
+            let vehicle = tracker.owner.vehicle;
+            tracker.out.emit_to(NOTES, Row::Import { vehicle, id });
         }
         News::Removed(_) => {}
     }
@@ -123,7 +122,7 @@ fn hear(news: &News, mut tracker: Tracker<'_>) -> anyhow::Result<()> {
 
 fn pass_on_removal(id: Id, company: Id, out: &mut Output<Row>) {
     if id == company {
-        return out.emit(Row::Forgotten(company));
+        return out.emit_to(NOTES, Row::Forgotten(company));
     }
     for crew in [Crew::Vehicle(id), Crew::Driver(id)] {
         let news = CrewNews::Removed(company);
@@ -199,6 +198,11 @@ impl Bolt for Analyse {
         let tracker = Tracker::new(vehicle, &profile, tracks.len(), tracks.value(), out);
         (tracker.and_then(|tracker| self.wake(due, tracker, archive))).map_err(Failure::stop)?;
         set_timer(tracks);
+        Ok(())
+    }
+
+    fn flush(&self, task: &mut Task<Self>) -> Result<(), Failure> {
+        task.out.emit_to(NOTES, Row::EndOfTransaction);
         Ok(())
     }
 

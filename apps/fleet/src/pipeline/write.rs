@@ -1,4 +1,4 @@
-//! Which table each row goes to. All of them change in one transaction of the database.
+//! Which table each row goes to. All that a writer has change in one transaction of the database.
 
 use fleet_protocols::Position;
 use rainband::sql::{Database, TablesSink};
@@ -33,11 +33,25 @@ fn storable(text: &str) -> String {
     text.replace('\0', "\u{FFFD}")
 }
 
+/// Output that the state has stored goes by the tables' places, so a new one is added last.
 pub fn sink(db: &Database) -> TablesSink<Row> {
     let sink = with_alerts(db.together(), db);
     let sink = with_records(sink, db);
     let sink = with_history(sink, db);
-    with_devices(sink, db)
+    with_devices(sink, db).with(
+        db.delete("chunks", columns("vehicle period serial")),
+        |row| {
+            let Row::VoidChunk {
+                owner,
+                period,
+                serial,
+            } = *row
+            else {
+                return None;
+            };
+            Some((owner.vehicle, period, serial))
+        },
+    )
 }
 
 fn with_alerts(sink: TablesSink<Row>, db: &Database) -> TablesSink<Row> {
@@ -216,7 +230,7 @@ fn with_history(sink: TablesSink<Row>, db: &Database) -> TablesSink<Row> {
         },
     )
     .with(
-        db.upsert("checkpoints", columns("vehicle period"), ["checkpoint"]),
+        db.changes("checkpoints", columns("vehicle period"), ["checkpoint"]),
         |row| {
             let Row::Checkpoint {
                 owner,
@@ -226,7 +240,7 @@ fn with_history(sink: TablesSink<Row>, db: &Database) -> TablesSink<Row> {
             else {
                 return None;
             };
-            Some((owner.vehicle, *period, checkpoint.clone()))
+            Some(((owner.vehicle, *period), checkpoint.clone()))
         },
     )
     .with(

@@ -23,6 +23,11 @@ pub struct Import {
 impl Import {
     /// It is durable when this returns. The readings should be in order.
     pub fn submit(home: &Home, vehicle: Id, readings: &[Reading]) -> Result<Self> {
+        Self::replace(home, vehicle, &[], readings)
+    }
+
+    /// The same, for readings that take the place of `wrong` ones.
+    pub fn replace(home: &Home, vehicle: Id, wrong: &[Reading], right: &[Reading]) -> Result<Self> {
         let id = fastrand::i64(1..);
         let entry = |content, payload: &[u8]| {
             let mut entry = Vec::new();
@@ -35,8 +40,11 @@ impl Import {
             .write(&mut entry);
             entry
         };
-        let part = |readings| entry(Content::Imported, Chunk::pack(readings).as_bytes());
-        let parts = Vec::from_iter(readings.chunks(FIXES_IN_AN_ITEM).map(part));
+        let mut parts = Vec::new();
+        for (content, all) in [(Content::Retracted, wrong), (Content::Imported, right)] {
+            let part = |readings| entry(content, Chunk::pack(readings).as_bytes());
+            parts.extend(all.chunks(FIXES_IN_AN_ITEM).map(part));
+        }
         let end = entry(Content::ImportEnd, &id.to_le_bytes());
         match home.raw_log {
             Some(_) => shared::import(home, vehicle, &parts, &end)?,

@@ -14,10 +14,12 @@ pub enum Content {
     Message(Format),
     /// The address of a device that is not registered, a space, and its name. No subject.
     Stranger,
-    /// A chunk of a vehicle's fixes, from a file.
+    /// A chunk of a vehicle's fixes, from a file or from messages that are read again.
     Imported,
     /// The id of the import that ends here, for a vehicle.
     ImportEnd,
+    /// A chunk of fixes that a vehicle is not to have.
+    Retracted,
 }
 
 impl Content {
@@ -27,11 +29,17 @@ impl Content {
             Self::Stranger => 128,
             Self::Imported => 129,
             Self::ImportEnd => 130,
+            Self::Retracted => 131,
         }
     }
 
     fn from_number(number: u8) -> Option<Self> {
-        let own = [Self::Stranger, Self::Imported, Self::ImportEnd];
+        let own = [
+            Self::Stranger,
+            Self::Imported,
+            Self::ImportEnd,
+            Self::Retracted,
+        ];
         let own = own.into_iter().find(|it| it.number() == number);
         own.or_else(|| Format::from_number(number).map(Self::Message))
     }

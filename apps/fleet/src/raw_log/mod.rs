@@ -8,6 +8,7 @@ mod import;
 mod inbox;
 mod intake;
 mod item;
+mod read_back;
 #[cfg_attr(not(feature = "scale"), path = "unshared.rs")]
 mod shared;
 mod writer;
@@ -26,6 +27,7 @@ pub use intake::{Appender, Intake, Ticket};
 pub use item::{Content, Item};
 use parking_lot::Mutex;
 use rainband::kit::journal::{Cursor, Journal};
+pub use read_back::read_back;
 pub use shared::{Cleaner, Forwarder, is_all_processed, locate};
 use writer::Writer;
 

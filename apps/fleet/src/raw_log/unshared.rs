@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use super::{Intake, Retention};
 use crate::home::Home;
 use crate::master::{Id, Master};
+use crate::time::Millis;
 
 pub struct Forwarder {
     pub intake: Arc<Intake>,
@@ -34,6 +35,10 @@ pub fn locate(_: &Home) -> Result<std::convert::Infallible> {
 }
 
 pub fn is_all_processed(home: &Home) -> Result<bool> {
+    match locate(home)? {}
+}
+
+pub(super) fn read_back(home: &Home, _: &[Id], _: Millis, _: &mut dyn FnMut(&[u8])) -> Result<()> {
     match locate(home)? {}
 }
 

@@ -38,10 +38,6 @@ CREATE TABLE acknowledgements (
 ) STRICT;
 CREATE INDEX acknowledgements_by_company ON acknowledgements (company, serial);
 
--- sqlite:
--- It is dropped when the acknowledgements that office.db may have are here.
-CREATE VIEW has_yet_to_adopt AS SELECT 1;
-
 -- postgres:
 ALTER TABLE acknowledgements DROP CONSTRAINT acknowledgements_pkey;
 

@@ -3,7 +3,7 @@
 -- The topology's transaction that last wrote the row.
 ALTER TABLE live ADD COLUMN transaction_id INTEGER NOT NULL DEFAULT 0;
 
--- A change is `raised`, `ended` or `withdrawn`. There is one writer, so serials become visible in order.
+-- A change is `raised`, `ended` or `withdrawn`. Serials become visible in order.
 CREATE TABLE violation_changes (
     serial INTEGER PRIMARY KEY AUTOINCREMENT,
     company INTEGER NOT NULL,

@@ -236,6 +236,11 @@ impl History {
         Ok(readings)
     }
 
+    pub fn chunk_serials(&self, vehicle: Id, period: Period) -> Result<Vec<u32>> {
+        let select = "SELECT serial FROM chunks WHERE vehicle = ? AND period = ?";
+        self.db.values(select, params![vehicle, period.0])
+    }
+
     /// A crew's trips that start in a range and to which rules apply, in order.
     pub fn stints(&self, crew: Crew, starts: Range<Millis>) -> Result<Vec<Stint>> {
         let values = [crew.id().into(), starts.start, starts.end];

@@ -3,7 +3,6 @@
 //! They are in the shared database, unless their company has a private one. No query joins them
 //! with the master data or the office.
 
-mod adoption;
 mod chunk;
 mod history;
 mod private;
@@ -33,13 +32,16 @@ pub const SCHEMA: Schema = Schema {
         include_str!("upkeep.sql"),
         include_str!("dropped.sql"),
         include_str!("apart.sql"),
+        include_str!("writers.sql"),
     ],
 };
 
-/// The name of the topology's sink that alone adds records to the shared database.
+/// The name of the topology's last sink. The shared database has all of each transaction up to its head.
 pub(crate) const SINK: &str = "write";
+/// In a shared PostgreSQL, the sink before that, whose writers share the vehicles' rows.
+pub(crate) const PARALLEL_SINK: &str = "records";
 
-/// The same for a company's private database.
+/// The one sink of a company's private database.
 pub(crate) fn private_sink(company: Id) -> String {
     format!("{SINK}-{company}")
 }
@@ -50,9 +52,7 @@ pub fn file(data: &Path) -> PathBuf {
 
 /// The shared database. Its tables are made, or brought up to date, if need be.
 pub(crate) fn open(home: &Home) -> Result<Db> {
-    let db = Db::open(home, &SCHEMA)?;
-    adoption::adopt_acknowledgements(home, &db)?;
-    Ok(db)
+    Db::open(home, &SCHEMA)
 }
 
 pub(crate) fn open_private(url: &str) -> Result<Db> {

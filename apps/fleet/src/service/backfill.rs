@@ -63,29 +63,35 @@ impl Backfill {
 
     /// Returns when the records are written.
     pub fn send(&self, home: &Home, vehicle: Id) -> Result<()> {
-        ensure!(
-            home.raw_log.is_some() || is_local(home)?,
-            "the service would not find the fixes in {}; give its `--raw-log`, \
-             or the `--data` of `fleet serve`",
-            home.data.display()
-        );
-        let store = Store::open(home)?;
-        let company = store
-            .view()
-            .company_of::<Vehicle>(vehicle)?
-            .unwrap_or(NOBODY);
-        if store.view().lacks_sink(company)? {
-            note_sinks_if_idle(home)?;
-            store.view().require_sink(company)?;
-        }
-        let import =
-            Import::submit(home, vehicle, &self.readings).context("the fixes cannot be stored")?;
-        let is_removed = || anyhow::Ok(store.view().describe(vehicle)?.is_none());
-        work_until(home, |history| {
-            Ok(history.has_settled(import.id)? || is_removed()?)
-        })
-        .context("the fixes are stored, and the service will take them up")?;
-        ensure!(!is_removed()?, "the vehicle's company has been removed");
-        Ok(())
+        require_log(home)?;
+        send(home, vehicle, &[], &self.readings)
     }
+}
+
+/// Fails unless the raw log that this process would use is the service's.
+pub(super) fn require_log(home: &Home) -> Result<()> {
+    ensure!(
+        home.raw_log.is_some() || is_local(home)?,
+        "the service's raw log is not in {}; give its `--raw-log`, or the `--data` of `fleet serve`",
+        home.data.display()
+    );
+    Ok(())
+}
+
+pub(super) fn send(home: &Home, vehicle: Id, wrong: &[Reading], right: &[Reading]) -> Result<()> {
+    let store = Store::open(home)?;
+    let company = (store.view().company_of::<Vehicle>(vehicle)?).unwrap_or(NOBODY);
+    if store.view().lacks_sink(company)? {
+        note_sinks_if_idle(home)?;
+        store.view().require_sink(company)?;
+    }
+    let import =
+        Import::replace(home, vehicle, wrong, right).context("the fixes cannot be stored")?;
+    let is_removed = || anyhow::Ok(store.view().describe(vehicle)?.is_none());
+    work_until(home, |history| {
+        Ok(history.has_settled(import.id)? || is_removed()?)
+    })
+    .context("the fixes are stored, and the service will take them up")?;
+    ensure!(!is_removed()?, "the vehicle's company has been removed");
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod backfill;
 mod lease;
+mod reread;
 mod stand_in;
 
 use std::fs::{File, TryLockError};
@@ -14,6 +15,7 @@ use anyhow::{Context, Result};
 pub use backfill::Backfill;
 pub use lease::{Lease, Right};
 use rainband::Running;
+pub use reread::reread;
 pub use stand_in::{note_sinks_if_idle, work_until};
 
 use crate::gateway::{Addresses, Gateway};

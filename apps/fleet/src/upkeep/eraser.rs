@@ -65,7 +65,8 @@ impl<'a> Eraser<'a> {
         erase().with_context(|| format!("the table `{table}`"))
     }
 
-    /// A row that changes meanwhile gets a new place, and is looked at again the next time.
+    /// A row that changes meanwhile gets a new place, and is looked at again the next time. So is one
+    /// that a writer has locked, as to wait for that could deadlock.
     fn erase_by_place(
         &self,
         table: &str,
@@ -74,7 +75,9 @@ impl<'a> Eraser<'a> {
     ) -> Result<Option<Duration>> {
         let delete = format!(
             "WITH found AS (SELECT ctid AS place FROM {table} WHERE {condition} LIMIT {ROWS_AT_ONCE}), \
-             gone AS (DELETE FROM {table} WHERE ctid = ANY (ARRAY (SELECT place FROM found)) AND ({condition})) \
+             free AS (SELECT ctid AS place FROM {table} \
+                 WHERE ctid = ANY (ARRAY (SELECT place FROM found)) FOR UPDATE SKIP LOCKED), \
+             gone AS (DELETE FROM {table} WHERE ctid = ANY (ARRAY (SELECT place FROM free)) AND ({condition})) \
              SELECT count(*) FROM found"
         );
         let started = Instant::now();

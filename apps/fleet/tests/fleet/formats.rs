@@ -79,30 +79,6 @@ fn a_newer_database_is_refused() {
 }
 
 #[test]
-fn acknowledgements_that_an_older_directory_has_in_the_office_are_kept() {
-    use_sqlite();
-    let rig = Rig::new();
-    let fixes = Drive::from(monday("10:00"), SECOND)
-        .go(MINUTE, 120.0)
-        .take();
-    rig.import("v", &fixes);
-    let older = format!(
-        "CREATE TABLE acknowledgements AS SELECT 7, 1, {}, 'speeding', 0, {}, 0, 5000, 'Ann', 'called'",
-        rig.vehicle("c", "v"),
-        monday("10:00"),
-    );
-    rig.database("office").batch(&older).unwrap();
-    let undo = "DROP TABLE acknowledgements; PRAGMA user_version = 4";
-    rig.database("records").batch(undo).unwrap();
-    assert_eq!(
-        rig.show("violations", "acknowledgement"),
-        json!([[{"time": text(5000), "by": "Ann", "note": "called"}]])
-    );
-    let tables = rig.database("office").tables().unwrap();
-    assert!(tables.iter().all(|(name, _)| name != "acknowledgements"));
-}
-
-#[test]
 fn state_is_refused_with_another_raw_log() {
     let rig = Rig::new();
     rig.import(

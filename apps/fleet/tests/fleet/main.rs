@@ -16,6 +16,7 @@ mod order;
 #[cfg(feature = "scale")]
 mod postgres;
 mod real;
+mod rereading;
 mod rules;
 #[cfg(feature = "scale")]
 mod scale;
@@ -23,3 +24,5 @@ mod spoilers;
 mod spreadsheets;
 mod upkeep;
 mod walls;
+#[cfg(feature = "scale")]
+mod writers;

@@ -3,6 +3,7 @@
 
 mod address;
 mod owner;
+mod read_back;
 mod settings;
 mod shards;
 

@@ -43,7 +43,7 @@ pub struct Submit {
     /// The number of worker processes [default: one for each node]
     #[arg(long, value_name = "N")]
     workers: Option<NonZero<usize>>,
-    /// The number of tasks of `fetch`, `decode`, `analyse` or `drivers` [default: one for each core]
+    /// The number of tasks of `fetch`, `decode`, `analyse` or `drivers`, or of the writers `records` [default: one for each core]
     #[arg(long, value_name = "COMPONENT=N")]
     parallelism: Vec<String>,
 }

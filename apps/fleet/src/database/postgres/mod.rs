@@ -16,7 +16,7 @@ use pool::Pool;
 use super::{Access, Bound, Driver, Part, Row, Schema, Visit};
 
 /// The first key of each advisory lock, and the bytes of "flee". The second is a [`Part`], or 0 for
-/// the migrations.
+/// the migrations. `records/writers.sql` takes 4.
 const LOCKS: i32 = i32::from_be_bytes(*b"flee");
 
 struct Postgres {

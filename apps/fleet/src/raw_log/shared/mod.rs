@@ -13,7 +13,7 @@ use rainband::Failure;
 
 use crate::home::Home;
 use crate::master::{Id, Store};
-use crate::time::now;
+use crate::time::{Millis, now};
 
 const RETRY_EVERY: Duration = Duration::from_millis(200);
 /// An import waits this long for a server that has gone away.
@@ -30,6 +30,15 @@ pub fn locate(home: &Home) -> Result<Shared> {
 pub fn is_all_processed(home: &Home) -> Result<bool> {
     let shards = locate(home)?.log().shards()?;
     Ok(shards.iter().all(|shard| shard.unprocessed.is_none()))
+}
+
+pub(super) fn read_back(
+    home: &Home,
+    vehicles: &[Id],
+    since: Millis,
+    visit: &mut dyn FnMut(&[u8]),
+) -> Result<()> {
+    Ok(locate(home)?.read_back(vehicles, since, visit)?)
 }
 
 /// The end is written only when the rest is durable, so it is read after that.

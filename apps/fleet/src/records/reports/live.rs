@@ -9,8 +9,12 @@ use utoipa::ToSchema;
 use super::Reports;
 use crate::database::{Object, params};
 use crate::master::{Id, Vehicle};
+use crate::records::PARALLEL_SINK;
 use crate::records::history::variant;
 use crate::time::{Moment, now};
+
+/// Those of all of the topology's writers. They go by their sinks' first table.
+const HEADS: &str = "FROM rainband_heads AS h WHERE target = 'live'";
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -70,13 +74,21 @@ impl Reports {
         self.named(vehicles.into_iter().map(status).collect())
     }
 
-    /// Those that were written after a transaction, and the last transaction among them.
+    /// Those that were written after a transaction, and the one after which to ask the next time.
+    /// That is never one which some writer has yet to commit, so a position may be given twice.
     /// It runs many times a second, and so reads its rows directly.
     pub fn positions_after(&self, company: Id, transaction: i64) -> Result<(Vec<Position>, i64)> {
-        let query = "SELECT transaction_id, vehicle, nullif(driver, 0), time, lat, lon, speed_kmh, heading, status \
-            FROM live WHERE company = ? AND transaction_id > ?";
+        // No writer begins a transaction until all have committed the one before.
+        let in_postgres = format!(
+            "least(transaction_id, (SELECT max(h.transaction_id - (sink = '{PARALLEL_SINK}')::int) {HEADS}))"
+        );
+        let query = format!(
+            "SELECT {}, vehicle, nullif(driver, 0), time, lat, lon, speed_kmh, heading, status \
+             FROM live WHERE company = ? AND transaction_id > ?",
+            self.db.pick("transaction_id", &in_postgres)
+        );
         let mut last = transaction;
-        let positions = self.db.rows(query, params![company, transaction], |row| {
+        let positions = self.db.rows(&query, params![company, transaction], |row| {
             last = last.max(row.get(0)?);
             Ok(Position {
                 vehicle_id: row.get(1)?,
@@ -94,10 +106,8 @@ impl Reports {
 
     /// Differs from the last time if the topology has written anything since.
     pub fn version(&self) -> Result<i64> {
-        let query = self.db.pick(
-            "PRAGMA data_version",
-            "SELECT transaction_id FROM rainband_heads ORDER BY transaction_id DESC",
-        );
+        let in_postgres = format!("SELECT coalesce(sum(transaction_id), 0)::bigint {HEADS}");
+        let query = self.db.pick("PRAGMA data_version", &in_postgres);
         Ok(self.db.value(query, ())?.unwrap_or(0))
     }
 }

@@ -121,7 +121,11 @@ impl Bed {
                 wait_until(|| self.runners() == [1 - elected]);
             }
             Fault::Rebalance(tasks) => {
-                let tasks = format!("--parallelism analyse={tasks} --parallelism fetch={tasks}");
+                // The writers become fewer as the others become more.
+                let writers = 8 - tasks;
+                let tasks = format!(
+                    "--parallelism analyse={tasks} --parallelism fetch={tasks} --parallelism records={writers}"
+                );
                 let line = format!("cluster rebalance fleet {tasks} {}", self.cluster());
                 self.site.run(&line);
             }
