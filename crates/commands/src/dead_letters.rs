@@ -33,6 +33,9 @@ pub enum Command<A: Args> {
         subject: Subject<A>,
         #[command(flatten)]
         choice: Choice,
+        /// Also those that replace their key's row in a sink, even if that is newer
+        #[arg(long)]
+        overwrite: bool,
     },
 }
 
@@ -101,9 +104,17 @@ impl<A: Args> Command<A> {
                 ));
                 Ok(())
             }
-            Self::Replay { subject, choice } => {
+            Self::Replay {
+                subject,
+                choice,
+                overwrite,
+            } => {
                 let topology = subject.build(builder, Purpose::Run)?;
-                let replayed = topology.replay_dead_letters(|letter| choice.has(letter))?;
+                let chosen = |letter: &Letter| choice.has(letter);
+                let replayed = match overwrite {
+                    true => topology.replay_dead_letters_overwriting(chosen)?,
+                    false => topology.replay_dead_letters(chosen)?,
+                };
                 let is_narrowed = !choice.component.is_empty() || !choice.line.is_empty();
                 match is_narrowed && replayed.letters + replayed.left.len() == 0 {
                     true => Err(Problem::usage(

@@ -46,6 +46,8 @@ pub(crate) struct ShellSpout {
     is_active: bool,
     is_child_active: bool,
     has_finished: bool,
+    /// The tuples that have failed since.
+    lost: u64,
     /// Commands that the child has not answered.
     owed: usize,
     /// Only a child that declines task ids is sent a command before it has answered the last. One
@@ -74,6 +76,7 @@ impl ShellSpout {
             is_active: false,
             is_child_active: false,
             has_finished: false,
+            lost: 0,
             owed: 0,
             is_pipelined: false,
             ahead: 1,
@@ -281,6 +284,7 @@ impl Spout for ShellSpout {
 
     fn fail(&mut self, id: Id, out: &mut Out) {
         if self.has_finished {
+            self.lost += 1;
             log::warn!(
                 "`{}` has exited, and cannot replay the tuple {}",
                 out.name(),
@@ -309,6 +313,13 @@ impl Spout for ShellSpout {
             .failure
             .take()
             .filter(|failure| matches!(failure, Failure::Stop(_)));
-        failure.map_or(Ok(()), Err)
+        failure.map_or(Ok(()), Err)?;
+        match self.lost {
+            0 => Ok(()),
+            lost => Err(Failure::stop(format_args!(
+                "{lost} of its tuples failed after it had exited, and are lost; it should exit \
+                 only when all are acked"
+            ))),
+        }
     }
 }

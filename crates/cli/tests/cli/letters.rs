@@ -128,3 +128,41 @@ fn topologies_that_share_the_file_keep_to_their_own_letters() {
     project.edit("filter: ok", "filter: 'true'");
     assert_eq!(project.ok("dead-letters replay").stdout.lines().count(), 2);
 }
+
+#[test]
+fn a_letter_replaces_a_newer_row_only_when_that_is_asked_for() {
+    let project = Project::of(
+        "sources: {in: {files: in.jsonl, parse: json}}
+steps: {f: {filter: ok}}
+sinks: {out: {sqlite: {path: db, set_up: 'CREATE TABLE IF NOT EXISTS t (k PRIMARY KEY, v)', table: t, key: k, columns: v}}}",
+    );
+    project.write(
+        "in.jsonl",
+        "{\"k\":1,\"v\":\"old\"}\n{\"k\":1,\"v\":\"new\",\"ok\":true}\n",
+    );
+    project.ok("run");
+    project.edit("filter: ok", "filter: 'true'");
+    let refused = project.rainband("dead-letters replay").ends_with(1);
+    assert!(refused.stdout.contains("row in `out`, which may be newer"));
+    assert_eq!(sums(&project), ["1|new"]);
+    project.ok("dead-letters replay --overwrite");
+    assert_eq!(sums(&project), ["1|old"]);
+}
+
+#[test]
+fn a_run_that_rejected_nearly_all_fails_again_until_its_letters_are_replayed() {
+    let project = Project::of(SUMS);
+    project.write("in.csv", "k;v;per\n".to_owned() + &"a;0,5;6\n".repeat(20));
+    project
+        .rainband("run")
+        .ends_with(1)
+        .says("rejected 20 of 20");
+    project.edit("format: csv", "format: csv, decimal_comma: true");
+    project
+        .rainband("run")
+        .ends_with(1)
+        .says("rejected 20 of 20 records in an earlier run");
+    project.ok("dead-letters replay");
+    project.ok("run");
+    assert_eq!(sums(&project), ["a|10"]);
+}

@@ -95,7 +95,8 @@ impl Topology {
 
     /// Adds a sink, with one writer. Give it at least one `input`.
     pub fn sink<S: Sink>(&self, name: &str, sink: S) -> SinkHandle<'_, S> {
-        let (adds_up, locality) = (sink.is_durable() && !sink.replaces(), sink.locality());
+        let (is_durable, replaces, locality) =
+            (sink.is_durable(), sink.replaces(), sink.locality());
         let mut plan = BoltPlan::new(SinkBolt::new(sink));
         plan.sink = Some(AsSink {
             cast: |bolt| bolt,
@@ -104,7 +105,9 @@ impl Topology {
         });
         let stream = self.add(name, Role::Bolt, plan);
         stream.configure(|component| {
-            (component.is_sink, component.has_stored_state) = (true, adds_up);
+            component.is_sink = true;
+            component.has_stored_state = is_durable && !replaces;
+            component.keeps_latest = is_durable && replaces;
             component.locality = locality;
         });
         SinkHandle(BoltHandle(stream))
@@ -162,8 +165,32 @@ impl Topology {
             );
             return Err(TopologyError::Component { component, problem });
         }
-        self.configure_component(later, |component| component.reads_after.push(at));
+        self.configure_component(later, |component| {
+            component.reads_after.push(at);
+            component.must_read_after = true;
+        });
         Ok(self)
+    }
+
+    /// If all the input of the component `table` ends, has that read before the input of `stream`,
+    /// as far as it can be.
+    pub(crate) fn fill_first(&self, table: usize, stream: usize) {
+        let mut graph = self.graph.borrow_mut();
+        let earlier = graph.origins(table);
+        if !earlier
+            .iter()
+            .all(|&at| self.plans.borrow()[at].is_finite())
+        {
+            return;
+        }
+        for later in graph.origins(stream) {
+            if !earlier
+                .iter()
+                .any(|&at| at == later || graph.waits_for(at, later))
+            {
+                graph.components[later].reads_after.extend(&earlier);
+            }
+        }
     }
 
     /// As [`SinkHandle::adopt`], by the sink's name.

@@ -30,7 +30,21 @@ impl Topology {
     ///
     /// A topology whose input ends, and that has a state directory, also reads what is new there.
     /// Any other stops as soon as the letters are through.
+    ///
+    /// A letter that would replace its key's row in a sink is left, as that row may be newer.
     pub fn replay_dead_letters(self, chosen: impl Fn(&Letter) -> bool) -> Result<Replayed, Error> {
+        self.replay(chosen, false)
+    }
+
+    /// As [`replay_dead_letters`](Self::replay_dead_letters), also with the letters that replace a row.
+    pub fn replay_dead_letters_overwriting(
+        self,
+        chosen: impl Fn(&Letter) -> bool,
+    ) -> Result<Replayed, Error> {
+        self.replay(chosen, true)
+    }
+
+    fn replay(self, chosen: impl Fn(&Letter) -> bool, overwrites: bool) -> Result<Replayed, Error> {
         // These are the hard cases, so any share of them may fail again.
         self.reject_limit(1.0);
         let mut launch = Launch::new(self, None)?;
@@ -56,7 +70,7 @@ impl Topology {
         }
         let (mut names, mut left) = (Vec::new(), Vec::new());
         for letter in letters {
-            match launch.preload_letter(&letter) {
+            match launch.preload_letter(&letter, overwrites) {
                 Ok(()) => names.push(letter.name),
                 Err(reason) => left.push((letter, reason)),
             }
@@ -78,13 +92,24 @@ impl Topology {
 }
 
 impl Launch {
-    fn preload_letter(&mut self, Letter { letter, .. }: &Letter) -> Result<(), String> {
+    fn preload_letter(
+        &mut self,
+        Letter { letter, .. }: &Letter,
+        overwrites: bool,
+    ) -> Result<(), String> {
         let at = self.graph.find(&letter.component);
         let at = at.ok_or("the topology has no component of that name")?;
         let reread = self.plans[at].reread(std::slice::from_ref(&letter.content), letter.held);
         let mut reread = reread.map_err(|failure| failure.to_string())?;
         if let Some((_, cause)) = reread.rejected.pop() {
             return Err(cause);
+        }
+        if !overwrites && let Some(keeper) = self.graph.overwritten_by(at) {
+            return Err(format!(
+                "it would replace its key's row in `{}`, which may be newer; if it should, replay \
+                 it with `--overwrite`",
+                self.graph.name(keeper)
+            ));
         }
         let component = &self.graph.components[at];
         if component.role == Role::Spout {

@@ -102,6 +102,11 @@ impl Context {
         self.run.settings.timeout
     }
 
+    /// Whether the run was told to stop, and so may not read all of its input.
+    pub fn was_stopped(&self) -> bool {
+        self.run.is_stopping()
+    }
+
     /// Whether the run has been stopped, and the time for what was under way is up.
     pub fn is_out_of_time(&self) -> bool {
         self.run.clock.now() >= self.drain_deadline()

@@ -9,6 +9,7 @@ use crate::txn::store::{Vault, create_directory};
 
 /// The directory, in the state's, of the components' own files.
 pub(crate) const COMPONENTS: &str = "components";
+const HINT: &str = "hint";
 
 /// What a component learns of its run before that begins.
 #[derive(Clone, Copy)]
@@ -46,13 +47,30 @@ impl Setup<'_> {
     /// A small file of the component's own that is kept with the state, on a cluster too. `None`
     /// if the state is in memory.
     pub fn memo(&self, name: &str) -> Result<Option<Memo>, Failure> {
-        if let Some(vault) = self.vault {
-            let object = format!("{COMPONENTS}/{}/{name}", file_name(self.name()));
-            return Ok(Some(Memo::in_vault(vault.clone(), object)));
+        if let Some(memo) = self.memo_in_vault(name) {
+            return Ok(Some(memo));
         }
         Ok(self
             .directory()?
             .map(|directory| Memo::in_file(directory.join(name))))
+    }
+
+    /// As a [`memo`](Self::memo), for what the component can do without. A backup leaves it out, and
+    /// so can be made while the topology runs.
+    pub fn hint(&self) -> Option<Memo> {
+        let file = || format!("{HINT}-{}", file_name(self.name()));
+        self.memo_in_vault(HINT)
+            .or_else(|| Some(Memo::in_file(self.state_directory?.join(file()))))
+    }
+
+    /// Whether it runs on a test's input, with no source or sink.
+    pub fn is_rehearsal(&self) -> bool {
+        self.stand_in.is_some()
+    }
+
+    fn memo_in_vault(&self, name: &str) -> Option<Memo> {
+        let object = format!("{COMPONENTS}/{}/{name}", file_name(self.name()));
+        Some(Memo::in_vault(self.vault?.clone(), object))
     }
 
     /// Makes a directory of the component's own inside the state's, as for a journal.

@@ -44,8 +44,12 @@ pub(crate) struct Component {
     pub adopts: bool,
     /// For a source: those whose whole input goes before any of its own.
     pub reads_after: Vec<usize>,
+    /// Whether that was asked for, so that it is an error if there are no transactions to keep it.
+    pub must_read_after: bool,
     pub import_check: Option<ImportCheck>,
     pub has_stored_state: bool,
+    /// Whether it keeps one row for each key, and so the one that comes last.
+    pub keeps_latest: bool,
     /// For a spout or a source: an `EventTime` for its tuples.
     pub event_time: Option<Arc<dyn Any + Send + Sync>>,
     pub timing: Option<Timing>,
@@ -89,8 +93,10 @@ impl Component {
             expiry: None,
             adopts: false,
             reads_after: Vec::new(),
+            must_read_after: false,
             import_check: None,
             has_stored_state: false,
+            keeps_latest: false,
             event_time: None,
             timing: None,
             delay: Duration::ZERO,
@@ -163,7 +169,7 @@ impl Graph {
     }
 
     /// The components that read `from`, each with the subscription by which it does.
-    fn readers(&self, from: usize) -> impl Iterator<Item = (usize, &Subscription)> {
+    pub(super) fn readers(&self, from: usize) -> impl Iterator<Item = (usize, &Subscription)> {
         let components = self.components.iter().enumerate();
         components
             .flat_map(|(to, component)| component.inputs.iter().map(move |input| (to, input)))
@@ -176,17 +182,53 @@ impl Graph {
 
     /// Every component that tuples from `from` can reach.
     pub(crate) fn downstream(&self, from: usize) -> Vec<usize> {
+        self.reached(from, |_| true).split_off(1)
+    }
+
+    /// The component in which an input of `from` would take the place of its key's row. What has
+    /// state passes on its present value, and so replaces nothing that is newer.
+    pub(crate) fn overwritten_by(&self, from: usize) -> Option<usize> {
+        let reached = self.reached(from, |it| !it.has_stored_state && !it.loads_from_sink);
+        reached
+            .into_iter()
+            .find(|&at| self.components[at].keeps_latest)
+    }
+
+    /// `from`, and the readers of each component so found that `passes`.
+    fn reached(&self, from: usize, passes: impl Fn(&Component) -> bool) -> Vec<usize> {
         let mut reached = vec![from];
         let mut visited = 0;
         while let Some(&next) = reached.get(visited) {
-            for (to, _) in self.readers(next) {
-                if !reached.contains(&to) {
-                    reached.push(to);
+            if passes(&self.components[next]) {
+                for (to, _) in self.readers(next) {
+                    if !reached.contains(&to) {
+                        reached.push(to);
+                    }
                 }
             }
             visited += 1;
         }
-        reached.split_off(1)
+        reached
+    }
+
+    /// The spouts and sources whose tuples can reach this component, or it itself.
+    pub(crate) fn origins(&self, of: usize) -> Vec<usize> {
+        let is_origin = |&at: &usize| {
+            self.components[at].role == Role::Spout && self.reached(at, |_| true).contains(&of)
+        };
+        (0..self.components.len()).filter(is_origin).collect()
+    }
+
+    /// Whether the source `later` is read after `earlier`, or after one that is.
+    pub(crate) fn waits_for(&self, later: usize, earlier: usize) -> bool {
+        let mut awaited = HashSet::new();
+        let mut next = self.components[later].reads_after.clone();
+        while let Some(at) = next.pop() {
+            if awaited.insert(at) {
+                next.extend(&self.components[at].reads_after);
+            }
+        }
+        awaited.contains(&earlier)
     }
 
     /// Whether one bolt reads several of this component's streams, and so can see their order.
@@ -234,20 +276,7 @@ impl Graph {
         {
             return Some(flaw);
         }
-        let mut awaited = component.reads_after.clone();
-        for at in 0..self.components.len() {
-            let further = awaited
-                .get(at)
-                .map(|&earlier| &self.components[earlier].reads_after);
-            let new = Vec::from_iter(
-                further
-                    .into_iter()
-                    .flatten()
-                    .filter(|it| !awaited.contains(it)),
-            );
-            awaited.extend(new);
-        }
-        if awaited.contains(&id) {
+        if self.waits_for(id, id) {
             return Some("it is to be read after a source that waits for it".into());
         }
         if component.tick.is_some_and(|period| period.is_zero()) {

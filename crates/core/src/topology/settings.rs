@@ -115,7 +115,7 @@ impl Settings {
                     "state is kept in a directory only under exactly once",
                 ));
             }
-            _ if graph.components.iter().any(|c| !c.reads_after.is_empty()) => {
+            _ if graph.components.iter().any(|c| c.must_read_after) => {
                 return Err(TopologyError::Setting(
                     "one source can be read after another only under exactly once",
                 ));

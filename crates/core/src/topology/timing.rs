@@ -1,6 +1,6 @@
 //! Which components go by time, and what that asks of those before them.
 
-use super::{Graph, Role};
+use super::{Graph, Role, StreamId};
 
 /// What a bolt that keeps tuples for later waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +19,9 @@ pub(crate) struct Outlook {
     pub event_time: bool,
     /// A bolt that goes by event time or by the clock.
     pub windows: bool,
+    /// These two are only for a bolt in event time, and leave out the way of its late tuples.
     pub stored_state: bool,
+    pub keyed_rows: bool,
 }
 
 impl Graph {
@@ -34,10 +36,21 @@ impl Graph {
             {
                 outlook.event_time |= reached.timing == Some(Timing::Event);
                 outlook.windows |= reached.has_windows();
-                outlook.stored_state |= reached.has_stored_state;
+            }
+            if self.components[id].timing == Some(Timing::Event) {
+                for reached in self.reached_by_results(id) {
+                    outlook.stored_state |= self.components[reached].has_stored_state;
+                    outlook.keyed_rows |= self.components[reached].keeps_latest;
+                }
             }
             self.components[id].outlook = outlook;
         }
+    }
+
+    fn reached_by_results(&self, id: usize) -> impl Iterator<Item = usize> {
+        self.readers(id)
+            .filter(|(_, input)| input.stream == StreamId::<()>::DEFAULT.name)
+            .flat_map(|(to, _)| self.downstream(to).into_iter().chain([to]))
     }
 
     /// The spouts and sources whose tuples meet this one's in a bolt that goes by event time.

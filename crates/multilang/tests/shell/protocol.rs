@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use rainband_core::Failure;
 use rainband_multilang::Shell;
 
-use crate::{Rig, below, logged, sorted};
+use crate::{Rig, below, has_ended, logged, sorted, wait_until};
 
 /// A bolt that runs `script` for each input, whose id and values are `$id` and `$values`.
 pub fn bolt(script: &str) -> Shell {
@@ -129,4 +130,30 @@ fn a_child_that_does_not_start_ends_the_run_with_the_reason() {
             );
         }
     }
+}
+
+#[test]
+fn a_tuple_that_fails_after_its_spout_has_exited_fails_the_run() {
+    let program = r#"say() { printf '%s\nend\n' "$1"; }
+        read -r _; read -r _; say "{\"pid\": $$}"
+        while read -r message && read -r _; do
+            case $message in
+                *'"next"'*)
+                    [ "$emitted" ] && exit 0
+                    emitted=yes
+                    say '{"command": "emit", "id": 1, "tuple": [1], "need_task_ids": false}' ;;
+            esac
+            say '{"command": "sync"}'
+        done"#;
+    let mut rig = Rig::new();
+    let spout = Shell::new(["sh", "-c", &format!("echo $$ >pid; {program}")]);
+    let spout = spout.directory(rig.scratch.path()).output(["n"]);
+    let pid = rig.scratch.path().join("pid");
+    spout.spout(&rig.t, "hasty").for_each("store", move |_| {
+        let pid = std::fs::read_to_string(&pid).unwrap();
+        wait_until(|| has_ended(&pid));
+        Err(Failure::retry("down"))
+    });
+    let error = rig.error();
+    assert!(error.contains("1 of its tuples failed after"), "{error}");
 }

@@ -125,3 +125,29 @@ fn a_slow_bolt_does_not_start_a_storm_of_replays() {
     assert!(summary.elapsed > 29 * SECOND, "{summary}");
     assert!(summary["in"].counts.replayed < 30, "{summary}");
 }
+
+#[test]
+fn a_failed_tuple_that_nothing_would_replay_ends_the_run() {
+    let once = || {
+        spout(|calls, out| {
+            if calls == 0 {
+                out.emit_with_id(1u32, ());
+            }
+            more_if(false)
+        })
+    };
+    let failing = |numbers: Stream<'_, u32>| {
+        numbers.for_each("store", |_| Err(Failure::retry("down")));
+    };
+    let t = topology();
+    failing(*t.spout("in", once()));
+    let error = start(t).finish().unwrap_err().to_string();
+    assert!(
+        error.contains("`in`: one of its tuples has failed"),
+        "{error}"
+    );
+
+    let (t, new) = (topology(), once());
+    failing(*t.spout("in", move || Replay::new(new()).attempts(2)));
+    assert_eq!(start(t).finish().unwrap().dead_letters(), 1);
+}

@@ -146,23 +146,14 @@ fn the_latest_results_of_many_runs_are_those_of_one() {
 }
 
 #[test]
-fn a_window_is_not_revised_before_a_bolt_with_state_unless_that_is_asked_for() {
-    let cases = [
-        (true, None, false),
-        (true, Some(true), true),
-        (false, Some(false), false),
-    ];
-    for (has_state, asked, revises) in cases {
+fn whether_a_window_is_revised_can_be_chosen() {
+    for (has_state, revises) in [(true, true), (true, false), (false, false)] {
         let (directory, log) = (tempfile::tempdir().unwrap(), Input::of(1, []));
         let run = |more: &[u32]| {
             log.send(more.to_vec());
             let t = stored_in(&directory);
             let windows = windowed(timed(&t, log.source(), lag(20)), Windows::sessions(ms(5)));
-            let windows = gather(
-                asked
-                    .into_iter()
-                    .fold(windows, |windows, it| windows.revise(it)),
-            );
+            let windows = gather(windows.revise(revises));
             if has_state {
                 windows.over_all().count("count");
             }

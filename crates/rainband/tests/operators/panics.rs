@@ -2,6 +2,7 @@
 
 use rainband::aggregate::Aggregator;
 use rainband::{Bolt, Extent, Failure, Guarantee, Output, Stream, Task, Time, Timeline, Windows};
+use serde_json::{Value, json};
 
 use crate::kit::*;
 use crate::rig::*;
@@ -315,13 +316,31 @@ fn an_alarm_that_is_retried_rings_again_if_its_key_can_be_put_back() {
 }
 
 #[test]
-fn the_dead_letter_of_a_window_says_which_it_was() {
-    let t = under(Guarantee::ExactlyOnce);
-    by_time(timed(&t, numbers(12..14), lag(0)), tens(), Touchy::Finish);
-    let mut run = start(t);
-    run.finish().unwrap();
-    assert_eq!(
-        rejected(&run),
-        [serde_json::json!({ "key": null, "start": 10, "end": 20 })]
-    );
+fn the_dead_letter_of_a_window_has_what_that_was_made_of() {
+    let of_time = |start: u32, end: u32, parts: Value| json!({ "key": null, "start": start, "end": end, "parts": parts });
+    let cases: [(Add<'_>, _); 4] = [
+        (
+            &|times| by_time(times, tens(), Touchy::Finish),
+            of_time(10, 20, json!([[10, [12, 13]]])),
+        ),
+        (
+            &|times| by_time(times, Windows::sessions(ms(5)), Touchy::Finish),
+            of_time(12, 18, json!([[12, [18, [12, 13]]]])),
+        ),
+        (
+            &|times| buffered(times, ms(10).into()),
+            of_time(10, 20, json!([[12, 12], [13, 13]])),
+        ),
+        (
+            &|times| by_count(times, [2, 2], Touchy::Finish),
+            json!({ "key": null, "parts": [[0, [12, 13]]] }),
+        ),
+    ];
+    for (add, letter) in cases {
+        let t = under(Guarantee::ExactlyOnce);
+        add(timed(&t, numbers(12..14), lag(0)));
+        let mut run = start(t);
+        run.finish().unwrap();
+        assert_eq!(rejected(&run), [letter]);
+    }
 }

@@ -1,7 +1,7 @@
 //! The join to a table, when tuples do not come in order. An odd right number removes the row.
 
 use rainband::testing::{Feed, inject};
-use rainband::{Collected, Failure, Side, Stream};
+use rainband::{Collected, Failure, Guarantee, Side, Stream};
 
 use crate::kit::*;
 use crate::rig::*;
@@ -71,4 +71,15 @@ fn a_result_that_fails_keeps_its_row() {
     });
     complete(t);
     assert_eq!((found.take(), lefts.acked()), (vec![(5, Some(2))], vec![5]));
+}
+
+#[test]
+fn a_table_that_ends_is_filled_before_a_join_to_the_latest() {
+    let t = under(Guarantee::ExactlyOnce);
+    let lefts = t.source("lefts", numbers(0..1));
+    let rows = t.source("rows", Finite(numbers(0..50).batches_of(5), true));
+    let join = lefts.over_all().left_join(rows.over_all());
+    let found = join.to_latest("table", |_| false).collect("found");
+    complete(t);
+    assert_eq!(found.take(), [(0, Some(49))]);
 }

@@ -115,6 +115,8 @@ impl Spout for Cycle {
     fn ack(&mut self, _: u64, _: &mut SpoutOutput<Text, u64>) {
         self.meter.acked[self.task].add(1);
     }
+
+    fn fail(&mut self, _: u64, _: &mut SpoutOutput<Text, u64>) {}
 }
 
 struct Cycles(Arc<Meter>);

@@ -92,12 +92,16 @@ impl<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R> + ToTable> Join<'t, L, R,
     }
 
     /// As [`to_table`](Self::to_table), without times: a left tuple meets whatever row has arrived
-    /// by then. Nothing makes it wait for one, also not at the start.
+    /// by then. Under exactly once, if the right stream's sources end, they are read first.
     pub fn to_latest(
         self,
         name: &str,
         removes: impl Fn(&R) -> bool + Send + Sync + 'static,
     ) -> Stream<'t, J::Out> {
-        look_up::<L, R, K, J>(self.sides(name), name, |_| None, removes)
+        let (left, right) = (self.left.stream, self.right.stream);
+        left.topology.fill_first(right.component, left.component);
+        let pairs = look_up::<L, R, K, J>(self.sides(name), name, |_| None, removes);
+        pairs.configure(|component| component.keeps_latest = true);
+        pairs
     }
 }

@@ -5,9 +5,10 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 
 use super::builder::Stamp;
+use super::late::is_late_read;
 use super::layout::{Closed, Layout, Place};
 use super::shown::Shown;
-use super::{Span, Windowed, admit, refuse_late};
+use super::{Span, Windowed, admit, copy_parts, refuse_late};
 use crate::state::{Alarms, Headed, Series};
 use crate::{Bolt, Failure, Key, Output, State, Task, Time, Timeline, Tuple};
 
@@ -45,7 +46,13 @@ where
     E: Fn(Windowed<K, L::Out>, &mut Output<U>) + Send + Sync + 'static,
 {
     #[inline(always)]
-    fn emit(&self, key: &K, (window, value): Closed<L::Out>, out: &mut Output<U>) {
+    fn emit(
+        &self,
+        key: &K,
+        (window, value): Closed<L::Out>,
+        parts: Option<Vec<(Time, L::Item)>>,
+        out: &mut Output<U>,
+    ) {
         let emit = |out: &mut _| {
             let result = Windowed {
                 key: key.clone(),
@@ -56,13 +63,42 @@ where
             (self.emit)(result, out);
             Ok(())
         };
-        out.complete("a window", || window.letter(key), emit);
+        out.complete_window(|| window.letter(key, &parts), emit);
     }
 
-    /// State further on would take a window's second result for more, not for its replacement.
-    fn revises(&self, out: &Output<U>) -> bool {
-        self.revises
-            .unwrap_or_else(|| !out.component().outlook.stored_state)
+    /// Whether a tuple in `span` may change a window that has been emitted.
+    #[cold]
+    fn revises(
+        &self,
+        span: Span,
+        open: &Headed<Head<L::Folds>, Series<L::Item>>,
+        out: &Output<U>,
+    ) -> Result<bool, Failure> {
+        let outlook = out.component().outlook;
+        let is_shown = |start: Time| {
+            open.head.shown.touches(Span {
+                start,
+                end: start.plus(1),
+            })
+        };
+        match self.revises {
+            Some(revises) => Ok(revises),
+            // State would take a window's second result for more, not for its replacement.
+            None if outlook.stored_state && is_late_read(out) => Ok(false),
+            None if outlook.stored_state => Err(Failure::stop(format_args!(
+                "there is more input, at {}, for a window that was emitted when the input ended. A \
+                 sink without a key, or state further on, would count that window twice. Give the \
+                 sink a key; or set the window's `revise` to true, to emit it again all the same, \
+                 or to false, to make dead letters of such input",
+                span.start
+            ))),
+            // The row under the old start would stay beside the new one.
+            None => Ok(!outlook.keyed_rows
+                || !self
+                    .layout
+                    .displaced_start(&open.body, span)
+                    .is_some_and(is_shown)),
+        }
     }
 }
 
@@ -83,13 +119,16 @@ where
         let watermark = keys.watermark();
         let time = admit(self.stamp.time(tuple, watermark), out)?;
         let known = keys.get();
-        let is_shown = |span| known.is_some_and(|open| open.head.shown.touches(span));
+        let admits = |span| match known {
+            Some(open) if open.head.shown.touches(span) => self.revises(span, open, out),
+            _ => Ok(true),
+        };
         let (span, due) =
             match self
                 .layout
                 .place(time, watermark, known.map(|open| &open.body), memo)
             {
-                Place::In(span, due) if !is_shown(span) || self.revises(out) => (span, due),
+                Place::In(span, due) if admits(span)? => (span, due),
                 Place::Nowhere => return Ok(()),
                 _ => return refuse_late(tuple, time, watermark, out),
             };
@@ -109,6 +148,7 @@ where
             out,
         } = task;
         let Headed { head, body } = keys.value();
+        let parts = copy_parts(body, end, out);
         let (result, next) = self.layout.close(body, &mut head.folds, end, memo);
         let needed = body.first_time().unwrap_or(Time::MAX);
         head.recurs |= next.is_some();
@@ -121,7 +161,7 @@ where
                 .map_or(Time::MIN, |(window, _)| window.start),
         });
         if let Some(result) = result.filter(|(window, _)| !head.shown.covers(*window)) {
-            self.emit(keys.key(), result, out);
+            self.emit(keys.key(), result, parts, out);
         }
         out.let_go(keys.key(), needed);
         match next {
@@ -147,6 +187,7 @@ where
         let Headed { mut head, mut body } = open.expect("the key has a value");
         let (mut shown, mut is_news) = (Shown::default(), false);
         while let Some(end) = next {
+            let parts = copy_parts(&body, end, out);
             let result;
             (result, next) = self.layout.close(&mut body, &mut head.folds, end, memo);
             let Some(result) = result else { continue };
@@ -154,7 +195,7 @@ where
                 shown.push(result.0);
             }
             if !head.shown.covers(result.0) {
-                self.emit(keys.key(), result, out);
+                self.emit(keys.key(), result, parts, out);
                 is_news = true;
             }
         }

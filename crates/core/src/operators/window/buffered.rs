@@ -111,7 +111,11 @@ where
                 (self.process)(&view, out);
                 Ok(())
             };
-            out.complete("a window", || Span { start, end }.letter(view.key), process);
+            out.complete(
+                "a window",
+                || Span { start, end }.letter(view.key, &tuples),
+                process,
+            );
         }
 
         // Time alone changes only a window whose length is a time.

@@ -167,8 +167,9 @@ impl<'t, T: Tuple, K: Key, S: Stamp<T>> Windowing<'t, T, K, S> {
     /// For a window that was emitted because the input ended, and that gets more tuples in a later
     /// run: whether to emit it again, whole, or to take those tuples for late.
     ///
-    /// The default is to emit it again, unless a bolt further on has state, where it would count
-    /// twice.
+    /// The default is to emit it again. But where it would count twice, in a bolt with state or a
+    /// sink that adds rows, that run fails until you choose, or read the late tuples. And before a
+    /// sink with a key, a tuple that would move a session's start is late.
     pub fn revise(self, revises: bool) -> Self {
         Self {
             revises: Some(revises),

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::Span;
 use super::builder::define;
@@ -54,13 +55,15 @@ where
 {
     fn close(&self, end: Time, Task { state, out }: &mut Task<Self>) {
         let Headed { head, body } = state.value();
+        let parts = super::copy_parts(body, end, out);
         let (result, next) = self
             .panes
             .close(body, &mut head.folds, end, &mut Span::default());
         let needed = body.first_time().unwrap_or(Time::MAX);
         if let Some((_, value)) = result {
             let emit = |out: &mut _| value.map(|value| (self.emit)(state.key(), value, out));
-            out.complete("a window", || to_json(state.key()), emit);
+            let letter = || json!({ "key": to_json(state.key()), "parts": to_json(&parts) });
+            out.complete_window(letter, emit);
         }
         out.let_go(state.key(), needed);
         if next.is_none() {

@@ -80,6 +80,10 @@ fn examine<U>(time: Time, out: &Output<U>) -> Result<Time, Failure> {
     }
 }
 
+pub(super) fn is_late_read<U>(out: &Output<U>) -> bool {
+    out.run.graph.is_read(out.task_id().component, LATE)
+}
+
 /// Sends a tuple down the late stream, or rejects it if nothing reads that.
 #[cold]
 pub(crate) fn refuse_late<T: Tuple, U: Tuple>(
@@ -89,7 +93,7 @@ pub(crate) fn refuse_late<T: Tuple, U: Tuple>(
     out: &mut Output<U>,
 ) -> Result<(), Failure> {
     out.metrics().count(LATE, 1);
-    if out.run.graph.is_read(out.task_id().component, LATE) {
+    if is_late_read(out) {
         out.emit_to(StreamId::new(LATE), tuple.clone());
         return Ok(());
     }
@@ -97,7 +101,7 @@ pub(crate) fn refuse_late<T: Tuple, U: Tuple>(
         true => format!("it is late: its time is {time}, and the watermark is at {watermark}"),
         false => format!(
             "it is late: its time is {time}, and the end of an earlier input has closed what \
-             it belongs to; see `revise`"
+             it belongs to"
         ),
     }))
 }

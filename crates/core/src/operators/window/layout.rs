@@ -21,6 +21,11 @@ pub(super) trait Layout<T>: Send + Sync + 'static {
     /// Returns the stretch whose windows have changed.
     fn add(&self, open: &mut Series<Self::Item>, span: Span, tuple: &T) -> Span;
 
+    /// The start of a window that a tuple in `span` would give an earlier one.
+    fn displaced_start(&self, _open: &Series<Self::Item>, _span: Span) -> Option<Time> {
+        None
+    }
+
     /// Closes the window that ends at `end`, if one does, and returns the next end of one. There is
     /// none when `open` is left empty.
     fn close(

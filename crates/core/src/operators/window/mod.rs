@@ -25,10 +25,12 @@ pub use late::WithLate;
 pub(super) use late::{admit, refuse_late};
 pub use spec::Windows;
 
+use serde::Serialize;
 use serde_json::json;
 
 use crate::runtime::to_json;
-use crate::{Key, Time};
+use crate::state::Series;
+use crate::{Key, Output, Time, Tuple};
 
 /// From `start`, up to but without `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -38,9 +40,21 @@ struct Span {
 }
 
 impl Span {
-    /// The content of the dead letter for a key's window.
+    /// The content of the dead letter for a key's window, with the tuples or the partial results
+    /// that it was made of.
     #[cold]
-    fn letter(self, key: &impl Key) -> serde_json::Value {
-        json!({ "key": to_json(key), "start": self.start, "end": self.end })
+    fn letter(self, key: &impl Key, parts: &impl Serialize) -> serde_json::Value {
+        json!({ "key": to_json(key), "start": self.start, "end": self.end, "parts": to_json(parts) })
     }
+}
+
+/// A copy of what the window up to `end` is about to use up, if its task keeps such copies.
+#[inline(always)]
+fn copy_parts<P: Clone, U: Tuple>(
+    open: &Series<P>,
+    end: Time,
+    out: &Output<U>,
+) -> Option<Vec<(Time, P)>> {
+    out.copies_windows()
+        .then(|| open.range(0..open.count_before(end)).cloned().collect())
 }

@@ -65,10 +65,17 @@ impl<T, A: Aggregator<T>> Layout<T> for Sessions<A> {
             *end = later_end;
             self.aggregator.merge(partial, &later);
         }
+        // A start that has been shown stays so, as a sink may have it in a key.
+        let (start, end) = (open[place].0, open[place].1.0);
         Span {
-            start: open[place].0,
-            end: open[place].1.0,
+            start: start.plus(1).min(end.plus(-1)),
+            end,
         }
+    }
+
+    fn displaced_start(&self, open: &Series<Self::Item>, span: Span) -> Option<Time> {
+        let (start, _) = open.get(open.count_before(span.start.plus(1)))?;
+        Some(*start).filter(|&start| start < span.end)
     }
 
     #[inline(always)]

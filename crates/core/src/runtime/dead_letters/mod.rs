@@ -6,8 +6,8 @@ mod file;
 mod letter;
 mod rejector;
 pub(crate) mod replayed;
+mod verdict;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub(super) use destination::Destination;
@@ -17,20 +17,18 @@ pub(crate) use letter::to_json;
 pub use letter::{DeadLetter, Held};
 use parking_lot::Mutex;
 pub(crate) use rejector::Rejector;
+use verdict::Judge;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Run;
 use super::scheduler::{Handle, Resume, Turn, Unit};
 use crate::ack::{Edge, Event};
 use crate::clock::NEVER;
-use crate::metrics::{Counts, Excerpt, Incidents};
-use crate::topology::{Error, Role, TaskId};
+use crate::metrics::{Excerpt, Incidents};
+use crate::topology::{Error, TaskId};
 
 /// With this many letters waiting, the task that adds one writes them itself.
 const MOST_WAITING: usize = 1024;
-/// How many rejections it takes to call a set-up wrong: while the run goes on, and at its end.
-const EVIDENCE_WHILE_RUNNING: u64 = 1000;
-const EVIDENCE_AT_END: u64 = 10;
 
 pub(crate) struct DeadLetters {
     waiting: Mutex<Vec<(DeadLetter, Edge)>>,
@@ -40,8 +38,7 @@ pub(crate) struct DeadLetters {
 
 struct Store {
     destination: Destination,
-    /// By component.
-    latest_causes: BTreeMap<usize, String>,
+    judge: Judge,
 }
 
 impl DeadLetters {
@@ -50,7 +47,7 @@ impl DeadLetters {
             waiting: Mutex::default(),
             store: Mutex::new(Store {
                 destination,
-                latest_causes: BTreeMap::new(),
+                judge: Judge::default(),
             }),
             writer,
         }
@@ -79,19 +76,7 @@ impl DeadLetters {
 
     pub(super) fn close(&self, run: &Run) {
         self.write_waiting(run);
-        // A few bad records may be all that is new since an earlier run.
-        let has_resumed = run
-            .summary()
-            .transactions
-            .is_some_and(|all| all.resumed_after > 0);
-        self.store.lock().judge(
-            run,
-            if has_resumed {
-                EVIDENCE_WHILE_RUNNING
-            } else {
-                EVIDENCE_AT_END
-            },
-        );
+        self.store.lock().judge.conclude(run);
     }
 
     /// Step 5, for letters as their tasks stored them. They are numbered after `prefix`.
@@ -147,7 +132,7 @@ impl DeadLetters {
                 run.metrics(task).lock().counts.rejected += 1;
             }
         }
-        store.judge(run, EVIDENCE_WHILE_RUNNING);
+        store.judge.review(run);
         Ok(())
     }
 
@@ -170,7 +155,7 @@ impl DeadLetters {
                 .into_iter()
                 .for_each(|edge| generation.post.send(outcome, edge));
         }
-        store.judge(run, EVIDENCE_WHILE_RUNNING);
+        store.judge.review(run);
     }
 }
 
@@ -183,7 +168,7 @@ impl Store {
             else {
                 continue;
             };
-            self.latest_causes.insert(component, last.cause.clone());
+            self.judge.hear(component, &last.cause);
             if let Some(task) = run.graph.tasks_of(component).nth(last.task) {
                 let recent = &mut run.metrics(task).lock().letters;
                 for letter in Incidents::last_of(letters) {
@@ -196,31 +181,6 @@ impl Store {
             }
         }
         Ok(())
-    }
-
-    /// Fails the run if some component rejects nearly all that it gets.
-    fn judge(&self, run: &Run, evidence: u64) {
-        for (&component, cause) in &self.latest_causes {
-            let (mut counts, mut records) = (Counts::default(), 0);
-            for task in run.graph.tasks_of(component) {
-                let stats = run.metrics(task).lock();
-                counts += stats.counts;
-                records += stats.records;
-            }
-            let rejected = counts.rejected;
-            let total = match run.graph.components[component].role {
-                Role::Spout => records.max(rejected),
-                Role::Bolt => (counts.executed.saturating_sub(counts.failed)).max(rejected),
-            };
-            if rejected >= evidence && rejected as f64 > run.settings.reject_limit * total as f64 {
-                run.fail(Error::MostlyRejected {
-                    component: run.graph.name(component).into(),
-                    rejected,
-                    total,
-                    cause: cause.clone(),
-                });
-            }
-        }
     }
 }
 

@@ -117,7 +117,8 @@ pub trait Sink: Send + Sync + 'static {
     }
 
     /// Whether a later result for a key takes the place of the earlier one. If so, a later run
-    /// that adds to a window emits it again, whole; if not, it takes such tuples for late.
+    /// that adds to a window emits it again, whole; if not, see
+    /// [`revise`](crate::Windowing::revise).
     fn replaces(&self) -> bool {
         false
     }

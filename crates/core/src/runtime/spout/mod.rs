@@ -63,7 +63,17 @@ pub trait Spout: Send + 'static {
     fn ack(&mut self, _id: Self::Id, _out: &mut SpoutOutput<Self::Out, Self::Id>) {}
 
     /// A tuple in the tree of this emit failed, or the tree timed out. It may emit again here.
-    fn fail(&mut self, _id: Self::Id, _out: &mut SpoutOutput<Self::Out, Self::Id>) {}
+    ///
+    /// Unless the spout is in a [`Replay`], the default ends the run, as the tuple would be lost.
+    fn fail(&mut self, _id: Self::Id, out: &mut SpoutOutput<Self::Out, Self::Id>) {
+        let is_replayed = out.outlet.lock().ledger.policy.is_some();
+        if !is_replayed && !out.was_stopped() {
+            out.fail_run(
+                "one of its tuples has failed, and would be lost; wrap the spout in `Replay`, or \
+                 give it a `fail`",
+            );
+        }
+    }
 
     /// Runs first. `Retry` waits and runs it again; any other failure ends the run.
     fn open(&mut self, _out: &mut SpoutOutput<Self::Out, Self::Id>) -> Result<(), Failure> {

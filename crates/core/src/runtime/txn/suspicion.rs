@@ -11,6 +11,7 @@ const CAREFUL_FOR: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(in crate::runtime) struct Suspicion {
+    pub has_failed_window: bool,
     careful_through: u64,
     careful_until: Nanos,
     /// How often the call with each fingerprint has panicked, and the latest message.

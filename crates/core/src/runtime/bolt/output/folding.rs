@@ -37,20 +37,50 @@ impl<T: Tuple> Output<T> {
 
     /// Lets `complete` emit the result of `what`, such as a window. If it fails or panics, only
     /// that result is lost, as a dead letter. A second call would not find the tuples that it was
-    /// made of.
+    /// made of. Returns the cause of such a failure.
     #[inline(always)]
     pub(crate) fn complete(
         &mut self,
         what: &str,
         content: impl FnOnce() -> serde_json::Value,
         complete: impl FnOnce(&mut Self) -> Result<(), Failure>,
-    ) {
+    ) -> Option<Failure> {
         let mark = self.outputs.stage.mark();
         let had_spilled = std::mem::take(&mut self.has_spilled);
-        if let Err(cause) = catch_panics(|| complete(self)) {
+        let failure = catch_panics(|| complete(self)).err();
+        if let Some(cause) = &failure {
             self.reject_result(mark, content(), &format!("at the end of {what}: {cause}"));
         }
         self.has_spilled |= had_spilled;
+        failure
+    }
+
+    /// As [`complete`](Self::complete), for a window that uses its parts up. Only once one has failed
+    /// are they copied for the dead letter, so that one's transaction is replayed.
+    #[inline(always)]
+    pub(crate) fn complete_window(
+        &mut self,
+        content: impl FnOnce() -> serde_json::Value,
+        complete: impl FnOnce(&mut Self) -> Result<(), Failure>,
+    ) {
+        if let Some(cause) = self.complete("a window", content, complete) {
+            self.start_copying_windows(&cause);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn copies_windows(&self) -> bool {
+        self.copies_windows
+    }
+
+    #[cold]
+    fn start_copying_windows(&mut self, cause: &Failure) {
+        if !std::mem::replace(&mut self.copies_windows, true)
+            && let Some(participant) = &mut self.participant
+        {
+            participant.suspicion().has_failed_window = true;
+            participant.roll_back(cause);
+        }
     }
 
     #[cold]

@@ -32,6 +32,7 @@ pub struct Output<T> {
     /// Whether the latest call has let go of emits, which can then not be taken back.
     pub(super) has_spilled: bool,
     participant: Option<Participant>,
+    copies_windows: bool,
     /// Set once an input in a tuple tree has been kept.
     custody: Option<Box<dyn Custody<T>>>,
     pub(super) context: Context,
@@ -261,6 +262,9 @@ impl<T: Tuple> Output<T> {
                 hooks,
             ),
             has_spilled: false,
+            copies_windows: participant
+                .as_ref()
+                .is_some_and(|it| it.suspicion().has_failed_window),
             participant,
             custody: None,
             context,
