@@ -19,6 +19,14 @@ pub(crate) struct Path {
     parts: Vec<Text>,
 }
 
+/// How far a path leads into a record.
+pub(crate) enum Trace<'a> {
+    Found,
+    InNull,
+    /// The name at which it ends, and the object that it ends in.
+    Missing(&'a Text, &'a Record),
+}
+
 impl FromText for Path {
     fn from_text(text: &str) -> Result<Self, String> {
         match text {
@@ -65,6 +73,22 @@ impl Path {
     #[cold]
     pub(crate) fn missing(&self) -> Failure {
         Failure::reject(format_args!("it has no field `{}`", self.name))
+    }
+
+    pub(crate) fn trace<'a>(&'a self, record: &'a Record) -> Trace<'a> {
+        if record.field(&self.name).is_some() {
+            return Trace::Found;
+        }
+        let mut outer = record;
+        for (at, part) in self.parts.iter().enumerate() {
+            match outer.field(part) {
+                Some(_) if at + 1 == self.parts.len() => return Trace::Found,
+                Some(Datum::Map(inner)) => outer = inner,
+                Some(Datum::Null) => return Trace::InNull,
+                _ => return Trace::Missing(part, outer),
+            }
+        }
+        Trace::Missing(&self.name, record)
     }
 
     /// All that is inside a null is null, as after a look-up that found nothing.

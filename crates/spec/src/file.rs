@@ -11,7 +11,7 @@ use serde::Deserialize;
 use crate::sinks::Sink;
 use crate::sources::Source;
 use crate::steps::Step;
-use crate::syntax::{Mapping, Setting, Span, Word, configured};
+use crate::syntax::{Many, Mapping, Setting, Span, Word, configured};
 use crate::{Secrets, wiring};
 
 /// A Rainband topology.
@@ -31,6 +31,10 @@ pub(crate) struct Content {
     reject_limit: Option<Setting<f64>>,
     /// How long one call may hold up the rest, and a stop may drain. The default is 30s.
     timeout: Option<Span>,
+    /// Fields that may be absent from all records. Any other that a step or a sink names, and no record
+    /// has, fails the run.
+    #[serde(default)]
+    pub optional_fields: Many<String>,
     /// Where records come from, by name.
     pub sources: Mapping<Source>,
     /// What is done to them, by name. Each reads the one above it, unless it says `from`.
@@ -80,7 +84,7 @@ impl TopologyFile {
         );
         let built = self
             .check_settings()
-            .and_then(|()| wiring::build(&self.content, topology, secrets));
+            .and_then(|()| wiring::build(&self.content, self.document.text(), topology, secrets));
         built.map_err(|mistake| self.document.locate(mistake))
     }
 

@@ -2,14 +2,16 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use rainband_core::{Failure, Stream, Text};
+use rainband_core::{Failure, Output, Stream, Text};
 use rainband_record::Record;
 use rainband_yaml::{Place, unknown};
 
 use crate::field::{Key, Path};
+use crate::roll_call::{Expect, RollCall, Usage};
 use crate::syntax::{Checked, Setting};
-use crate::time::TimeField;
+use crate::time::{END, TimeField};
 
 #[derive(Clone)]
 pub(crate) struct Lane<'t> {
@@ -25,6 +27,9 @@ pub(crate) struct Lane<'t> {
     pub sources: Vec<String>,
     /// Set if a record may come again, with new values, to take the place of the earlier.
     pub totals: Option<Totals>,
+    /// Whether their `end` is that of a session, which a later run may move.
+    pub has_moving_end: bool,
+    pub usage: Arc<Usage>,
 }
 
 /// The aggregate without a window whose results a lane has.
@@ -65,6 +70,7 @@ impl<'t> Lane<'t> {
             stream,
             fields,
             time,
+            has_moving_end: self.has_moving_end && !is_changed(&END.into()),
             ..self.clone()
         }
     }
@@ -101,7 +107,36 @@ impl<'t> Lane<'t> {
             .map(Key)
     }
 
-    /// The records that have this key, and that pass `more`; the others are dead letters.
+    /// Adds a step that passes over these fields where a record lacks them, and a watch over
+    /// their names.
+    pub(crate) fn process<'a>(
+        &self,
+        name: &str,
+        paths: impl IntoIterator<Item = &'a Path>,
+        expect: Expect,
+        step: impl Fn(&Record, &mut Output<Record>) -> Result<(), Failure> + Send + Sync + 'static,
+    ) -> Stream<'t, Record> {
+        let doubtful = paths.into_iter().filter(|path| self.doubts(path));
+        let doubtful = Vec::from_iter(doubtful.cloned());
+        self.stream.then(
+            name,
+            RollCall::new(doubtful, expect, self.is_finite, self.usage.clone(), step),
+        )
+    }
+
+    /// Whether only the records can show that this is a field of theirs.
+    fn doubts(&self, path: &Path) -> bool {
+        let is_column = !self.fields.headers.is_empty() && *self.fields.own(path) == path.name;
+        let is_optional = self
+            .usage
+            .optional
+            .iter()
+            .any(|name| path.name == name.as_str());
+        !self.fields.has(&path.name) && !is_column && !is_optional
+    }
+
+    /// The records that have this key, and that pass `more`; the others are dead letters. Each of
+    /// the `values` has to be in some record.
     ///
     /// An operator cannot reject a tuple in its key function or its aggregator, so that is done
     /// here, in a component of its own, unless there is nothing to check.
@@ -109,13 +144,16 @@ impl<'t> Lane<'t> {
         &self,
         name: &str,
         key: &Key,
+        values: &[Path],
         more: Option<impl Fn(&Record) -> Result<(), Failure> + Send + Sync + 'static>,
     ) -> Stream<'t, Record> {
-        if more.is_none() && key.0.iter().all(|path| self.fields.has(&path.name)) {
+        let is_known = |path: &Path| self.fields.has(&path.name);
+        if more.is_none() && key.0.iter().all(is_known) && !values.iter().any(|it| self.doubts(it))
+        {
             return self.stream;
         }
         let key = key.clone();
-        self.stream.process(name, move |record, out| {
+        self.process(name, values, Expect::Present, move |record, out| {
             key.check(record)?;
             more.as_ref().map_or(Ok(()), |check| check(record))?;
             out.emit(record.clone());
@@ -123,8 +161,8 @@ impl<'t> Lane<'t> {
         })
     }
 
-    pub(crate) fn with_key(&self, name: &str, key: &Key) -> Stream<'t, Record> {
-        self.checked(name, key, None::<fn(&Record) -> _>)
+    pub(crate) fn with_key(&self, name: &str, key: &Key, values: &[Path]) -> Stream<'t, Record> {
+        self.checked(name, key, values, None::<fn(&Record) -> _>)
     }
 }
 

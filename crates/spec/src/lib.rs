@@ -24,6 +24,7 @@ mod time;
 mod expression;
 mod lane;
 mod parse;
+mod roll_call;
 
 mod connectors;
 mod shell;

@@ -123,9 +123,11 @@ impl Bolt {
         name: &Placed<String>,
         input: &Lane<'t>,
     ) -> Checked<(Option<Lane<'t>>, Named<'t>)> {
-        self.input
-            .iter()
-            .try_for_each(|field| input.fields.allow(field, field.place))?;
+        self.input.iter().try_for_each(|field| {
+            input
+                .fields
+                .allow_whole(field, field.place, "`select` that field first")
+        })?;
         let shell = configured!(self.shell(name)?, self => stateless, tick = |shell, tick| shell.tick_every(**tick));
         let shell = match (self.input.is_empty(), input.fields.is_open) {
             (false, _) => shell.input_fields(self.input.values()),
@@ -140,7 +142,8 @@ impl Bolt {
             input.key(&self.by)?,
             self.parallelism.as_deref().copied().unwrap_or(1),
         );
-        let records = input.with_key(&format!("{}.check", **name), &key);
+        let handed = Vec::from_iter(self.input.iter().map(|field| Path::new(field)));
+        let records = input.with_key(&format!("{}.check", **name), &key, &handed);
         let bolt = shell.bolt(records.topology(), name).parallelism(tasks);
         let bolt = match self.by.is_empty() {
             true => bolt.input(records.shuffle()),

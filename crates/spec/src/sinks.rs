@@ -4,6 +4,7 @@ use rainband_yaml::Placed;
 
 use crate::Secrets;
 use crate::connectors::{Outlet, files, http, kafka, mongodb, redis, sql};
+use crate::field::{Key, Path};
 use crate::lane::Lane;
 use crate::steps::Order;
 use crate::syntax::{Checked, Many, Setting, Short, ShortForm, Word, one_of};
@@ -57,6 +58,20 @@ impl Kind<'_> {
             _ => Order::Matters,
         }
     }
+
+    /// The fields that it names, and that a record need not have.
+    fn values(self) -> Vec<Path> {
+        let names = match self {
+            Self::Stdout(stdout) => stdout.columns.values(),
+            Self::Files(rolling) => rolling.columns.values(),
+            Self::Sqlite(table) | Self::Postgres(table) => table.columns.values(),
+            Self::Mongodb(documents) => {
+                [documents.dates.values(), documents.object_ids.values()].concat()
+            }
+            Self::Http(_) | Self::Kafka(_) | Self::Redis(_) | Self::Discard(_) => Vec::new(),
+        };
+        names.iter().map(|name| Path::new(name)).collect()
+    }
 }
 
 impl Sink {
@@ -66,6 +81,9 @@ impl Sink {
         lane: &Lane<'_>,
         secrets: Secrets,
     ) -> Checked<()> {
+        let kind = self.kind(name.place)?;
+        let check = format!("{}.check", **name);
+        let lane = &lane.on(lane.with_key(&check, &Key(Vec::new()), &kind.values()));
         let writers = self.parallelism.as_deref().copied();
         let outlet = Outlet {
             name,
@@ -74,7 +92,7 @@ impl Sink {
             secrets,
             writers,
         };
-        match self.kind(name.place)? {
+        match kind {
             Kind::Stdout(stdout) => stdout.sink(outlet),
             Kind::Files(rolling) => rolling.sink(outlet),
             Kind::Http(webhook) => webhook.sink(outlet),

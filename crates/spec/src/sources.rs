@@ -142,6 +142,8 @@ impl Source {
             is_finite: added.is_finite,
             sources: vec![name.value.clone()],
             totals: None,
+            has_moving_end: false,
+            usage: Default::default(),
             is_ordered: keeps_order
                 && (tasks == Some(1) || matches!(kind, Kind::Http(_) | Kind::Mongodb(_))),
         })

@@ -1,11 +1,14 @@
 //! Joins a file's sources, steps and sinks by their names.
 
+use std::sync::Arc;
+
 use rainband_core::{Topology, TopologyError};
 use rainband_yaml::{Mistake, Place, Placed, unknown};
 
 use crate::Secrets;
 use crate::file::Content;
 use crate::lane::{Columns, Lane};
+use crate::roll_call::Usage;
 use crate::steps::{Built, Order};
 use crate::syntax::{Checked, Many, Word};
 
@@ -34,14 +37,29 @@ impl Reader<'_> {
     }
 }
 
-pub(crate) fn build(file: &Content, topology: &Topology, secrets: Secrets) -> Checked<()> {
+pub(crate) fn build(
+    file: &Content,
+    text: &str,
+    topology: &Topology,
+    secrets: Secrets,
+) -> Checked<()> {
     // A source of CSV finds its header by the columns that later steps name, so a trial comes first.
     let columns = Vec::from_iter(file.sources.iter().map(|_| Columns::default()));
-    wire(file, &Topology::new(), secrets, &columns)?;
-    wire(file, topology, secrets, &columns)
+    let usage = Arc::new(Usage {
+        optional: file.optional_fields.values(),
+        text: text.into(),
+    });
+    wire(file, &Topology::new(), secrets, &columns, &usage)?;
+    wire(file, topology, secrets, &columns, &usage)
 }
 
-fn wire(file: &Content, topology: &Topology, secrets: Secrets, columns: &[Columns]) -> Checked<()> {
+fn wire(
+    file: &Content,
+    topology: &Topology,
+    secrets: Secrets,
+    columns: &[Columns],
+    usage: &Arc<Usage>,
+) -> Checked<()> {
     let names = names(file)?;
     let readers = readers(file)?;
     let (steps, sinks) = readers.split_at(file.steps.len());
@@ -58,7 +76,10 @@ fn wire(file: &Content, topology: &Topology, secrets: Secrets, columns: &[Column
     let ordered = needing_order(&readers);
     for ((name, source), columns) in file.sources.iter().zip(columns) {
         let keeps_order = ordered.iter().any(|reader| reader.reads(name));
-        let lane = source.build(name, topology, secrets, keeps_order, columns)?;
+        let lane = Lane {
+            usage: usage.clone(),
+            ..source.build(name, topology, secrets, keeps_order, columns)?
+        };
         let named = source.named(name, &lane);
         lanes.add(
             name,
@@ -225,6 +246,7 @@ impl<'t> Lanes<'_, 't> {
         for lane in &lanes[1..] {
             merged.fields = merged.fields.or(&lane.fields);
             merged.is_finite &= lane.is_finite;
+            merged.has_moving_end |= lane.has_moving_end;
             merged.is_ordered |= lane.is_ordered;
             merged.sources.extend(lane.sources.iter().cloned());
             merged.totals = merged.totals.or(lane.totals.clone());

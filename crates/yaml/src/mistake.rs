@@ -134,7 +134,6 @@ impl std::error::Error for Mistake {}
 /// Says that there is no `what` of this name, with the one that is likely meant, or else all of them.
 pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item: AsRef<str>>) -> String {
     let known = Vec::from_iter(known.into_iter().map(|name| name.as_ref().to_owned()));
-    let plain = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
     let distance = |other: &&String| strsim::osa_distance(&plain(name), &plain(other));
     let is_near = |other: &&String| {
         let is_typo = distance(other) <= name.chars().count().div_ceil(3);
@@ -151,9 +150,45 @@ pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item: AsRef<str>
     }
 }
 
+/// Whether two names are so close that one is surely a slip for the other. Those that differ in a
+/// digit or in their first letter are not, nor are short ones.
+pub fn is_slip(name: &str, other: &str) -> bool {
+    let (a, b) = (plain(name), plain(other));
+    let marks = |name: &str| {
+        let digits = String::from_iter(name.matches(char::is_numeric));
+        (name.chars().next(), digits)
+    };
+    let is_long = a.chars().count().max(b.chars().count()) > 4;
+    name != other && marks(&a) == marks(&b) && strsim::osa_distance(&a, &b) <= usize::from(is_long)
+}
+
+fn plain(name: &str) -> String {
+    name.to_lowercase().replace(['-', '_', ' '], "")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn names_that_may_both_be_meant_are_no_slips() {
+        for (name, other) in [
+            ("amont", "amount"),
+            ("user_id", "userId"),
+            ("pirce", "price"),
+            ("ID", "id"),
+        ] {
+            assert!(is_slip(name, other), "{name}");
+        }
+        for (name, other) in [
+            ("line1", "line2"),
+            ("mount", "count"),
+            ("lat", "lag"),
+            ("a", "a"),
+        ] {
+            assert!(!is_slip(name, other), "{name}");
+        }
+    }
 
     #[test]
     fn a_near_name_is_suggested_and_a_far_one_gets_the_list() {

@@ -325,18 +325,121 @@ fn times_are_compared_as_times() {
     );
 }
 
+/// Counts in windows, into a table with this key, if any.
+fn windows_in_table(window: &str, key: &str) -> Project {
+    let (unique, key) = match key {
+        "" => Default::default(),
+        key => (format!(", UNIQUE ({key})"), format!(", key: [{key}]")),
+    };
+    Project::of(&format!(
+        "sources: {{in: {{files: in.jsonl, parse: json, event_time: {{field: t, format: unix_seconds}}}}}}
+steps: {{w: {{aggregate: {{window: {{{window}}}, fields: {{n: count}}}}}}}}
+sinks:
+  out: {{sqlite: {{path: db, set_up: 'CREATE TABLE IF NOT EXISTS t (start, end, n{unique})', table: t{key}}}}}"
+    ))
+}
+
+fn counts(project: &Project) -> Vec<String> {
+    project.sqlite("db", "SELECT n FROM t ORDER BY n")
+}
+
 #[test]
-fn a_window_can_be_revised_in_a_sink_that_only_adds() {
-    let project = Project::of(
-        "sources: {in: {files: in.jsonl, parse: json, event_time: {field: t, format: unix_seconds}}}
-steps: {w: {aggregate: {window: {tumbling: 1h, revise: true}, fields: {n: count}}}}
-sinks: {out: {sqlite: {path: db, set_up: 'CREATE TABLE IF NOT EXISTS t (n)', table: t, columns: n}}}",
-    );
+fn more_for_an_emitted_window_waits_for_a_choice_if_the_sink_only_adds() {
+    for (revise, rows, letters) in [(true, &["1", "2"][..], 0), (false, &["1"], 1)] {
+        let project = windows_in_table("tumbling: 1h", "");
+        project.append("in.jsonl", "{\"t\":1}\n");
+        project.ok("run");
+        project.append("in.jsonl", "{\"t\":2}\n");
+        project.rainband("run").ends_with(1).says("`revise`");
+        project.edit("1h", &format!("1h, revise: {revise}"));
+        project.ok("run").says(&format!("dead letters: {letters}"));
+        assert_eq!(counts(&project), rows);
+    }
+}
+
+#[test]
+fn a_file_of_late_records_does_not_keep_a_window_from_being_revised() {
+    let project = windows_in_table("tumbling: 1h", "start");
+    project.append("topology.yaml", "\n  late: {from: w.late, files: late}");
     for _ in 0..2 {
         project.append("in.jsonl", "{\"t\":1}\n");
-        project.ok("run").says("dead letters: 0");
+        project.ok("run");
     }
-    assert_eq!(project.sqlite("db", "SELECT * FROM t"), ["1", "2"]);
+    assert_eq!(counts(&project), ["2"]);
+}
+
+#[test]
+fn a_revised_session_leaves_no_row_behind() {
+    let keyed_by_end = windows_in_table("session: 10s", "start, end");
+    keyed_by_end
+        .rainband("validate")
+        .ends_with(2)
+        .says("leave `end` out");
+
+    let project = windows_in_table("session: 10s", "start");
+    // The second run makes the first session longer. Then one record would start it earlier, and
+    // one would join it to the next.
+    for times in [&[100, 125][..], &[108, 95, 117]] {
+        for time in times {
+            project.append("in.jsonl", &format!("{{\"t\":{time}}}\n"));
+        }
+        project.ok("run");
+    }
+    assert_eq!(counts(&project), ["1", "2"]);
+    assert_eq!(project.causes().len(), 2);
+}
+
+#[test]
+fn a_field_that_no_record_has_fails_the_run() {
+    let input = ["{k: a, price: 1, user: {email: x}}, {k: a, user: null}", ""];
+    for (step, words) in [
+        (
+            "aggregate: {by: k, fields: {s: sum(pirce)}}",
+            "did you mean `price`?",
+        ),
+        (
+            "aggregate: {fields: {s: count_distinct(customer)}}",
+            "the first had `",
+        ),
+        ("select: [k, user.emial]", "did you mean `email`?"),
+        ("remove: Price", "did you mean `price`?"),
+    ] {
+        let project = project(&format!("s: {{{step}}}"), input);
+        for words in [words, "no record has had"] {
+            let ran = project.rainband("run --state state").ends_with(1);
+            assert_eq!(ran.says(words).stdout, "", "{step}");
+        }
+    }
+    let project = project("s: {filter: 'true'}", input);
+    project.edit("stdout: json", "stdout: {format: csv, columns: [k, total]}");
+    project.rainband("run").ends_with(1).says("`total`");
+    project.append("topology.yaml", "\noptional_fields: total");
+    assert_eq!(project.ok("run").stdout, "k,total\na,\na,\n");
+}
+
+#[test]
+fn a_near_name_that_the_file_uses_too_is_no_slip() {
+    let removes = "f: {filter: errors > 0}\n  r: {remove: error}";
+    assert_gives(removes, ["{errors: 1}", ""], "{errors: 1}", &[]);
+}
+
+#[test]
+fn a_field_that_an_earlier_run_has_met_may_be_missing() {
+    let project = project("s: {aggregate: {fields: {s: sum(v)}}}", ["{v: 1}", ""]);
+    project.ok("run --state state");
+    project.append("a.jsonl", "\n{}");
+    assert_eq!(project.ok("run --state state").stdout, "{\"s\":1}\n");
+}
+
+#[test]
+fn input_that_does_not_end_is_judged_by_its_first_records() {
+    let project = project("s: {select: v}", ["", ""]);
+    project.edit("files: a", "follow: a");
+    project.write("a.jsonl", "{}\n".repeat(10_100));
+    project
+        .rainband("run --for 60s")
+        .ends_with(1)
+        .says("no record has had");
 }
 
 #[test]

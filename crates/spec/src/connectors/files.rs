@@ -202,7 +202,7 @@ impl Writing<'_> {
 pub(crate) struct Stdout {
     format: Layout,
     /// The fields to write. By default, all.
-    columns: Many<String>,
+    pub columns: Many<String>,
     /// For `csv`. The default is a comma.
     delimiter: Option<Setting<Delimiter>>,
     /// For `csv` that only programs read: puts no `'` before text that a spreadsheet would run.
@@ -233,7 +233,7 @@ pub(crate) struct Rolling {
     format: Layout,
     /// The fields to write. By default, all.
     #[serde(default)]
-    columns: Many<String>,
+    pub columns: Many<String>,
     /// For `csv`. The default is a comma.
     delimiter: Option<Setting<Delimiter>>,
     /// For `csv` that only programs read: puts no `'` before text that a spreadsheet would run.

@@ -18,6 +18,8 @@ use crate::Secrets;
 use crate::field::Key;
 use crate::lane::{Fields, Lane};
 use crate::parse::Reader;
+use crate::syntax::Checked;
+use crate::time::END;
 
 /// Gives a parsed record its types, and checks its time.
 pub(crate) trait Finish:
@@ -86,6 +88,16 @@ pub(crate) struct Outlet<'a, 't> {
 }
 
 impl Outlet<'_, '_> {
+    /// For a sink in which a record replaces the row with the same key.
+    fn check_key(self, key: &Key) -> Checked<()> {
+        match self.lane.has_moving_end && key.0.iter().any(|path| path.name == END) {
+            true => Err(self.place.mistake(
+                "a later run may make a session longer, and its first row would then stay; leave `end` out of the `key`, or give the window `revise: false`",
+            )),
+            false => Ok(()),
+        }
+    }
+
     /// With a key, one writer has each key's records, in their order.
     fn add(self, sink: impl Sink<In = Record>, key: Option<Key>) {
         let stream = self.lane.stream;

@@ -108,6 +108,7 @@ impl Hash {
             .as_ref()
             .map(|path| outlet.lane.fields.path(path))
             .transpose()?;
+        outlet.check_key(&key)?;
         let grouping = key.clone();
         let convert = move |record: &Record| {
             key.check(record)?;

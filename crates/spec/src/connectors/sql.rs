@@ -82,6 +82,7 @@ impl Table {
         let key = self.key.values();
         values.retain(|name| !key.contains(name));
         let grouping = Some(Key(key.iter().map(|name| Path::new(name)).collect()));
+        grouping.iter().try_for_each(|key| outlet.check_key(key))?;
         match (&self.delete_when, key.is_empty()) {
             (None, true) => {
                 outlet

@@ -153,7 +153,8 @@ impl Aggregate {
         let check = (!choosy.is_empty()).then_some(move |record: &Record| {
             choosy.iter().try_for_each(|measure| measure.check(record))
         });
-        let records = input.checked(&format!("{}.check", **name), &key, check);
+        let values = Vec::from_iter(measures.iter().filter_map(|measure| measure.field.clone()));
+        let records = input.checked(&format!("{}.check", **name), &key, &values, check);
         let results = Results {
             key,
             names: self
@@ -193,6 +194,7 @@ impl Aggregate {
             time,
             is_ordered: false,
             totals,
+            has_moving_end: input.is_finite && self.window.as_ref().is_some_and(|it| it.may_grow()),
             ..input.clone()
         };
         Ok(Built::with_late(lane, late.map(|late| input.on(late))))

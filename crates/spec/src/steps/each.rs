@@ -12,6 +12,7 @@ use crate::expression::Expression;
 use crate::field::Path;
 use crate::lane::{Columns, Fields, Lane};
 use crate::parse::{Format, LINE, Parse};
+use crate::roll_call::Expect;
 use crate::syntax::{Checked, Many, Mapping, Setting, Short, ShortForm, Word};
 
 pub(super) fn filter<'t>(
@@ -73,12 +74,11 @@ pub(super) fn select<'t>(name: &str, input: &Lane<'t>, kept: &Many<Path>) -> Che
     if fields.names.len() < paths.len() {
         return Err(kept[0].mistake("two of these fields would have the same name"));
     }
-    let stream = input.stream.map(name, move |record| {
-        Record::of_distinct(
-            paths
-                .iter()
-                .map(|path| (path.leaf().clone(), path.or_null(record).clone())),
-        )
+    let named = paths.clone();
+    let stream = input.process(name, &named, Expect::Present, move |record, out| {
+        let field = |path: &Path| (path.leaf().clone(), path.or_null(record).clone());
+        out.emit(Record::of_distinct(paths.iter().map(field)));
+        Ok(())
     });
     Ok(input.changed(name, stream, fields, |field| {
         kept.iter().all(|path| path.name != *field)
@@ -96,13 +96,14 @@ pub(super) fn remove<'t>(
         .try_for_each(|field| input.fields.allow_whole(field, field.place, remedy))?;
     let names = Vec::from_iter(dropped.values().into_iter().map(Text::from));
     let (fields, gone) = (input.fields.clone().without(&names), names.clone());
-    let stream = input.stream.map(name, move |record| {
-        record
+    let named = Vec::from_iter(names.iter().map(|name| Path::new(name)));
+    let stream = input.process(name, &named, Expect::NoSlip, move |record, out| {
+        let kept = record
             .fields()
             .iter()
-            .filter(|field| !gone.contains(&field.0))
-            .cloned()
-            .collect()
+            .filter(|field| !gone.contains(&field.0));
+        out.emit(kept.cloned().collect());
+        Ok(())
     });
     Ok(input.changed(name, stream, fields, |field| names.contains(field)))
 }

@@ -161,6 +161,8 @@ impl Join {
             is_ordered: false,
             sources: [&left.sources[..], &right.sources].concat(),
             totals: left.totals.clone(),
+            has_moving_end: left.has_moving_end && !has_bounds,
+            usage: left.usage.clone(),
         };
         let late = late.filter(|_| wants_late).map(|late| Lane {
             stream: late.map(
@@ -247,7 +249,7 @@ impl Join {
                     condition.map(|it| move |row: &Record| it.holds(row).map(drop)),
                 );
                 inputs[side]
-                    .checked(&format!("{name}.{part}"), key, check)
+                    .checked(&format!("{name}.{part}"), key, &[], check)
                     .fields_with(key_of(key.clone(), side))
             },
         );

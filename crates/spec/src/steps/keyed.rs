@@ -73,7 +73,7 @@ impl LookUp {
                 "its records have a field `{taken}` already; name another in `into`"
             )));
         }
-        let records = input.with_key(&format!("{name}.check"), &key);
+        let records = input.with_key(&format!("{name}.check"), &key, &[]);
         let found = records
             .fields_with(move |record| key.of(record))
             .look_up(name, store);
@@ -124,7 +124,7 @@ impl Distinct {
         input.refuse_totals(self.by[0].place, "put `distinct` before it")?;
         let key = input.key(&self.by)?;
         let (records, meaning) = (
-            input.with_key(&format!("{name}.check"), &key),
+            input.with_key(&format!("{name}.check"), &key, &[]),
             format!("distinct {}", key.words()),
         );
         let firsts = records

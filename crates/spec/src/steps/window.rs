@@ -22,7 +22,8 @@ one_of! {
         #[serde(default)]
         clock: Switch,
         /// For a window that was emitted as the input ended, and that a later run adds to: whether to emit it
-        /// again, whole, or take those records for late. By default it does if each sink has a `key`.
+        /// again, whole, or take those records for late. By default it does if each sink has a `key`, and
+        /// else that run fails.
         revise: Option<Switch>,
     }
     enum Shape {
@@ -67,6 +68,11 @@ pub(super) enum Cut {
 impl Window {
     pub(super) fn is_by_count(&self) -> bool {
         self.records.is_some()
+    }
+
+    /// Whether a later run may move the end of one that has been emitted, with nobody having chosen so.
+    pub(super) fn may_grow(&self) -> bool {
+        self.session.is_some() && !*self.clock && self.revise.is_none()
     }
 
     pub(super) fn cut(&self, place: Place, inputs: &[&Lane<'_>]) -> Checked<Cut> {

@@ -99,10 +99,10 @@ with_collection! {
         delete_when: Option<Setting<Expression>>,
         /// Fields whose text is stored as a date.
         #[serde(default)]
-        dates: Many<String>,
+        pub dates: Many<String>,
         /// Fields whose text is stored as an ObjectId.
         #[serde(default)]
-        object_ids: Many<String>,
+        pub object_ids: Many<String>,
     }
 }
 
@@ -126,6 +126,7 @@ impl Documents {
         }
         let grouping =
             (!key.is_empty()).then(|| Key(key.iter().map(|name| Path::new(name)).collect()));
+        grouping.iter().try_for_each(|key| outlet.check_key(key))?;
         let Some(condition) = &self.delete_when else {
             let sink = if key.is_empty() {
                 collection.insert()
