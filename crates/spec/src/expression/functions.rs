@@ -148,9 +148,7 @@ pub(super) fn prepare(tree: &mut IdedExpr) -> Result<Survey, String> {
 }
 
 fn prepare_within(tree: &mut IdedExpr, depth: usize, survey: &mut Survey) -> Result<(), String> {
-    let depth = depth
-        .checked_sub(1)
-        .ok_or_else(|| format!("the expression is nested over {DEEPEST} deep"))?;
+    let depth = depth.checked_sub(1).ok_or_else(too_deep)?;
     survey.depth = survey.depth.max(DEEPEST - depth);
     survey.note(&tree.expr);
     let parts: Vec<&mut IdedExpr> = match &mut tree.expr {
@@ -213,4 +211,8 @@ fn prepare_within(tree: &mut IdedExpr, depth: usize, survey: &mut Survey) -> Res
 /// The interpreter has `or` and `orValue` in itself.
 fn is_function(name: &str) -> bool {
     ENV.function(name).is_some() || ["or", "orValue"].contains(&name)
+}
+
+pub(super) fn too_deep() -> String {
+    format!("the expression is nested over {DEEPEST} deep")
 }

@@ -52,6 +52,9 @@ impl FromText for Expression {
                 .first()
                 .map(|error| (error.pos.1, error.msg.as_str()));
             let (at, cause) = first.unwrap_or_default();
+            if cause.contains("Recursion limit") {
+                return functions::too_deep();
+            }
             // The rest lists every token that there is.
             let cause = cause
                 .trim_start_matches("Syntax error: ")
@@ -139,8 +142,8 @@ impl Expression {
         let scope = Scope(record, added);
         if let Some(value) = self.field.as_ref().and_then(|name| scope.get(name)) {
             return Ok(value.clone());
-        } else if let Some(truth) = self.bound.as_ref().and_then(|bound| bound.answer(&scope)) {
-            return Ok(Datum::Bool(truth));
+        } else if let Some(value) = self.bound.as_ref().and_then(|bound| bound.answer(&scope)) {
+            return Ok(value);
         }
         let stack = self.survey.depth * STACK_OF_LEVEL;
         stacker::maybe_grow(stack, stack, || self.interpret(&scope))
@@ -250,10 +253,10 @@ mod tests {
             let problem = compute(text).unwrap_err();
             assert!(problem.contains(cause), "{text}: {problem}");
         }
-        assert!(compute(&"(".repeat(4000)).is_err());
+        assert!(compute(&"(".repeat(4000)).unwrap_err().contains("nested"));
         let sum = |terms| compute(&vec!["1"; terms].join("+"));
         assert_eq!(sum(60).unwrap(), "60");
         assert!(sum(80).unwrap_err().contains("nested"));
-        assert!(sum(4000).unwrap_err().contains("limit"));
+        assert!(sum(4000).unwrap_err().contains("nested"));
     }
 }

@@ -10,18 +10,18 @@ use cel::common::value::Val;
 use cel::objects::Key;
 use rainband_record::{Datum, Field, Record};
 
-/// As [`to_cel`], with no allocation. `None` for a list or an object.
+/// As [`to_cel`], with no allocation unless it is a list or an object.
 #[inline]
-pub(super) fn with_scalar<R>(datum: &Datum, then: impl FnOnce(&dyn Val) -> R) -> Option<R> {
-    Some(match datum {
+pub(super) fn with_cel<R>(datum: &Datum, then: impl FnOnce(&dyn Val) -> R) -> R {
+    match datum {
         Datum::Null => then(&CelNull),
         Datum::Bool(truth) => then(&CelBool::from(*truth)),
         Datum::Int(number) => then(&CelInt::from(*number)),
         Datum::Large(number) => then(&CelUInt::from(*number)),
         Datum::Float(number) => then(&CelDouble::from(*number)),
         Datum::Text(text) => then(&CelString::from(text.as_str())),
-        Datum::List(_) | Datum::Map(_) => return None,
-    })
+        Datum::List(_) | Datum::Map(_) => then(&*to_cel(datum)),
+    }
 }
 
 pub(super) fn to_cel(datum: &Datum) -> Box<dyn Val + '_> {
@@ -42,15 +42,34 @@ pub(super) fn map<'a>(fields: impl Iterator<Item = &'a Field>) -> Box<dyn Val + 
     Box::new(CelMap::from(HashMap::from_iter(entries)))
 }
 
+/// The usual values, which [`to_cel`] would give back as they are.
+#[inline]
+pub(super) fn plain(value: &dyn Val) -> Option<Datum> {
+    if let Some(truth) = value.downcast_ref::<CelBool>() {
+        Some(Datum::Bool(*truth.inner()))
+    } else if let Some(text) = value.downcast_ref::<CelString<'_>>() {
+        Some(text.inner().into())
+    } else if let Some(number) = value.downcast_ref::<CelInt>() {
+        Some(Datum::Int(*number.inner()))
+    } else if let Some(number) = value.downcast_ref::<CelDouble>() {
+        finite(*number.inner())
+    } else {
+        value.downcast_ref::<CelNull>().map(|_| Datum::Null)
+    }
+}
+
+#[inline]
+pub(super) fn finite(number: f64) -> Option<Datum> {
+    number.is_finite().then_some(Datum::Float(number))
+}
+
 #[inline]
 pub(super) fn from_cel(value: &dyn Val) -> Result<Datum, String> {
     // The usual results skip the copy that `Value` is.
-    if let Some(truth) = value.downcast_ref::<CelBool>() {
-        return Ok(Datum::Bool(*truth.inner()));
-    } else if let Some(text) = value.downcast_ref::<CelString<'_>>() {
-        return Ok(text.inner().into());
+    match plain(value) {
+        Some(datum) => Ok(datum),
+        None => from_value(&Value::try_from(value).map_err(|error| error.to_string())?),
     }
-    from_value(&Value::try_from(value).map_err(|error| error.to_string())?)
 }
 
 pub(super) fn from_value(value: &Value) -> Result<Datum, String> {
