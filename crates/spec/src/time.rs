@@ -201,8 +201,11 @@ impl TimeField {
 }
 
 fn since_1970(value: &Datum, unit: i64) -> Result<Time, String> {
-    let nanos = match value {
-        Datum::Int(units) => Some(i128::from(*units) * i128::from(unit)),
+    const MILLISECOND: i64 = 1_000_000;
+    let millis = match value {
+        Datum::Int(units) if unit == MILLISECOND => Some(*units),
+        Datum::Int(units) if unit > MILLISECOND => Some(units.saturating_mul(unit / MILLISECOND)),
+        Datum::Int(units) => Some(units.div_euclid(MILLISECOND / unit)),
         Datum::Text(text) => {
             let number = serde_json::from_str::<Datum>(text)
                 .ok()
@@ -212,14 +215,11 @@ fn since_1970(value: &Datum, unit: i64) -> Result<Time, String> {
         // A float's last digits are noise, which must not move it into the millisecond before.
         _ => value
             .as_f64()
-            .map(|units| ((units * unit as f64 / 1e3).round() as i128).saturating_mul(1_000)),
+            .map(|units| ((units * unit as f64 / 1e3).round() as i64).div_euclid(1_000)),
     };
-    let millis = i64::try_from(nanos.ok_or("that is no number")?.div_euclid(1_000_000));
-    let time = millis
-        .ok()
-        .and_then(|millis| Timestamp::from_millisecond(millis).ok());
-    time.map(Time::from)
-        .ok_or_else(|| "that is after the year 9999; is its `format` right?".into())
+    Timestamp::from_millisecond(millis.ok_or("that is no number")?)
+        .map(Time::from)
+        .map_err(|_| "that is after the year 9999; is its `format` right?".into())
 }
 
 /// In RFC 3339, and in UTC.
