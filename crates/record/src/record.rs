@@ -85,10 +85,27 @@ impl Record {
     /// A copy with these fields added, or put in the place of those with their names.
     #[must_use]
     pub fn with(&self, fields: impl IntoIterator<Item = Field>) -> Self {
-        let fields = fields.into_iter();
+        let mut fields = fields.into_iter();
+        if fields.size_hint() == (1, Some(1))
+            && let Some(only) = fields.next()
+        {
+            return self.with_one(only);
+        }
         let mut all = Vec::with_capacity(self.fields().len() + fields.size_hint().0);
         all.extend_from_slice(self.fields());
         Self::extended(all, fields)
+    }
+
+    /// Its size is known ahead, so it is made in its allocation.
+    fn with_one(&self, new: Field) -> Self {
+        let all = self.fields().iter();
+        match self.field(&new.0) {
+            Some(_) => Self::of_distinct(
+                all.map(|old| if old.0 == new.0 { &new } else { old })
+                    .cloned(),
+            ),
+            None => Self::of_distinct(all.cloned().chain([new])),
+        }
     }
 
     fn sorted(&self) -> Vec<&Field> {
@@ -201,6 +218,16 @@ mod tests {
             let record = Record::from_iter(round(1).chain(round(2).rev()));
             assert_eq!(record.fields(), Vec::from_iter(round(2)));
         }
+    }
+
+    #[test]
+    fn a_field_is_added_at_the_end_or_replaced_in_its_place() {
+        let mut record = Record::default();
+        for name in ["a", "b", "a", "c", "b", "d"] {
+            let field = (name.into(), Datum::from(record.fields().len() as u64));
+            record = record.with([field]);
+        }
+        assert_eq!(record.to_string(), r#"{"a":2,"b":3,"c":2,"d":3}"#);
     }
 
     #[test]
