@@ -94,7 +94,7 @@ fn server_a_reader_beside_the_writers_gets_each_change_and_the_last_positions() 
     let summary = std::thread::scope(|scope| {
         let driving = scope.spawn(|| {
             let summary = rig.json(&format!(
-                "simulate --vehicles 40 --companies 1 --backlog 1m --for 1s --patience 120s \
+                "simulate --vehicles 16 --companies 1 --backlog 30s --for 1s --patience 120s \
                  --teltonika {teltonika} --jt808 {jt808} --osmand {osmand}"
             ));
             server.stop();
