@@ -1,10 +1,10 @@
 //! The ceiling of the stateless queries: a loop for each partition, with no engine.
 
 use anyhow::{Result, bail};
+use rainband_queries::PARTITIONS;
 use workloads::queries::nexmark::{Bid, Event, Generator};
 use workloads::queries::{Digest, Query, Run};
 
-use crate::ends::PARTITIONS;
 use crate::nexmark::{in_euros, selected};
 use crate::pooled::Pooled;
 

@@ -1,7 +1,6 @@
 //! Windows, joins and NEXMark on Rainband, through its public API and with default settings.
 
 mod by_hand;
-mod ends;
 mod nexmark;
 mod pooled;
 mod readings;
@@ -12,9 +11,9 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Parser;
 use rainband::{Text, Topology};
+use rainband_queries::Bench;
 use workloads::queries::{Options, Query, Run};
 
-use ends::Bench;
 use pooled::Pooled;
 
 #[derive(Parser)]

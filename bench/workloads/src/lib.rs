@@ -2,7 +2,8 @@
 //!
 //! A program makes a [`Run`], gives each source task a [`Pacer`] and its data, gives each sink task
 //! a [`Tally`], and runs its engine inside [`Run::measure`]. `bench/jvm/workloads` is the same in
-//! Java, with the same data. The benchmarks of windows and joins are in [`queries`].
+//! Java, with the same data. The benchmarks of windows and joins are in [`queries`], and
+//! those of each operator in [`survey`].
 
 mod counter;
 mod options;
@@ -13,6 +14,7 @@ mod random;
 mod report;
 mod run;
 mod sentences;
+pub mod survey;
 mod tally;
 mod visits;
 mod window;

@@ -38,6 +38,31 @@ pub enum Load {
     Calls,
     /// On a real cluster, which the program starts. With more windows than one, a single run.
     Cluster { windows: u32 },
+    /// A case of the survey, to its end.
+    Survey(Trial),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Trial {
+    /// The program makes its events.
+    Generated(Query),
+    /// They are in so many files of JSON Lines, which Rainband reads with these steps of a topology file.
+    Files {
+        query: Query,
+        files: u64,
+        steps: &'static str,
+    },
+    /// A command of `rainband`, in a project whose state has so many keys.
+    Command { keys: u64, proof: Proof },
+}
+
+/// What shows that a command has done its work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Proof {
+    Prints(&'static str),
+    PrintsEachKey,
+    /// This state directory has all the keys afterwards.
+    Leaves(&'static str),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -157,6 +182,8 @@ impl fmt::Display for Job {
             Load::OnceFor {
                 windows: windows @ 2..,
             } => write!(formatter, " for {windows} windows"),
+            Load::Survey(Trial::Files { files, .. }) => write!(formatter, " in {files} files"),
+            Load::Survey(Trial::Command { keys, .. }) => write!(formatter, " with {keys} keys"),
             _ => Ok(()),
         }
     }

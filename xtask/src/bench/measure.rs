@@ -1,21 +1,20 @@
 //! Runs one job as a child process and collects its figures.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use wait4::Wait4;
-use xshell::{Cmd, Shell};
+use anyhow::{Context, Result};
+use xshell::Shell;
 
+use super::child::execute;
 use super::command::{self, Sentences};
 use super::job::{Engine, Input, Job, Load, State};
 use super::model::Model;
 use super::program::Program;
 use super::samples::{Metric, Sample, Samples};
 use super::state::StateDirectory;
+use super::survey::Survey;
 use super::weblog::Weblog;
 use super::{WORK_DIRECTORY, calm, drpc, pystorm};
 
@@ -28,6 +27,7 @@ pub struct Bench<'a> {
     /// The state that each restart finds, filled when first needed.
     filled: HashMap<Job, StateDirectory>,
     sentences: Option<Sentences>,
+    survey: Survey<'a>,
     model: Model,
     samples: Samples,
 }
@@ -41,6 +41,7 @@ impl<'a> Bench<'a> {
             weblog: None,
             filled: HashMap::new(),
             sentences: None,
+            survey: Survey::new(shell),
             model: Model::default(),
             samples: Samples::default(),
         }
@@ -63,6 +64,8 @@ impl<'a> Bench<'a> {
     fn run(&mut self, job: Job) -> Result<Sample> {
         if let Load::File(input) = job.load {
             return self.run_on_file(job, input);
+        } else if let Load::Survey(trial) = job.load {
+            return self.survey.measure(job, trial, &mut self.model);
         } else if job.load == Load::Pystorm {
             return pystorm::measure(self.shell, job, Duration::from_secs(self.seconds.into()));
         } else if job.load == Load::Calls {
@@ -72,38 +75,38 @@ impl<'a> Bench<'a> {
         let command =
             Program::command(job, self.shell, scratch.path()).args(self.load_arguments(job)?);
         let ended = match job.state {
-            None => self.execute(command)?,
+            None => execute(&self.directory, command)?,
             Some(State::Empty) => {
                 let state = StateDirectory::create(self.directory.join("state"))?;
-                self.execute(state.pass_to(command))?
+                execute(&self.directory, state.pass_to(command))?
             }
             Some(State::LeftBy(fill)) => {
                 if !self.filled.contains_key(&job) {
                     let state = self.fill(job.engine.runs(fill))?;
                     self.filled.insert(job, state);
                 }
-                self.execute(self.filled[&job].pass_to(command))?
+                execute(&self.directory, self.filled[&job].pass_to(command))?
             }
         };
 
         if let Load::Events(query) = job.load {
             self.model
                 .expected(self.shell, query)?
-                .check(&ended.stdout)?;
+                .check(&ended.output()?)?;
         }
         let reported = match &self.weblog {
             Some(log) if Program::of(job) == Program::WebAnalytics => {
-                log.check_every_count(&ended.stdout)?;
+                log.check_every_count(&ended.output()?)?;
                 Sample {
                     per_second: Some(log.visits() as f64 / ended.wall_seconds),
                     ..Sample::default()
                 }
             }
             Some(log) if job.load == Load::Weblog => {
-                log.check_summary(&ended.stdout)?;
-                serde_json::from_str(&ended.stdout)?
+                log.check_summary(&ended.output()?)?;
+                serde_json::from_str(&ended.output()?)?
             }
-            _ => serde_json::from_str(&ended.stdout)?,
+            _ => serde_json::from_str(&ended.output()?)?,
         };
         // What the kernel says of one process says nothing of a cluster.
         Ok(if job.is_on_cluster() {
@@ -127,23 +130,26 @@ impl<'a> Bench<'a> {
         };
         let state = StateDirectory::create(self.directory.join("state"))?;
         let run = Program::command(job, self.shell, scratch.path()).env("INPUT", &path);
-        let ended = self.execute(if job.state.is_some() {
-            state.pass_to(run)
-        } else {
-            run
-        })?;
+        let ended = execute(
+            &self.directory,
+            if job.state.is_some() {
+                state.pass_to(run)
+            } else {
+                run
+            },
+        )?;
         let mut sample = Sample::default();
         match (input, &self.sentences, &self.weblog) {
             (Input::Sentences, Some(sentences), _) => {
-                let words = sentences.check(self.shell, &ended.stdout, &state)?;
+                let words = sentences.check(self.shell, &ended.output()?, &state)?;
                 sample.per_second = Some(words as f64 / ended.wall_seconds);
             }
             (Input::Weblog, _, Some(log)) => {
-                command::check_statuses(&ended.stdout, &log.by_status)?;
+                command::check_statuses(&ended.output()?, &log.by_status)?;
                 sample.per_second = Some(log.visits() as f64 / ended.wall_seconds);
             }
             _ => {
-                command::check_statuses(&ended.stdout, &[(200, 1)].into())?;
+                command::check_statuses(&ended.output()?, &[(200, 1)].into())?;
                 sample.wall_ms = Some(ended.wall_seconds * 1e3);
             }
         }
@@ -162,7 +168,10 @@ impl<'a> Bench<'a> {
         let scratch = self.shell.create_temp_dir()?;
         let name = format!("state-{}", self.filled.len());
         let state = StateDirectory::create(self.directory.join(name))?;
-        self.execute(state.pass_to(Program::command(job, self.shell, scratch.path())))?;
+        execute(
+            &self.directory,
+            state.pass_to(Program::command(job, self.shell, scratch.path())),
+        )?;
         Ok(state)
     }
 
@@ -170,7 +179,12 @@ impl<'a> Bench<'a> {
         let seconds = |windows: u32| format!("--seconds={}", windows * self.seconds);
         Ok(match job.load {
             Load::Connector(_) if job.engine == Engine::ByHand => vec!["--bare".into()],
-            Load::Finite | Load::Connector(_) | Load::File(_) | Load::Pystorm | Load::Calls => {
+            Load::Finite
+            | Load::Survey(_)
+            | Load::Connector(_)
+            | Load::File(_)
+            | Load::Pystorm
+            | Load::Calls => {
                 vec![]
             }
             Load::Events(query) => vec![query.events_argument()],
@@ -186,52 +200,5 @@ impl<'a> Bench<'a> {
             }
             Load::Weblog => vec![self.weblog_path()?.display().to_string()],
         })
-    }
-
-    fn execute(&self, command: Cmd) -> Result<Ended> {
-        let line = command.to_string();
-        let (stdout, stderr) = (self.directory.join("stdout"), self.directory.join("stderr"));
-        let mut command = Command::from(command);
-        command
-            .stdin(Stdio::null())
-            .stdout(File::create(&stdout)?)
-            .stderr(File::create(&stderr)?);
-
-        let started = Instant::now();
-        let child = command
-            .spawn()
-            .with_context(|| format!("cannot run `{line}`"))?;
-        let used = child.wait4()?;
-        let wall_seconds = started.elapsed().as_secs_f64();
-        ensure!(
-            used.status.success(),
-            "`{line}` ended with {}:\n{}",
-            used.status,
-            fs::read_to_string(stderr)?
-        );
-        Ok(Ended {
-            stdout: fs::read_to_string(stdout)?,
-            wall_seconds,
-            cpu_seconds: (used.rusage.utime + used.rusage.stime).as_secs_f64(),
-            peak_mib: used.rusage.maxrss as f64 / f64::from(1 << 20),
-        })
-    }
-}
-
-struct Ended {
-    stdout: String,
-    wall_seconds: f64,
-    cpu_seconds: f64,
-    /// On Linux never less than this process's own peak, which must therefore stay small.
-    peak_mib: f64,
-}
-
-impl Ended {
-    fn added_to(&self, reported: Sample) -> Sample {
-        Sample {
-            peak_mib: self.peak_mib,
-            cores_used: Some(self.cpu_seconds / self.wall_seconds),
-            ..reported
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod calm;
 mod cases;
+mod child;
 mod cluster;
 mod command;
 mod connectors;
@@ -15,6 +16,7 @@ mod pystorm;
 mod row;
 mod samples;
 mod state;
+mod survey;
 mod table;
 mod weblog;
 
@@ -51,6 +53,7 @@ pub struct Options {
 fn all_rows() -> impl Iterator<Item = &'static Row> {
     cases::ROWS
         .iter()
+        .chain(&*survey::ROWS)
         .chain(connectors::ROWS)
         .chain(cluster::ROWS)
 }

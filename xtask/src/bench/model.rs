@@ -10,10 +10,15 @@ use xshell::Shell;
 use super::job::Query;
 use super::program::Program;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 pub struct Totals {
+    #[serde(default = "one")]
     outputs: u64,
     checksum: u64,
+}
+
+fn one() -> u64 {
+    1
 }
 
 /// Remembers the model's answers for the whole series.
@@ -38,9 +43,15 @@ impl Model {
 }
 
 impl Totals {
-    /// Fails unless an engine's report has these totals.
+    /// Fails unless the lines of an engine's report add up to these totals. One that gives no
+    /// number of outputs is an output itself.
     pub fn check(self, report: &str) -> Result<()> {
-        let reported: Self = serde_json::from_str(report).context("the report has no totals")?;
+        let mut reported = Self::default();
+        for line in report.lines() {
+            let part: Self = serde_json::from_str(line).context("the report has no totals")?;
+            reported.outputs += part.outputs;
+            reported.checksum = reported.checksum.wrapping_add(part.checksum);
+        }
         ensure!(
             reported == self,
             "the model has {self:?}, but the run {reported:?}"

@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
-use super::job::{Engine, Input, Job, Load};
+use super::job::{Engine, Input, Job, Load, Trial};
 use super::{WORK_DIRECTORY, cluster, drpc};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +28,7 @@ pub enum Program {
     Command,
     /// The Python of an environment that has Bytewax.
     Bytewax,
-    /// Says what the outputs of a query must add up to, and prints W1's sentences.
+    /// Says what the outputs of a query must add up to, and makes input.
     QueryModel,
     /// A module of `bench/jvm`.
     Jvm {
@@ -47,7 +47,12 @@ impl Program {
                 Self::Connectors(feature)
             }
             Engine::Rainband if job.is_on_cluster() => Self::Cluster,
-            Engine::Rainband if matches!(job.load, Load::File(_)) => Self::Command,
+            Engine::Rainband if matches!(job.load, Load::Survey(Trial::Generated(_))) => {
+                rust("rainband-survey")
+            }
+            Engine::Rainband if matches!(job.load, Load::File(_) | Load::Survey(_)) => {
+                Self::Command
+            }
             // Storm comes ready made.
             _ if job.load == Load::Pystorm => Self::Command,
             Engine::Storm if job.load == Load::Calls => Self::Jvm {
@@ -97,7 +102,11 @@ impl Program {
     fn engine_command<'a>(job: Job, shell: &'a Shell, scratch: &Path) -> Cmd<'a> {
         let program = Self::of(job);
         let path = program.path(shell);
-        let options = if job.is_restart() { "restart" } else { "jvm" };
+        let options = match job.load {
+            Load::Survey(_) => "survey",
+            _ if job.is_restart() => "restart",
+            _ => "jvm",
+        };
         let command = match program {
             Self::Jvm { module } => {
                 let java = if job.is_on_cluster() {
@@ -219,10 +228,12 @@ impl Program {
 
 pub fn build_all(shell: &Shell, jobs: &[Job]) -> Result<()> {
     let mut programs: BTreeSet<Program> = jobs.iter().copied().map(Program::of).collect();
-    if jobs
-        .iter()
-        .any(|job| matches!(job.load, Load::Events(_) | Load::File(Input::Sentences)))
-    {
+    if jobs.iter().any(|job| {
+        matches!(
+            job.load,
+            Load::Events(_) | Load::Survey(_) | Load::File(Input::Sentences)
+        )
+    }) {
         programs.insert(Program::QueryModel);
     }
     if jobs.iter().any(|job| job.load == Load::Calls) {

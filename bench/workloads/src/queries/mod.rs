@@ -23,7 +23,7 @@ pub use outputs::{
 pub use run::{Report, Run, Tally};
 
 /// The time at which every stream begins: a whole minute in 2023.
-const START: i64 = 1_700_000_040_000;
+pub(crate) const START: i64 = 1_700_000_040_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Query {

@@ -27,6 +27,13 @@ pub trait Digest {
     fn digest(&self) -> u64;
 }
 
+impl Digest for u64 {
+    #[inline]
+    fn digest(&self) -> u64 {
+        *self
+    }
+}
+
 /// The last step keeps the sum of digests from depending only on the sums of the fields.
 #[inline]
 fn mix<const N: usize>(fields: [u64; N]) -> u64 {

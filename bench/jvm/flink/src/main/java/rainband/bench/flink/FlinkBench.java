@@ -7,14 +7,15 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.Collector;
 import rainband.bench.flink.queries.QueryBench;
+import rainband.bench.flink.survey.Survey;
 import rainband.bench.workloads.Options;
 import rainband.bench.workloads.Program;
 import rainband.bench.workloads.Run;
 import rainband.bench.workloads.Sentences;
 
 /**
- * W1, W2, {@code weblog}, {@code fill}, {@code restart}, {@code query} and {@code count} on a
- * mini-cluster; W1 and W2 also on a real one.
+ * W1, W2, {@code weblog}, {@code fill}, {@code restart}, {@code query}, {@code survey} and
+ * {@code count} on a mini-cluster; W1 and W2 also on a real one.
  */
 @SuppressWarnings("deprecation") // See Sources.
 public final class FlinkBench {
@@ -27,6 +28,8 @@ public final class FlinkBench {
       Program.reportAndHalt(() -> Restart.run(args));
     } else if (args.length > 0 && args[0].equals("query")) {
       Program.reportAndHalt(() -> QueryBench.run(args));
+    } else if (args.length == 1 && args[0].equals("survey")) {
+      Program.reportAndHalt(Survey::serve);
     } else if (args.length == 5 && args[0].equals("count")) {
       Program.reportAndHalt(() -> KafkaCount.serve(args[1], args[2], args[3], Path.of(args[4])));
     } else {

@@ -13,13 +13,13 @@ import org.apache.flink.types.LongValue;
 import org.apache.flink.util.Collector;
 
 /** Emits (key, count so far) for every input. */
-final class RunningCount<K, T> extends KeyedProcessFunction<K, T, Tuple2<K, LongValue>> {
+public final class RunningCount<K, T> extends KeyedProcessFunction<K, T, Tuple2<K, LongValue>> {
   private static final long serialVersionUID = 1;
 
   private final Tuple2<K, LongValue> reused = new Tuple2<>();
   private transient ValueState<LongValue> state;
 
-  static <K, T> DataStream<Tuple2<K, LongValue>> of(KeyedStream<T, K> keyed) {
+  public static <K, T> DataStream<Tuple2<K, LongValue>> of(KeyedStream<T, K> keyed) {
     return keyed.process(
         new RunningCount<>(), Types.TUPLE(keyed.getKeyType(), Types.VALUE(LongValue.class)));
   }

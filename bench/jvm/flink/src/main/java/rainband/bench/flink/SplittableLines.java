@@ -12,7 +12,7 @@ import org.apache.flink.core.fs.FSDataInputStream;
  * Lines from a range of a file; Flink's own line format leaves a whole file to one task. A range
  * owns the lines that start after its first byte, up to and including the byte past its end.
  */
-final class SplittableLines implements StreamFormat<String> {
+public final class SplittableLines implements StreamFormat<String> {
   private static final long serialVersionUID = 1;
   private static final int CHUNK_BYTES = 64 << 10;
 
@@ -30,7 +30,7 @@ final class SplittableLines implements StreamFormat<String> {
   @Override
   public Reader<String> restoreReader(
       Configuration config, FSDataInputStream stream, long offset, long fileLength, long splitEnd) {
-    throw new UnsupportedOperationException("the benchmark takes no checkpoints");
+    throw new UnsupportedOperationException("the benchmark restores no checkpoint");
   }
 
   @Override

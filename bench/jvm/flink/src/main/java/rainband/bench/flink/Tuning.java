@@ -55,7 +55,7 @@ public final class Tuning {
     return StreamExecutionEnvironment.createLocalEnvironment(tasks, configuration(more));
   }
 
-  static Configuration configuration(Map<String, String> more) {
+  public static Configuration configuration(Map<String, String> more) {
     Configuration configuration = Configuration.fromMap(SETTINGS);
     more.forEach(configuration::setString);
     for (String name : System.getProperties().stringPropertyNames()) {

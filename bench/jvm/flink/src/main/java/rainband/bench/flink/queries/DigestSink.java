@@ -8,8 +8,8 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import rainband.bench.workloads.queries.Digest;
 
 /** Counts outputs, adds up their digests and discards them. */
-record DigestSink<T>(LongOf<T> digest) implements Sink<T> {
-  static <T> void drain(DataStream<T> outputs, LongOf<T> digest) {
+public record DigestSink<T>(LongOf<T> digest) implements Sink<T> {
+  public static <T> void drain(DataStream<T> outputs, LongOf<T> digest) {
     outputs.sinkTo(new DigestSink<>(digest));
   }
 

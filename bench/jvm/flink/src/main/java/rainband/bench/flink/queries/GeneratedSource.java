@@ -13,7 +13,7 @@ import rainband.bench.workloads.queries.Cursor;
  * Task p gives the events p, p + tasks and so on. Unlike the older interface, this one takes no
  * lock for each event. A failed job is not restarted, so checkpoints leave out the positions.
  */
-record GeneratedSource<T>(SerializableSupplier<Cursor<T>> cursors, long events)
+public record GeneratedSource<T>(SerializableSupplier<Cursor<T>> cursors, long events)
     implements SplitlessSource<T> {
   /**
    * Each batch ends in a watermark. Event time runs so much faster than the clock that periodic

@@ -4,4 +4,4 @@ import java.io.Serializable;
 import java.util.function.ToLongFunction;
 
 /** Finds a number in a record, and can be shipped with an operator. */
-interface LongOf<T> extends ToLongFunction<T>, Serializable {}
+public interface LongOf<T> extends ToLongFunction<T>, Serializable {}

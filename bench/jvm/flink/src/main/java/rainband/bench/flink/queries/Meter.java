@@ -3,10 +3,11 @@ package rainband.bench.flink.queries;
 import java.util.Locale;
 
 /** Times a job from its first event to the end of its sinks' input, and adds up its outputs. */
-final class Meter {
+public final class Meter {
   /** Flink serializes its operators, which find the meter again here, in the same JVM. */
   private static volatile Meter current;
 
+  private final long submittedNanos = System.nanoTime();
   private long beganNanos = Long.MAX_VALUE;
   private long endedNanos;
   private long outputs;
@@ -15,16 +16,16 @@ final class Meter {
 
   private Meter() {}
 
-  static Meter reset() {
+  public static Meter reset() {
     current = new Meter();
     return current;
   }
 
-  static Meter current() {
+  public static Meter current() {
     return current;
   }
 
-  synchronized void sourceBegan() {
+  public synchronized void sourceBegan() {
     beganNanos = Math.min(beganNanos, System.nanoTime());
   }
 
@@ -35,11 +36,12 @@ final class Meter {
     checkpoints = Math.max(checkpoints, itsCheckpoints);
   }
 
-  synchronized String report(long events) {
+  public synchronized String report(long events) {
     return String.format(
         Locale.ROOT,
-        "{\"per_second\":%.0f,\"outputs\":%d,\"checksum\":%s,\"checkpoints\":%d}",
+        "{\"per_second\":%.0f,\"wall_ms\":%.1f,\"outputs\":%d,\"checksum\":%s,\"checkpoints\":%d}",
         events * 1e9 / (endedNanos - beganNanos),
+        (endedNanos - submittedNanos) / 1e6,
         outputs,
         Long.toUnsignedString(checksum),
         checkpoints);

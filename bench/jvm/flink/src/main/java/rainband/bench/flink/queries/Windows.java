@@ -6,18 +6,18 @@ import org.apache.flink.streaming.api.windowing.assigners.SlidingEventTimeWindow
 import org.apache.flink.streaming.api.windowing.assigners.TumblingEventTimeWindows;
 
 /** Flink's built-in windows, from milliseconds. */
-final class Windows {
+public final class Windows {
   private Windows() {}
 
-  static TumblingEventTimeWindows tumbling(long size) {
+  public static TumblingEventTimeWindows tumbling(long size) {
     return TumblingEventTimeWindows.of(Duration.ofMillis(size));
   }
 
-  static SlidingEventTimeWindows sliding(long size, long step) {
+  public static SlidingEventTimeWindows sliding(long size, long step) {
     return SlidingEventTimeWindows.of(Duration.ofMillis(size), Duration.ofMillis(step));
   }
 
-  static EventTimeSessionWindows sessions(long gap) {
+  public static EventTimeSessionWindows sessions(long gap) {
     return EventTimeSessionWindows.withGap(Duration.ofMillis(gap));
   }
 }
