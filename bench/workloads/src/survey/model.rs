@@ -21,7 +21,7 @@ pub fn expected(options: Options) -> Totals {
         Map | Async | Shuffle | Fields | PartialKey | Global | Custom => values.map(step).collect(),
         All => (values.flat_map(|value| repeat_n(step(value), TASKS))).collect(),
         Chain => (values.map(|value| (0..STAGES).fold(value, |value, _| step(value)))).collect(),
-        Filter | Latest => values.filter(|value| value % 2 == 0).collect(),
+        Filter | Latest => values.filter(|value| value.is_multiple_of(2)).collect(),
         Route => values.collect(),
         Split => {
             let words = events.note.split(' ').count();
@@ -50,7 +50,7 @@ fn of_key(operator: Operator, draws: &[Draw]) -> Vec<u64> {
     let values = || BTreeSet::from_iter(draws.iter().map(|draw| draw.value));
     let greatest = |draws: &[Draw]| draws.iter().map(|draw| draw.value).max();
     let (lefts, rights): (Vec<&Draw>, Vec<&Draw>) =
-        draws.iter().partition(|draw| draw.value % 2 == 0);
+        draws.iter().partition(|draw| draw.value.is_multiple_of(2));
     let before = |time: i64| rights.partition_point(|right| right.time < time);
     let meeting = |span: fn(i64) -> (i64, i64)| {
         let spans = lefts.iter().map(|left| span(left.time));
