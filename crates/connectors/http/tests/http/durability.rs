@@ -16,7 +16,7 @@ fn small(scratch: &Scratch) -> Listener {
     local().journal(scratch.path("journal")).backlog_limit(1000)
 }
 
-fn segments(directory: &Path) -> Vec<PathBuf> {
+pub fn segments(directory: &Path) -> Vec<PathBuf> {
     let mut paths = Vec::from_iter(
         fs::read_dir(directory)
             .unwrap()
@@ -27,7 +27,7 @@ fn segments(directory: &Path) -> Vec<PathBuf> {
     paths
 }
 
-fn copy(from: &Path, to: &Path) {
+pub fn copy(from: &Path, to: &Path) {
     fs::create_dir(to).unwrap();
     for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
         match entry.path().is_dir() {

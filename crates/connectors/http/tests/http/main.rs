@@ -2,6 +2,7 @@
 
 mod conformance;
 mod durability;
+mod fuzz;
 mod limits;
 mod receiver;
 mod requests;
