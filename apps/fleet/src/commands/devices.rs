@@ -74,12 +74,19 @@ impl Identity {
         Ok(())
     }
 
-    /// That of the vehicle that it is in now.
+    /// That of the vehicle that it is in now, or else was last put in.
     fn company(&self, store: &Edit<'_>) -> Result<Id> {
         let id = store
             .find::<Device>(NOBODY, &self.name()?)?
             .unwrap_or(NOBODY);
-        Ok(store.company_of_device(id)?.unwrap_or(NOBODY))
+        if let Some(company) = store.company_of_device(id)? {
+            return Ok(company);
+        }
+        let last = store.every_version::<Device>(id)?.pop();
+        let vehicle = last.map_or(NOBODY, |it| it.value.vehicle);
+        Ok(store
+            .describe(vehicle)?
+            .map_or(NOBODY, |(company, _)| company))
     }
 }
 

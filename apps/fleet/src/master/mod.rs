@@ -25,7 +25,7 @@ pub use private::PrivateDatabase;
 pub use profile::Profile;
 pub use removal::Removal;
 pub use snapshot::{Snapshot, Stale};
-pub use store::{Edit, Store};
+pub use store::{Edit, Store, Version};
 pub use thresholds::{DrivingRules, Limits, Thresholds};
 pub use tiles::Tiles;
 pub use zones::Shape;

@@ -21,6 +21,13 @@ pub(super) struct Revision {
     json: Option<String>,
 }
 
+/// A thing as it was set, when that was done, and from when it was to hold.
+pub struct Version<T> {
+    pub made: Millis,
+    pub from: Millis,
+    pub value: T,
+}
+
 fn parse<T: Entity>(json: Option<&str>) -> Result<Option<T>> {
     Ok(json.map(serde_json::from_str).transpose()?)
 }
@@ -187,11 +194,14 @@ impl Edit<'_> {
         Ok(self.versions::<T>(id)?.at(time).cloned())
     }
 
-    /// Also those that later revisions have replaced, in the order and with the times of their making.
-    pub fn every_version<T: Entity>(&self, id: Id) -> Result<Vec<(Millis, T)>> {
-        let select = "SELECT recorded_time, body FROM revisions WHERE entity = ? ORDER BY serial";
+    /// Also those that later revisions have replaced, in the order of their making.
+    pub fn every_version<T: Entity>(&self, id: Id) -> Result<Vec<Version<T>>> {
+        let select =
+            "SELECT recorded_time, from_time, body FROM revisions WHERE entity = ? ORDER BY serial";
         let all = self.0.rows(select, [id], |row| {
-            Ok(Some(row.get(0)?).zip(parse(row.cell(1)?.as_str_or_null()?)?))
+            let (made, from) = (row.get(0)?, row.get(1)?);
+            let value = parse(row.cell(2)?.as_str_or_null()?)?;
+            Ok(value.map(|value| Version { made, from, value }))
         })?;
         Ok(all.into_iter().flatten().collect())
     }

@@ -9,7 +9,7 @@ use fleet_protocols::{Fix, Format, Settings};
 
 use super::decode::{FURTHEST_AHEAD, vehicle_at, vet_time};
 use crate::analysis::Reading;
-use crate::master::{Device, Id, NOBODY, Snapshot};
+use crate::master::{Device, Id, NOBODY, Snapshot, Version};
 use crate::raw_log::{Content, Item};
 use crate::time::{Millis, NEVER};
 
@@ -45,26 +45,36 @@ fn fixes(format: Format, item: &Item<'_>, settings: &Settings) -> impl Iterator<
     })
 }
 
+/// Whether a version was for a time that another had ended already, and so changed no owner.
+fn is_of_the_past(version: &Version<Device>, earlier: &[Version<Device>]) -> bool {
+    (earlier.iter()).any(|it| version.from < it.from && it.from <= version.made)
+}
+
 impl<'a> Rereading<'a> {
-    /// For a change that holds `from` a time on. `versions` are all that have been made, with when.
+    /// For a change that holds `from` a time on. `versions` are all that have been made.
     pub fn new(
         device: Id,
-        versions: &[(Millis, Device)],
+        versions: &[Version<Device>],
         from: Millis,
         master: &'a Snapshot,
     ) -> Self {
         // What it has sent for an earlier owner is neither taken from that one, nor shown to this.
-        let owner = |(_, it): &(Millis, Device)| master.company_of(it.vehicle);
-        let own = versions.chunk_by(|a, b| owner(a) == owner(b)).next_back();
-        let own = own.filter(|it| owner(&it[0]).is_some()).unwrap_or_default();
-        let owned_since = own.first().map_or(NEVER, |&(made, _)| made);
-        let mut settings = Vec::from_iter(versions.iter().map(|(_, it)| it.settings.clone()));
+        let owner_of = |it: &Version<Device>| master.company_of(it.value.vehicle);
+        let (mut owner, mut owned_since) = (None, NEVER);
+        for (index, version) in versions.iter().enumerate() {
+            if owner_of(version) != owner && !is_of_the_past(version, &versions[..index]) {
+                owner = owner_of(version);
+                owned_since = owner.map_or(NEVER, |_| version.made);
+            }
+        }
+        let own = (versions.iter()).filter(|it| it.made >= owned_since && owner_of(it) == owner);
+        let mut settings = Vec::from_iter(versions.iter().map(|it| it.value.settings.clone()));
         settings.dedup();
         Self {
             device,
             master,
             settings,
-            vehicles: own.iter().map(|(_, it)| it.vehicle).collect(),
+            vehicles: own.map(|it| it.value.vehicle).collect(),
             since: owned_since.max(from - FURTHEST_AHEAD),
             messages: 0,
             first: None,

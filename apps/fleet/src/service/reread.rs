@@ -22,6 +22,8 @@ pub fn reread(home: &Home, device: Id, from: Millis) -> Result<(usize, Option<Mi
     let vehicles = Vec::from_iter(rereading.vehicles.iter().copied());
     read_back(home, &vehicles, rereading.since, |item| rereading.add(item))?;
     for (vehicle, Correction { wrong, right }) in rereading.corrections() {
+        // A retraction takes another way than a message, and must not overtake its fix.
+        send(home, vehicle, &[], &[])?;
         send(home, vehicle, &wrong, &right)?;
     }
     Ok((rereading.messages, rereading.first))

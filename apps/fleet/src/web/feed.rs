@@ -242,12 +242,15 @@ impl Round<'_> {
     fn events(&mut self, company: Id, serials: &mut Serials) -> Result<Bytes> {
         let (text, next) = match self.events.entry((company, *serials)) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(read_events(
-                self.reports,
-                company,
-                *serials,
-                self.spent.entry(company).or_default(),
-            )?),
+            Entry::Vacant(new) => {
+                let spent = self.spent.entry(company).or_default();
+                let read = read_events(self.reports, company, *serials, spent)?;
+                if !read.0.is_empty() {
+                    // These may be older than the events.
+                    self.positions.retain(|(of, _), _| *of != company);
+                }
+                new.insert(read)
+            }
         };
         *serials = *next;
         Ok(text.clone())

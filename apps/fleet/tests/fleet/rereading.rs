@@ -65,17 +65,10 @@ fn corrected_settings_give_the_records_of_right_ones(rig: Rig) {
     let late = later.remove(12);
     send_both(later, in_japan);
     send_both(vec![late], in_japan);
+    rig.settle("v");
+    rig.settle("w");
     server.stop();
-    let [found, expected] = ["v", "w"].map(|vehicle| {
-        if rig
-            .database("records")
-            .exists("SELECT 1 FROM pending", ())
-            .unwrap()
-        {
-            rig.import(vehicle, &[]);
-        }
-        records(&rig, vehicle)
-    });
+    let [found, expected] = ["v", "w"].map(|vehicle| records(&rig, vehicle));
     assert_eq!(expected[0].as_array().unwrap().len(), 1);
     assert_eq!(expected[3].as_array().unwrap().len(), 39);
     assert_eq!(found, expected);
@@ -88,8 +81,8 @@ fn a_wrong_time_zone_and_unit_are_put_right() {
 
 #[cfg(feature = "scale")]
 #[test]
-#[ignore = "needs Kafka and PostgreSQL"]
-fn server_a_wrong_time_zone_and_unit_are_put_right_from_kafka() {
+#[ignore = "for `cargo xtask fleet-proofs`"]
+fn long_scale_puts_a_wrong_time_zone_and_unit_right_from_kafka() {
     use_postgres();
     let topic = rainband_services::Scratch::topic();
     let rig = Rig::new().with_raw_log(&format!("{}?partitions=2", topic.url));
@@ -98,8 +91,8 @@ fn server_a_wrong_time_zone_and_unit_are_put_right_from_kafka() {
 
 #[cfg(feature = "scale")]
 #[test]
-#[ignore = "needs MongoDB"]
-fn server_a_wrong_time_zone_and_unit_are_put_right_from_mongodb() {
+#[ignore = "for `cargo xtask fleet-proofs`"]
+fn long_scale_puts_a_wrong_time_zone_and_unit_right_from_mongodb() {
     let log = rainband_services::Scratch::sharded_mongodb();
     corrected_settings_give_the_records_of_right_ones(Rig::new().with_raw_log(&log.url));
 }
@@ -136,4 +129,38 @@ fn fixes_that_were_dated_ahead_come_back_and_go_where_their_device_was() {
     rig.run("device set osmand phone --company other --vehicle x --from always");
     assert_eq!(counts(), [2, 0]);
     assert_eq!(rig.json("report --company other"), json!([]));
+}
+
+#[test]
+fn a_device_that_has_changed_hands_is_corrected_by_its_new_owners_clock() {
+    let rig = Rig::new();
+    rig.vehicle("other", "x");
+    rig.run("company set c --time-zone America/New_York --from always");
+    rig.run("device set osmand phone --company other --vehicle x --from 2024-01-01");
+    rig.run("device set osmand phone --company c --vehicle v --from 2025-01-01");
+    let start = (now() / MINUTE - 10) * MINUTE;
+    let server = rig.serve();
+    let fixes = Drive::from(start, MINUTE).go(5 * MINUTE, 60.0).take();
+    send(&server, "phone", &fixes, in_japan);
+    server.stop();
+    let count = || {
+        rig.json("tachograph --company c --vehicle v")
+            .as_array()
+            .unwrap()
+            .len()
+    };
+
+    rig.run(&format!("device set osmand phone {RIGHT} --from always"));
+    assert_eq!(count(), 5);
+
+    let end = to_timestamp(start + 2 * MINUTE)
+        .in_tz("America/New_York")
+        .unwrap();
+    for _ in 0..2 {
+        rig.run(&format!(
+            "device remove osmand phone --from {}",
+            end.datetime()
+        ));
+        assert_eq!(count(), 2);
+    }
 }
