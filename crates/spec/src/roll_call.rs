@@ -52,7 +52,7 @@ pub(crate) struct RollCall<F> {
     expect: Expect,
     is_finite: bool,
     usage: Arc<Usage>,
-    /// What earlier runs have found, as [`Findings`].
+    /// What earlier runs and other workers have found, as [`Findings`].
     hint: Mutex<Option<Memo>>,
     has_news: AtomicBool,
     closed_tasks: Mutex<BTreeSet<usize>>,
@@ -60,6 +60,11 @@ pub(crate) struct RollCall<F> {
 
 /// For each field, how many records have lacked it; or nothing, once one has had it.
 type Findings = BTreeMap<String, Option<u64>>;
+
+fn load(hint: Option<&Memo>) -> Findings {
+    hint.and_then(|hint| serde_json::from_slice(&hint.load().ok()??).ok())
+        .unwrap_or_default()
+}
 
 struct Awaited {
     path: Path,
@@ -115,7 +120,7 @@ impl<F> RollCall<F> {
                 field.first_miss.get_or_init(|| (name.clone(), names()));
             }
             Trace::Missing(..) if self.expect == Expect::Present && !self.is_finite => {
-                return Err(self.refuse(field));
+                return self.refuse(field);
             }
             Trace::Missing(..) => {}
         }
@@ -130,9 +135,13 @@ impl<F> RollCall<F> {
             .find(|other| is_slip(name, other) && !self.usage.mentions(other))
     }
 
+    /// Unless another worker has found it.
     #[cold]
-    fn refuse(&self, field: &Awaited) -> Failure {
+    fn refuse(&self, field: &Awaited) -> Result<(), Failure> {
         self.save();
+        if field.is_found.load(Relaxed) {
+            return Ok(());
+        }
         let advice = match (self.meant(field), field.first_miss.get()) {
             (Some(meant), _) => format!("; did you mean `{meant}`?"),
             (None, Some((_, others))) if !others.is_empty() => {
@@ -141,16 +150,20 @@ impl<F> RollCall<F> {
             }
             (None, _) => ".".into(),
         };
-        Failure::stop(format_args!(
+        Err(Failure::stop(format_args!(
             "no record has had the field `{}`{advice} If it may be absent from all, name it in \
              `optional_fields`, at the top of the file",
             field.path.name
-        ))
+        )))
     }
 
     fn save(&self) {
         let hint = self.hint.lock().expect("nothing panics under it");
+        let saved = load(hint.as_ref());
         let finding = |field: &Awaited| {
+            if saved.get(field.path.name.as_str()) == Some(&None) {
+                field.is_found.store(true, Relaxed);
+            }
             let misses = (!field.is_found.load(Relaxed)).then(|| field.misses.load(Relaxed));
             (field.path.name.to_string(), misses)
         };
@@ -176,10 +189,7 @@ where
             self.fields.clear();
         }
         let hint = setup.hint();
-        let json = hint.as_ref().and_then(|hint| hint.load().ok().flatten());
-        let findings: Findings = json
-            .and_then(|json| serde_json::from_slice(&json).ok())
-            .unwrap_or_default();
+        let findings = load(hint.as_ref());
         for field in &mut self.fields {
             match findings.get(field.path.name.as_str()) {
                 Some(Some(misses)) => *field.misses.get_mut() = *misses,
@@ -204,7 +214,7 @@ where
             self.save();
         }
         let slip = self.unfound().find(|field| self.meant(field).is_some());
-        slip.map_or(Ok(()), |field| Err(self.refuse(field)))
+        slip.map_or(Ok(()), |field| self.refuse(field))
     }
 
     fn close(&self, task: &mut Task<Self>) -> Result<(), Failure> {
@@ -212,9 +222,7 @@ where
         closed.insert(task.task_id().index());
         let has_seen_all = closed.len() == task.parallelism() && !task.was_stopped();
         match self.unfound().find(|field| field.misses.load(Relaxed) > 0) {
-            Some(field) if has_seen_all && self.expect == Expect::Present => {
-                Err(self.refuse(field))
-            }
+            Some(field) if has_seen_all && self.expect == Expect::Present => self.refuse(field),
             _ => Ok(()),
         }
     }
