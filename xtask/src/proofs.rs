@@ -100,7 +100,7 @@ pub fn soak(shell: &Shell, minutes: u32) -> Result<()> {
 pub fn fuzz(shell: &Shell, seconds: u32, first: u64, only: &str) -> Result<()> {
     let tests = cmd!(
         shell,
-        "cargo test --workspace --tests fuzz_{only} -- --show-output --test-threads=1"
+        "cargo test --workspace --tests fuzz_{only} -- --include-ignored --show-output --test-threads=1"
     );
     (tests.env("RAINBAND_FUZZ_SECONDS", seconds.to_string()))
         .env("RAINBAND_FUZZ_FIRST", first.to_string())

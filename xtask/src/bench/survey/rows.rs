@@ -49,9 +49,12 @@ const OPERATORS: &[(&str, u64, Option<&str>)] = &[
     ("latest",       5, Some(LATEST)),
 ];
 
-/// Each with its events in Rust, and with its lines and steps as a topology file.
+/// A topology file's lines of input, and its steps.
+type AsFile = (u64, &'static str);
+
+/// Each with its events in Rust.
 #[rustfmt::skip]
-const SHAPES: &[(&str, u64, Option<(u64, &str)>)] = &[
+const SHAPES: &[(&str, u64, Option<AsFile>)] = &[
     ("count long",         MILLION, Some((LINES, COUNT))),
     ("count unicode",  4 * MILLION, Some((LINES, COUNT))),
     ("count zipf",     5 * MILLION, Some((LINES, COUNT))),

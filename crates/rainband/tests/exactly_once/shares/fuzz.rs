@@ -11,6 +11,7 @@ use crate::kit::*;
 use crate::support::*;
 
 #[test]
+#[ignore = "for `cargo xtask fuzz`, as its samples come from a live run, which no seed repeats"]
 fn fuzz_frames_between_workers() {
     let start = |input: &'static Input| {
         let build = move || {
