@@ -45,9 +45,11 @@ fn fixes(format: Format, item: &Item<'_>, settings: &Settings) -> impl Iterator<
     })
 }
 
-/// Whether a version was for a time that another had ended already, and so changed no owner.
-fn is_of_the_past(version: &Version<Device>, earlier: &[Version<Device>]) -> bool {
-    (earlier.iter()).any(|it| version.from < it.from && it.from <= version.made)
+/// The version that held at a time, or else the first to hold after it.
+fn nearest(versions: &[Version<Device>], time: Millis) -> Option<&Version<Device>> {
+    let time = time.max(versions.iter().map(|it| it.from).min()?);
+    let started = versions.iter().filter(|it| it.from <= time);
+    started.max_by_key(|it| it.from)
 }
 
 impl<'a> Rereading<'a> {
@@ -62,7 +64,9 @@ impl<'a> Rereading<'a> {
         let owner_of = |it: &Version<Device>| master.company_of(it.value.vehicle);
         let (mut owner, mut owned_since) = (None, NEVER);
         for (index, version) in versions.iter().enumerate() {
-            if owner_of(version) != owner && !is_of_the_past(version, &versions[..index]) {
+            // New settings for an earlier owner's time do not give the device back to that one.
+            let former = nearest(&versions[..index], version.from).and_then(owner_of);
+            if ![owner, former].contains(&owner_of(version)) {
                 owner = owner_of(version);
                 owned_since = owner.map_or(NEVER, |_| version.made);
             }
