@@ -31,8 +31,9 @@ pub fn run(shell: &Shell) -> Result<()> {
             let tests = Built::tests(shell)?;
             let checks = |shell: &Shell| check_in_spare_time(shell, &tests);
             beside(shell, checks, || {
-                test_without_servers(shell, &tests)?;
-                test_on_servers(shell, &tests)
+                cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
+                test_on_real_data(shell, &tests)?;
+                test_on_servers_and_in_browsers(shell, &tests)
             })
         })
     })?;
@@ -72,10 +73,7 @@ fn check_in_spare_time(shell: &Shell, tests: &Built) -> Result<()> {
     lints::other_builds(shell)
 }
 
-fn test_without_servers(shell: &Shell, tests: &Built) -> Result<()> {
-    cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
-    test_console_pages(shell)?;
-    test_fleet_pages(shell)?;
+fn test_on_real_data(shell: &Shell, tests: &Built) -> Result<()> {
     match shell.current_dir().join(DATA_DIRECTORY).canonicalize() {
         Ok(data) => {
             let _data = shell.push_env("RAINBAND_DATA", data);
@@ -107,13 +105,18 @@ fn test_fleet_pages(shell: &Shell) -> Result<()> {
 }
 
 /// Some tests kill their server, so only those that share none run side by side.
-fn test_on_servers(shell: &Shell, tests: &Built) -> Result<()> {
+fn test_on_servers_and_in_browsers(shell: &Shell, tests: &Built) -> Result<()> {
     let on_servers = ["server_", "--skip", FLEET_IN_PARTS];
     let (kafka, others) = tests.part("kafka");
     let (mongodb, others) = others.part("mongodb");
     let each_fault = |shell: &Shell| tests.run(shell, &[EACH_FAULT]);
     beside(shell, each_fault, || others.run(shell, &on_servers))?;
     let on_kafka = |shell: &Shell| kafka.run(shell, &on_servers);
-    beside(shell, on_kafka, || mongodb.run(shell, &on_servers))?;
+    // Kafka's mostly wait for its time-outs.
+    beside(shell, on_kafka, || {
+        test_console_pages(shell)?;
+        test_fleet_pages(shell)?;
+        mongodb.run(shell, &on_servers)
+    })?;
     tests.run(shell, &[FLEET_IN_PARTS, "--skip", "long_scale_"])
 }
