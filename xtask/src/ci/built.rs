@@ -44,9 +44,10 @@ impl Built {
         Ok(Self(programs))
     }
 
-    /// Those of this name, and the others.
-    pub fn part(&self, name: &str) -> (Self, Self) {
-        let (named, others) = (self.0.iter().cloned()).partition(|it| it.target.name == name);
+    /// Those of these names, and the others.
+    pub fn part(&self, names: &[&str]) -> (Self, Self) {
+        let is_named = |it: &Program| names.contains(&&*it.target.name);
+        let (named, others) = self.0.iter().cloned().partition(is_named);
         (Self(named), Self(others))
     }
 

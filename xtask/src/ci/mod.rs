@@ -107,13 +107,17 @@ fn test_fleet_pages(shell: &Shell) -> Result<()> {
 /// Some tests kill their server, so only those that share none run side by side.
 fn test_on_servers_and_in_browsers(shell: &Shell, tests: &Built) -> Result<()> {
     let on_servers = ["server_", "--skip", FLEET_IN_PARTS];
-    let (kafka, others) = tests.part("kafka");
-    let (mongodb, others) = others.part("mongodb");
-    let each_fault = |shell: &Shell| tests.run(shell, &[EACH_FAULT]);
-    beside(shell, each_fault, || others.run(shell, &on_servers))?;
-    let on_kafka = |shell: &Shell| kafka.run(shell, &on_servers);
+    let (connectors, others) = tests.part(&["kafka", "redis", "sql"]);
+    let (mongodb, others) = others.part(&["mongodb"]);
+    let (shell_components, others) = others.part(&["shell"]);
+    let on_their_own = |shell: &Shell| {
+        tests.run(shell, &[EACH_FAULT])?;
+        shell_components.run(shell, &on_servers)
+    };
+    beside(shell, on_their_own, || others.run(shell, &on_servers))?;
     // Kafka's mostly wait for its time-outs.
-    beside(shell, on_kafka, || {
+    let waiting = |shell: &Shell| connectors.run(shell, &on_servers);
+    beside(shell, waiting, || {
         test_console_pages(shell)?;
         test_fleet_pages(shell)?;
         mongodb.run(shell, &on_servers)
