@@ -1,7 +1,8 @@
-//! Tells a field that some records lack from one that none has.
+//! Tells a misspelt field from a rare one.
 //!
 //! A sum, a `select` or a column takes a missing field for null. If the fields are not known ahead,
-//! as in JSON, a wrong name would thus give nulls and no error.
+//! as in JSON, a wrong name would thus give nulls and no error. That no record has had the field
+//! proves nothing; that they have one of nearly its name does.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,18 +11,20 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rainband_core::{Bolt, Failure, Memo, Output, Setup, Task, Text};
 use rainband_record::Record;
-use rainband_yaml::is_slip;
+use rainband_yaml::{is_slip, resembles};
+use serde_json::Value;
 
 use crate::field::{Path, Trace};
 
 /// Input that does not end is judged when so many records have lacked a field, and none has had it.
 const MOST_MISSES: u64 = 10_000;
-const MOST_NAMES_SHOWN: usize = 20;
+/// How many of the records' names are compared with a field's.
+const MOST_NAMES: usize = 1000;
 
 /// What a step asks of the fields that it names.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Expect {
-    /// Some record has each.
+    /// Some record has each, or at least none has a name like it.
     Present,
     /// None is a slip for a field that the records have.
     NoSlip,
@@ -58,8 +61,8 @@ pub(crate) struct RollCall<F> {
     closed_tasks: Mutex<BTreeSet<usize>>,
 }
 
-/// For each field, how many records have lacked it; or nothing, once one has had it.
-type Findings = BTreeMap<String, Option<u64>>;
+/// For a field: null once a record has had it, or until then the name that it resembles.
+type Findings = BTreeMap<String, Value>;
 
 fn load(hint: Option<&Memo>) -> Findings {
     hint.and_then(|hint| serde_json::from_slice(&hint.load().ok()??).ok())
@@ -70,8 +73,12 @@ struct Awaited {
     path: Path,
     is_found: AtomicBool,
     misses: AtomicU64,
-    /// The name that the first record lacked, and those that it had there.
-    first_miss: OnceLock<(Text, Vec<Text>)>,
+    is_reported: AtomicBool,
+    /// The names that records have had where they lacked it.
+    compared: Mutex<BTreeSet<Text>>,
+    /// The one of those that was surely meant, and one that may have been.
+    slip: OnceLock<Text>,
+    likeness: OnceLock<Text>,
 }
 
 impl<F> RollCall<F> {
@@ -86,7 +93,10 @@ impl<F> RollCall<F> {
             path,
             is_found: AtomicBool::new(false),
             misses: AtomicU64::new(0),
-            first_miss: OnceLock::new(),
+            is_reported: AtomicBool::new(false),
+            compared: Mutex::default(),
+            slip: OnceLock::new(),
+            likeness: OnceLock::new(),
         };
         Self {
             step,
@@ -116,42 +126,54 @@ impl<F> RollCall<F> {
             }
             Trace::Missing(name, object) if field.misses.load(Relaxed) < MOST_MISSES => {
                 field.misses.fetch_add(1, Relaxed);
-                let names = || object.fields().iter().map(|it| it.0.clone()).collect();
-                field.first_miss.get_or_init(|| (name.clone(), names()));
+                self.compare(field, name, object);
             }
-            Trace::Missing(..) if self.expect == Expect::Present && !self.is_finite => {
-                return self.refuse(field);
-            }
+            Trace::Missing(..) if !self.is_finite => return self.judge(field),
             Trace::Missing(..) => {}
         }
         Ok(())
     }
 
-    /// The records' field that was surely meant. One that the file uses as well is another.
-    fn meant<'a>(&self, field: &'a Awaited) -> Option<&'a Text> {
-        let (name, others) = field.first_miss.get()?;
-        others
-            .iter()
-            .find(|other| is_slip(name, other) && !self.usage.mentions(other))
+    /// A name that the file uses as well is another field.
+    fn compare(&self, field: &Awaited, name: &str, object: &Record) {
+        let mut compared = field.compared.lock().expect("nothing panics under it");
+        for (other, _) in object.fields() {
+            let is_new = compared.len() < MOST_NAMES
+                && !compared.contains(other)
+                && compared.insert(other.clone());
+            if is_new && resembles(name, other) && !self.usage.mentions(other) {
+                field.likeness.get_or_init(|| other.clone());
+                if is_slip(name, other) {
+                    field.slip.get_or_init(|| other.clone());
+                }
+            }
+        }
+    }
+
+    /// For a field that has had its chance to turn up.
+    fn judge(&self, field: &Awaited) -> Result<(), Failure> {
+        match field.likeness.get() {
+            _ if self.expect == Expect::NoSlip => {}
+            Some(meant) => return self.refuse(field, meant),
+            None if field.is_reported.load(Relaxed) || field.is_reported.swap(true, Relaxed) => {}
+            None => log::warn!(
+                "no record has had the field `{}` so far, which is null without it. If it is \
+                 rare, name it in `optional_fields`",
+                field.path.name
+            ),
+        }
+        Ok(())
     }
 
     /// Unless another worker has found it.
     #[cold]
-    fn refuse(&self, field: &Awaited) -> Result<(), Failure> {
+    fn refuse(&self, field: &Awaited, meant: &str) -> Result<(), Failure> {
         self.save();
         if field.is_found.load(Relaxed) {
             return Ok(());
         }
-        let advice = match (self.meant(field), field.first_miss.get()) {
-            (Some(meant), _) => format!("; did you mean `{meant}`?"),
-            (None, Some((_, others))) if !others.is_empty() => {
-                let shown = Vec::from_iter(others.iter().take(MOST_NAMES_SHOWN).map(Text::as_str));
-                format!("; the first had `{}`.", shown.join("`, `"))
-            }
-            (None, _) => ".".into(),
-        };
         Err(Failure::stop(format_args!(
-            "no record has had the field `{}`{advice} If it may be absent from all, name it in \
+            "no record has had the field `{}`; did you mean `{meant}`? If not, name it in \
              `optional_fields`, at the top of the file",
             field.path.name
         )))
@@ -161,13 +183,16 @@ impl<F> RollCall<F> {
         let hint = self.hint.lock().expect("nothing panics under it");
         let saved = load(hint.as_ref());
         let finding = |field: &Awaited| {
-            if saved.get(field.path.name.as_str()) == Some(&None) {
+            if saved.get(field.path.name.as_str()) == Some(&Value::Null) {
                 field.is_found.store(true, Relaxed);
             }
-            let misses = (!field.is_found.load(Relaxed)).then(|| field.misses.load(Relaxed));
-            (field.path.name.to_string(), misses)
+            let finding = match field.is_found.load(Relaxed) {
+                true => Value::Null,
+                false => field.likeness.get()?.as_str().into(),
+            };
+            Some((field.path.name.to_string(), finding))
         };
-        let findings = Findings::from_iter(self.fields.iter().map(finding));
+        let findings = Findings::from_iter(self.fields.iter().filter_map(finding));
         if let (Some(hint), Ok(json)) = (&*hint, serde_json::to_vec(&findings)) {
             // Without it, the next run only looks again.
             _ = hint.save(&json);
@@ -192,9 +217,11 @@ where
         let findings = load(hint.as_ref());
         for field in &mut self.fields {
             match findings.get(field.path.name.as_str()) {
-                Some(Some(misses)) => *field.misses.get_mut() = *misses,
-                Some(None) => *field.is_found.get_mut() = true,
-                None => {}
+                Some(Value::Null) => *field.is_found.get_mut() = true,
+                Some(Value::String(other)) if !self.usage.mentions(other) => {
+                    field.likeness = Text::from(other.as_str()).into();
+                }
+                _ => {}
             }
         }
         self.hint = Mutex::new(hint);
@@ -213,17 +240,19 @@ where
         if self.has_news.swap(false, Relaxed) {
             self.save();
         }
-        let slip = self.unfound().find(|field| self.meant(field).is_some());
-        slip.map_or(Ok(()), |field| self.refuse(field))
+        self.unfound()
+            .try_for_each(|field| field.slip.get().map_or(Ok(()), |it| self.refuse(field, it)))
     }
 
     fn close(&self, task: &mut Task<Self>) -> Result<(), Failure> {
         let mut closed = self.closed_tasks.lock().expect("nothing panics under it");
         closed.insert(task.task_id().index());
         let has_seen_all = closed.len() == task.parallelism() && !task.was_stopped();
-        match self.unfound().find(|field| field.misses.load(Relaxed) > 0) {
-            Some(field) if has_seen_all && self.expect == Expect::Present => self.refuse(field),
-            _ => Ok(()),
-        }
+        let is_missed =
+            |field: &&Awaited| field.misses.load(Relaxed) > 0 || field.likeness.get().is_some();
+        (self
+            .unfound()
+            .filter(|field| has_seen_all && is_missed(field)))
+        .try_for_each(|field| self.judge(field))
     }
 }

@@ -6,5 +6,5 @@ mod mistake;
 mod named;
 
 pub use document::Document;
-pub use mistake::{Mistake, Place, Placed, is_slip, unknown};
+pub use mistake::{Mistake, Place, Placed, is_slip, resembles, unknown};
 pub use named::Named;

@@ -154,12 +154,26 @@ pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item: AsRef<str>
 /// digit or in their first letter are not, nor are short ones.
 pub fn is_slip(name: &str, other: &str) -> bool {
     let (a, b) = (plain(name), plain(other));
-    let marks = |name: &str| {
-        let digits = String::from_iter(name.matches(char::is_numeric));
-        (name.chars().next(), digits)
-    };
+    let marks = |name: &str| (name.chars().next(), digits(name));
     let is_long = a.chars().count().max(b.chars().count()) > 4;
     name != other && marks(&a) == marks(&b) && strsim::osa_distance(&a, &b) <= usize::from(is_long)
+}
+
+/// Whether one name may well be a slip for the other: it has one letter wrong, or in a long name two
+/// left out.
+pub fn resembles(name: &str, other: &str) -> bool {
+    let (a, b) = (plain(name), plain(other));
+    let lengths = (a.chars().count(), b.chars().count());
+    let edits = match lengths.0.max(lengths.1) {
+        0..4 => 0,
+        6.. if lengths.0.abs_diff(lengths.1) == 2 => 2,
+        _ => 1,
+    };
+    name != other && digits(&a) == digits(&b) && strsim::osa_distance(&a, &b) <= edits
+}
+
+fn digits(name: &str) -> String {
+    name.matches(char::is_numeric).collect()
 }
 
 fn plain(name: &str) -> String {
@@ -169,6 +183,14 @@ fn plain(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn names_resemble_each_other_more_readily() {
+        let alike = [("amnt", "amount"), ("mount", "amount"), ("usr", "user")];
+        let unlike = [("min_temp", "max_temp"), ("line1", "line2"), ("x", "y")];
+        assert!(alike.iter().all(|(name, other)| resembles(name, other)));
+        assert!(!unlike.iter().any(|(name, other)| resembles(name, other)));
+    }
 
     #[test]
     fn names_that_may_both_be_meant_are_no_slips() {

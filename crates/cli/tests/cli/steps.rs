@@ -390,7 +390,7 @@ fn a_revised_session_leaves_no_row_behind() {
 }
 
 #[test]
-fn a_field_that_no_record_has_fails_the_run() {
+fn a_misspelt_field_fails_the_run() {
     let input = ["{k: a, price: 1, user: {email: x}}, {k: a, user: null}", ""];
     for (step, words) in [
         (
@@ -398,8 +398,8 @@ fn a_field_that_no_record_has_fails_the_run() {
             "did you mean `price`?",
         ),
         (
-            "aggregate: {fields: {s: count_distinct(customer)}}",
-            "the first had `",
+            "aggregate: {fields: {s: count_distinct(usr)}}",
+            "did you mean `user`?",
         ),
         ("select: [k, user.emial]", "did you mean `email`?"),
         ("remove: Price", "did you mean `price`?"),
@@ -411,10 +411,28 @@ fn a_field_that_no_record_has_fails_the_run() {
         }
     }
     let project = project("s: {filter: 'true'}", input);
-    project.edit("stdout: json", "stdout: {format: csv, columns: [k, total]}");
-    project.rainband("run").ends_with(1).says("`total`");
-    project.append("topology.yaml", "\noptional_fields: total");
-    assert_eq!(project.ok("run").stdout, "k,total\na,\na,\n");
+    project.edit("stdout: json", "stdout: {format: csv, columns: [k, rice]}");
+    project.rainband("run").ends_with(1).says("`price`");
+    project.append("topology.yaml", "\noptional_fields: rice");
+    assert_eq!(project.ok("run").stdout, "k,rice\na,\na,\n");
+}
+
+#[test]
+fn a_rare_field_stops_no_run() {
+    let sum = "s: {aggregate: {fields: {n: count, s: sum(refund)}}}";
+    assert_gives(sum, ["{k: a}", ""], "{n: 1, s: null}", &[]);
+
+    let project = project(
+        "s: {select: refund}\n  f: {filter: refund != null}",
+        ["", ""],
+    );
+    project.edit("files: a", "follow: a");
+    project.edit(
+        "stdout: json",
+        "sqlite: {path: db, set_up: 'CREATE TABLE t (refund)', table: t}",
+    );
+    project.write("a.jsonl", "{}\n".repeat(10_100) + "{\"refund\":5}\n");
+    (project.spawn("run")).wait_until(|| project.sqlite("db", "SELECT * FROM t") == ["5"]);
 }
 
 #[test]
@@ -433,9 +451,9 @@ fn a_field_that_an_earlier_run_has_met_may_be_missing() {
 
 #[test]
 fn input_that_does_not_end_is_judged_by_its_first_records() {
-    let project = project("s: {select: v}", ["", ""]);
+    let project = project("s: {select: usr}", ["", ""]);
     project.edit("files: a", "follow: a");
-    project.write("a.jsonl", "{}\n".repeat(10_100));
+    project.write("a.jsonl", "{\"user\":1}\n".repeat(10_100));
     project
         .rainband("run --for 60s")
         .ends_with(1)
