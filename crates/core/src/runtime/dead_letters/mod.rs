@@ -83,6 +83,7 @@ impl DeadLetters {
     pub(super) fn deliver_lines<'a>(
         &self,
         run: &Run,
+        transaction: u64,
         prefix: &str,
         stored: impl Iterator<Item = &'a [u8]>,
         in_doubt: bool,
@@ -106,16 +107,24 @@ impl DeadLetters {
                 ..letter
             }
         };
-        self.deliver(run, lines.enumerate().map(letter).collect(), in_doubt)
+        self.deliver(
+            run,
+            transaction,
+            lines.enumerate().map(letter).collect(),
+            in_doubt,
+        )
     }
 
     /// Writes letters that have ids. If `in_doubt`, those that are there already are left out.
     pub(super) fn deliver(
         &self,
         run: &Run,
+        transaction: u64,
         mut letters: Vec<DeadLetter>,
         in_doubt: bool,
     ) -> Result<(), Error> {
+        let are_inherited = (run.transactions.lock().as_ref())
+            .is_some_and(|stats| transaction <= stats.summary().resumed_after);
         let mut store = self.store.lock();
         let are_new = !in_doubt || store.destination.leave_out_kept(&mut letters);
         store.write(run, &letters)?;
@@ -130,6 +139,9 @@ impl DeadLetters {
                 .map(|at| run.graph.tasks_of(at));
             if let Some(task) = tasks.and_then(|mut tasks| tasks.nth(letter.task)) {
                 run.metrics(task).lock().counts.rejected += 1;
+                if are_inherited {
+                    store.judge.excuse(task.component);
+                }
             }
         }
         store.judge.review(run);

@@ -21,6 +21,8 @@ const FILE: &str = "verdict";
 pub(super) struct Judge {
     /// By component.
     latest_causes: BTreeMap<usize, String>,
+    /// How many of its letters were an earlier run's, whose other records this one has not counted.
+    inherited: BTreeMap<usize, u64>,
     verdict: Option<Verdict>,
 }
 
@@ -37,6 +39,10 @@ impl Judge {
         self.latest_causes.insert(component, cause.into());
     }
 
+    pub(super) fn excuse(&mut self, component: usize) {
+        *self.inherited.entry(component).or_default() += 1;
+    }
+
     pub(super) fn review(&mut self, run: &Run) {
         self.judge(run, EVIDENCE_WHILE_RUNNING);
     }
@@ -46,8 +52,8 @@ impl Judge {
         let directory = transactions.directory.filter(|_| run.remote.is_none());
         let file = directory.map(|directory| directory.join(FILE));
         let earlier = file.as_deref().and_then(Verdict::load);
-        // A few bad records may be all that is new since a run that went well.
-        let evidence = match transactions.resumed_after > 0 && earlier.is_none() {
+        // On a cluster this may be the end of a short round, and not of the input.
+        let evidence = match transactions.resumed_after > 0 && run.remote.is_some() {
             true => EVIDENCE_WHILE_RUNNING,
             false => EVIDENCE_AT_END,
         };
@@ -66,7 +72,8 @@ impl Judge {
 
     fn judge(&mut self, run: &Run, evidence: u64) {
         for (&component, cause) in &self.latest_causes {
-            let (rejected, total) = tally(run, component);
+            let inherited = self.inherited.get(&component).copied().unwrap_or(0);
+            let (rejected, total) = tally(run, component, inherited);
             if self.verdict.is_none() && rejected >= evidence && is_over_limit(run, rejected, total)
             {
                 let component = run.graph.name(component);
@@ -98,7 +105,7 @@ impl Verdict {
 
     /// Until its component has taken a record, or the limit allows its share, as in a replay.
     fn stands(&self, run: &Run) -> bool {
-        let tally = run.graph.find(&self.component).map(|at| tally(run, at));
+        let tally = run.graph.find(&self.component).map(|at| tally(run, at, 0));
         tally.is_some_and(|(rejected, total)| rejected == total)
             && is_over_limit(run, self.rejected, self.total)
     }
@@ -124,7 +131,7 @@ fn is_over_limit(run: &Run, rejected: u64, total: u64) -> bool {
 }
 
 /// How many records a component has rejected in this run, and how many it has had.
-fn tally(run: &Run, component: usize) -> (u64, u64) {
+fn tally(run: &Run, component: usize, inherited: u64) -> (u64, u64) {
     let (mut counts, mut records) = (Counts::default(), 0);
     for task in run.graph.tasks_of(component) {
         let stats = run.metrics(task).lock();
@@ -135,5 +142,6 @@ fn tally(run: &Run, component: usize) -> (u64, u64) {
         Role::Spout => records,
         Role::Bolt => counts.executed.saturating_sub(counts.failed),
     };
-    (counts.rejected, total.max(counts.rejected))
+    let rejected = counts.rejected.saturating_sub(inherited);
+    (rejected, total.max(rejected))
 }

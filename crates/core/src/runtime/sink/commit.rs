@@ -123,7 +123,7 @@ impl<'a> Commit<'a> {
         let in_doubt = self.past.is_some_and(|past| past.in_doubt);
         self.run
             .dead_letters
-            .deliver(self.run, letters, in_doubt)
+            .deliver(self.run, transaction, letters, in_doubt)
             .map_err(Failure::retry)
     }
 }

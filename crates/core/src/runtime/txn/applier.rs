@@ -216,7 +216,7 @@ impl Applier {
             let delivered =
                 self.run
                     .dead_letters
-                    .deliver_lines(&self.run, &prefix, lines, self.in_doubt);
+                    .deliver_lines(&self.run, id, &prefix, lines, self.in_doubt);
             delivered.map_err(|error| match &error {
                 Error::DeadLetters { cause, .. } if may_pass(cause) => {
                     Setback::Retry(None, error.to_string())
