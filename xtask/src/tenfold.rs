@@ -33,7 +33,7 @@ struct Job {
     steps: &'static str,
     /// How many results it makes of so many records.
     results: fn(u64) -> u64,
-    /// Whether it has to keep something for each key, record or file.
+    /// Whether it has to keep something for each key or file.
     memory_grows: bool,
 }
 
@@ -66,14 +66,12 @@ const JOBS: [Job; 7] = [
         records: 1_000_000,
         steps: "{count: {aggregate: {by: key, window: {tumbling: 10s}, fields: {n: count}}}}",
         results: |records| records / 10,
-        memory_grows: true,
         ..PLAIN
     },
     Job {
         name: "join",
         records: 100_000,
         steps: "{same: {select: [id, time]}, pairs: {from: in, join: {with: same, on: id, within: 1s}}}",
-        memory_grows: true,
         ..PLAIN
     },
     Job {
@@ -160,7 +158,7 @@ impl Job {
         for first in (0..records).step_by(size as usize) {
             let mut file = BufWriter::new(File::create(directory.join(format!("in/{first:09}")))?);
             for id in first..first + size {
-                let (key, time) = (id % 1000, 1_800_000_000_000 + id);
+                let (key, time) = (id % 1000, 1_700_000_000_000 + id);
                 writeln!(file, r#"{{"id":{id},"key":{key},"time":{time}}}"#)?;
             }
             file.flush()?;

@@ -166,3 +166,46 @@ fn a_run_that_rejected_nearly_all_fails_again_until_its_letters_are_replayed() {
     project.ok("run");
     assert_eq!(sums(&project), ["a|10"]);
 }
+
+#[test]
+fn a_later_run_that_rejects_nearly_all_fails_too() {
+    let project = Project::of(SUMS);
+    project.write("in.csv", "k;v;per\na;1;6\n");
+    project.ok("run");
+    project.append("in.csv", &"a;0,5;6\n".repeat(20));
+    project
+        .rainband("run")
+        .ends_with(1)
+        .says("rejected 20 of 20");
+}
+
+#[test]
+fn a_letter_is_left_only_if_it_could_come_out_as_an_old_row() {
+    let table = "sqlite: {path: db, set_up: 'CREATE TABLE IF NOT EXISTS t (k PRIMARY KEY, v)', table: t, key: k, columns: v}";
+    for (step, sink, keeper) in [
+        ("distinct: v", table, Some("out")),
+        ("join: {with: b, on: k, within: 1h}", table, Some("out")),
+        ("join: {with: b, on: k, table: latest}", table, Some("out")),
+        ("join: {with: b, on: k, table: latest}", "discard: ", None),
+        (
+            "from: b, join: {with: f, on: k, table: latest}",
+            "discard: ",
+            Some("s"),
+        ),
+    ] {
+        let project = Project::of(&format!(
+            "sources:
+  a: {{files: in.jsonl, parse: json, event_time: t}}
+  b: {{files: in.jsonl, parse: json, event_time: t}}
+steps: {{f: {{from: a, filter: ok}}, s: {{{step}}}}}
+sinks: {{out: {{{sink}}}, rest: {{from: b, discard: }}}}"
+        ));
+        project.write("in.jsonl", r#"{"k":1,"v":"old","t":1700000000000}"#);
+        project.ok("run");
+        project.edit("filter: ok", "filter: 'true'");
+        let replay = project.rainband("dead-letters replay");
+        let said = replay.ends_with(keeper.is_some().into()).stdout;
+        let words = keeper.map_or("Replayed 1 ".into(), |it| format!("row in `{it}`"));
+        assert!(said.contains(&words), "{step}: {said}");
+    }
+}

@@ -86,6 +86,10 @@ impl<P: Parse> Source for Lines<P> {
         Reader::open(piece, from).map_err(cannot_read(piece.name()))
     }
 
+    fn open_ahead(&self, piece: &Piece, from: Option<Position>) -> Result<Reader, Failure> {
+        self.open(&piece.ahead(), from)
+    }
+
     fn read(&self, reader: &mut Reader, records: &mut Records<P::Out>) -> Result<Next, Failure> {
         reader
             .read(&self.parse, records)

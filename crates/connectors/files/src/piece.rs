@@ -29,6 +29,9 @@ pub struct Piece {
     pub(crate) index: usize,
     #[serde(skip)]
     file: Arc<Listed>,
+    /// Whether it will be read again, so that this reading is no progress.
+    #[serde(skip)]
+    is_ahead: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -165,6 +168,7 @@ pub(crate) fn list(name: &Path, piece_bytes: u64, progress: &Progress) -> io::Re
         },
         index,
         file: file.clone(),
+        is_ahead: false,
     };
     Ok((0..count).map(piece).collect())
 }
@@ -193,6 +197,13 @@ impl Piece {
         }
     }
 
+    pub(crate) fn ahead(&self) -> Self {
+        Self {
+            is_ahead: true,
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn needs_decoding(&self) -> bool {
         matches!(self.file.kind, Kind::Whole)
     }
@@ -215,6 +226,7 @@ impl Piece {
             identity: self.identity.clone(),
             index,
             file: file.clone(),
+            is_ahead: false,
         };
         (0..count).map(piece).collect()
     }
@@ -293,7 +305,10 @@ impl Piece {
             pieces,
             ..
         } = &*self.file;
-        let (reached, _) = &pieces[self.index];
+        let (progress, reached): &(Progress, Arc<AtomicU64>) = &match self.is_ahead {
+            true => Default::default(),
+            false => (progress.clone(), pieces[self.index].0.clone()),
+        };
         // What is added meanwhile is left for the next run, as the stamp does not cover it.
         let open = |offset: u64| {
             let mut file = File::open(name)?;

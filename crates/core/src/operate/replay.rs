@@ -104,7 +104,8 @@ impl Launch {
         if let Some((_, cause)) = reread.rejected.pop() {
             return Err(cause);
         }
-        if !overwrites && let Some(keeper) = self.graph.overwritten_by(at) {
+        let sender = (letter.from.as_deref()).and_then(|name| self.graph.find(name));
+        if !overwrites && let Some(keeper) = self.graph.overwritten_by(at, sender) {
             return Err(format!(
                 "it would replace its key's row in `{}`, which may be newer; if it should, replay \
                  it with `--overwrite`",

@@ -95,6 +95,7 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
             out.emit((state.key().clone(), count));
             Ok(())
         })
+        .of_aggregate()
     }
 
     /// Passes on only the first tuple of each key. [`expire_after`](Stream::expire_after) bounds
@@ -121,7 +122,7 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
 
     /// Emits each key once, with its count, when the input has ended or the run is stopped.
     pub fn total(self, name: &str) -> Stream<'t, (K, u64)> {
-        let totals = self.then(name, Total(PhantomData));
+        let totals = self.then(name, Total(PhantomData)).of_aggregate();
         totals.configure(|component| component.waits_for_end = true);
         totals
     }

@@ -43,4 +43,10 @@ impl<'t, T: Tuple> Stream<'t, T> {
             .parallelism(tasks)
             .input(self.none())
     }
+
+    /// Says that its component is an aggregate.
+    fn of_aggregate(self) -> Self {
+        self.configure(|component| component.is_aggregate = true);
+        self
+    }
 }

@@ -9,8 +9,8 @@ use super::scheduler::Handle;
 use super::{Generation, Rejector, Run};
 use crate::clock::{NEVER, Nanos, after};
 use crate::metrics::{Counts, Metrics, Stats, Trouble};
-use crate::time::{EventTime, Pack, Progress, Reading, Watermarks};
-use crate::topology::{Backoff, Component, Error, TaskId};
+use crate::time::{EventTime, Pack, Progress, Reading, Sorting, Watermarks};
+use crate::topology::{Backoff, Component, Error, StreamId, TaskId};
 
 /// A task that keeps failing says so in the log this often.
 const WARN_EVERY: Duration = Duration::from_secs(10);
@@ -163,6 +163,24 @@ impl Context {
             all: fellows.map(rear).collect(),
         };
         Some(Watermarks::new(rule, bounded, pack, self.run.clock.now()))
+    }
+
+    /// Whether a watermark before the end of bounded input is worth reading that twice.
+    pub(super) fn needs_foresight(&self) -> bool {
+        self.component().outlook.kept_tuples || self.generation.is_crowded.load(Relaxed)
+    }
+
+    /// For a user's own bolt whose only input is sorted. Operators go by times of their own.
+    pub(super) fn sorting<T: 'static>(&self) -> Option<Arc<Sorting<T>>> {
+        let own = self.component();
+        let is_operator = own.definition.is_some() || own.sorting.is_some();
+        match &own.inputs[..] {
+            [input] if !is_operator && input.stream == StreamId::<()>::DEFAULT.name => {
+                let sorting = self.run.graph.components[input.from].sorting.clone();
+                sorting?.downcast().ok()
+            }
+            _ => None,
+        }
     }
 
     /// Shows a partition's tuples to its watermarks, and says so, once, if they are from the future.

@@ -24,6 +24,8 @@ pub(crate) struct Generation {
     pub post: Arc<Post>,
     /// Set under exactly once.
     pub(super) gate: Option<Arc<Gate>>,
+    /// Set once windows that have had no watermark take much memory.
+    pub(super) is_crowded: AtomicBool,
     /// In the order of their units.
     tasks: Vec<Member>,
     unfinished: AtomicUsize,
@@ -89,6 +91,7 @@ impl Generation {
             )),
             unfinished: AtomicUsize::new(tasks.len()),
             discarded: AtomicBool::new(false),
+            is_crowded: AtomicBool::new(false),
             scheduler,
             gate,
             tasks,

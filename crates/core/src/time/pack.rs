@@ -11,6 +11,8 @@ use super::Time;
 
 /// A partition may be ahead by between one and two of this many tuples.
 const STRIDE: usize = 16_384;
+/// Where tuples leave little behind, tasks may be so far apart that each has a piece of one file.
+const LONG_STRIDE: usize = 262_144;
 
 /// The earliest time at which one task has a backlog.
 #[derive(Clone)]
@@ -57,6 +59,7 @@ pub(super) struct Strides {
     earlier: Time,
     latest: Time,
     tuples: usize,
+    length: usize,
 }
 
 impl Strides {
@@ -65,12 +68,17 @@ impl Strides {
         earlier: Time::MIN,
         latest: Time::MIN,
         tuples: 0,
+        length: STRIDE,
+    };
+    pub(super) const LONG: Self = Self {
+        length: LONG_STRIDE,
+        ..Self::START
     };
 
     /// Returns whether the pack needs to hear of it.
     pub(super) fn note_read(&mut self, tuples: usize, time: Time, has_backlog: bool) -> bool {
         self.tuples += tuples;
-        if self.tuples >= STRIDE {
+        if self.tuples >= self.length {
             (self.earlier, self.latest, self.tuples) = (self.latest, time, 0);
         }
         let backlog = if has_backlog { time } else { Time::MAX };

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::foresight::{Floors, Foresight};
 use super::high_mark::{HighMark, Reached};
 use super::pack::Strides;
 use super::{Flow, Pack, Progress, Time, WatermarkPolicy, span_millis};
@@ -14,12 +15,13 @@ const WAKING: Nanos = 500 * MILLISECOND;
 /// How often a time that follows the clock is passed on.
 const CLOCK_STEP: Nanos = 200 * MILLISECOND;
 
-/// The latest time among some tuples.
-type Latest<T> = Box<dyn Fn(&[T]) -> Time + Send + Sync>;
+/// The earliest or the latest time among some tuples.
+type Extreme<T> = Box<dyn Fn(&[T]) -> Time + Send + Sync>;
 
 /// What a source has been told about its tuples' times.
 pub(crate) struct EventTime<T> {
-    latest: Latest<T>,
+    earliest: Extreme<T>,
+    latest: Extreme<T>,
     policy: WatermarkPolicy,
 }
 
@@ -28,8 +30,11 @@ impl<T> EventTime<T> {
         time: impl Fn(&T) -> Time + Send + Sync + 'static,
         policy: WatermarkPolicy,
     ) -> Self {
+        let time = Arc::new(time);
+        let same = time.clone();
         Self {
-            latest: Box::new(move |tuples| tuples.iter().map(&time).fold(Time::MIN, Time::max)),
+            earliest: Box::new(move |tuples| tuples.iter().map(&*same).fold(Time::MAX, Time::min)),
+            latest: Box::new(move |tuples| tuples.iter().map(&*time).fold(Time::MIN, Time::max)),
             policy,
         }
     }
@@ -56,6 +61,17 @@ pub(crate) struct Watermarks<T> {
     /// Whether partitions can be added, so that the input has not ended when they all have.
     pub may_grow: bool,
     pack: Pack,
+    /// Whether it has a partition that is not bounded.
+    has_streams: bool,
+    foreseen: Option<Foreseen>,
+}
+
+/// With foresight a task's partitions move as one.
+struct Foreseen {
+    foresight: Foresight,
+    strides: Strides,
+    /// The latest time in any of them.
+    high: Time,
 }
 
 /// One partition.
@@ -64,6 +80,8 @@ struct Lane {
     strides: Strides,
     flow: Flow,
     is_bounded: bool,
+    /// How many records it has given in this run, or fewer.
+    records: u64,
     heard: Nanos,
     /// Since when it has been asked in vain.
     quiet_since: Option<Nanos>,
@@ -85,6 +103,8 @@ impl<T> Watermarks<T> {
             unfinished: 0,
             may_grow: false,
             pack,
+            has_streams: false,
+            foreseen: None,
         };
         bounded.for_each(|is_bounded| watermarks.add_partition(is_bounded, now));
         watermarks
@@ -92,11 +112,13 @@ impl<T> Watermarks<T> {
 
     pub(crate) fn add_partition(&mut self, is_bounded: bool, now: Nanos) {
         self.unfinished += usize::from(is_bounded);
+        self.has_streams |= !is_bounded;
         self.lanes.push(Lane {
             high: HighMark::START,
             strides: Strides::START,
             flow: Flow::Active,
             is_bounded,
+            records: 0,
             heard: now,
             quiet_since: None,
             waking: (Time::MIN, 0),
@@ -180,11 +202,18 @@ impl<T> Watermarks<T> {
     }
 
     pub(crate) fn progress(&self, now: Nanos) -> Progress {
-        // Any earlier watermark would make the result depend on how the input is cut and shared.
-        if self.unfinished > 0 {
-            return Progress::START;
-        }
         let policy = &self.rule.policy;
+        if self.unfinished > 0 {
+            // A guess would make the result depend on how the input is cut and shared. Nor may it
+            // pass the watermark at the end, which a later run's tuples are held to.
+            return self
+                .foreseen
+                .as_ref()
+                .map_or(Progress::START, |seen| Progress {
+                    watermark: seen.foresight.floor().min(seen.high) - policy.lag,
+                    flow: Flow::Bounded,
+                });
+        }
         let all = Progress::of_all(self.lanes.iter().map(|lane| Progress {
             watermark: lane.time(policy, now) - policy.lag,
             flow: lane.flow,
@@ -205,14 +234,82 @@ impl<T> Watermarks<T> {
             Flow::Active if now < lane.waking.1 => lane.waking.1,
             Flow::Active => after(lane.quiet_since.unwrap_or(now), policy.idle_after),
             Flow::Idle if policy.follows_clock => now + CLOCK_STEP,
-            Flow::Idle | Flow::Ended => NEVER,
+            Flow::Idle | Flow::Bounded | Flow::Ended => NEVER,
         };
         let first = self.lanes.iter().map(look).min();
         first.unwrap_or(NEVER).max(now + MILLISECOND)
     }
 }
 
+/// For a task whose partitions are all bounded.
+impl<T> Watermarks<T> {
+    /// Whether a look at what is still unread would give it a watermark.
+    pub(crate) fn lacks_foresight(&self) -> bool {
+        self.foreseen.is_none()
+            && self.unfinished > 0
+            && !(self.has_streams || self.may_grow || self.rule.policy.lag == Duration::MAX)
+    }
+
+    /// Keeps the other tasks from running ahead while this one looks.
+    pub(crate) fn hold_pack(&self) {
+        self.pack.own.set(Time::MIN);
+    }
+
+    /// How many records a partition has given, unless it has ended.
+    pub(crate) fn records_of(&self, partition: usize) -> Option<u64> {
+        self.lanes[partition].unless_ended()
+    }
+
+    pub(crate) fn earliest(&self, tuples: &[T]) -> Time {
+        Fault::catch(|| Ok((self.rule.earliest)(tuples))).unwrap_or_else(|_| {
+            let times = tuples.chunks(1).filter_map(|one| self.rule.latest(one));
+            times.fold(Time::MAX, Time::min)
+        })
+    }
+
+    /// `keeps_close` is for tuples that wait whole until the watermark passes them.
+    pub(crate) fn foresee(&mut self, floors: Arc<[Floors]>, keeps_close: bool) {
+        let highs = self.lanes.iter().map(|lane| lane.high.time);
+        self.foreseen = Some(Foreseen {
+            foresight: Foresight::new(floors, self.lanes.iter().map(Lane::unless_ended)),
+            strides: if keeps_close {
+                Strides::START
+            } else {
+                Strides::LONG
+            },
+            high: highs.fold(Time::MIN, Time::max),
+        });
+    }
+
+    /// After all else that a read gives rise to. `moves` says that more can be read at once.
+    pub(crate) fn note_records(&mut self, partition: usize, records: u64, moves: bool) {
+        let lane = &mut self.lanes[partition];
+        lane.records += records;
+        if let Some(seen) = &mut self.foreseen {
+            seen.foresight.note(partition, lane.unless_ended());
+            seen.high = seen.high.max(lane.high.time);
+            (seen.strides).note_read(records as usize, seen.foresight.floor(), moves);
+            self.pack.report(std::iter::once(&seen.strides));
+        }
+    }
+
+    /// With foresight: the earliest time that a partition, by its index, still has.
+    pub(crate) fn floors(&self) -> Option<impl Fn(usize) -> Time> {
+        let foresight = &self.foreseen.as_ref()?.foresight;
+        Some(move |partition| foresight.floor_of(partition))
+    }
+
+    /// Whether the task should let others catch up before it reads any partition.
+    pub(crate) fn leads_pack(&self) -> bool {
+        (self.foreseen.as_ref()).is_some_and(|seen| self.pack.is_ahead(&seen.strides))
+    }
+}
+
 impl Lane {
+    fn unless_ended(&self) -> Option<u64> {
+        (self.flow != Flow::Ended).then_some(self.records)
+    }
+
     fn time(&self, policy: &WatermarkPolicy, now: Nanos) -> Time {
         match self.flow {
             Flow::Active if now < self.waking.1 => self.waking.0,

@@ -50,6 +50,12 @@ pub(crate) struct Component {
     pub has_stored_state: bool,
     /// Whether it keeps one row for each key, and so the one that comes last.
     pub keeps_latest: bool,
+    /// For such a component: the one whose tuples only look a row up.
+    pub asked_by: Option<usize>,
+    /// Whether it emits what it has made of all of a key's tuples so far, and never an old tuple.
+    pub is_aggregate: bool,
+    /// A `Sorting` for its tuples, if it sorts them.
+    pub sorting: Option<Arc<dyn Any + Send + Sync>>,
     /// For a spout or a source: an `EventTime` for its tuples.
     pub event_time: Option<Arc<dyn Any + Send + Sync>>,
     pub timing: Option<Timing>,
@@ -97,6 +103,9 @@ impl Component {
             import_check: None,
             has_stored_state: false,
             keeps_latest: false,
+            asked_by: None,
+            is_aggregate: false,
+            sorting: None,
             event_time: None,
             timing: None,
             delay: Duration::ZERO,
@@ -185,17 +194,23 @@ impl Graph {
         self.reached(from, |_| true).split_off(1)
     }
 
-    /// The component in which an input of `from` would take the place of its key's row. What has
-    /// state passes on its present value, and so replaces nothing that is newer.
-    pub(crate) fn overwritten_by(&self, from: usize) -> Option<usize> {
-        let reached = self.reached(from, |it| !it.has_stored_state && !it.loads_from_sink);
-        reached
-            .into_iter()
-            .find(|&at| self.components[at].keeps_latest)
+    /// The component in which an input of `first`, from `sender`, would take the place of its key's
+    /// row. An aggregate passes on its present value, and so replaces nothing that is newer.
+    pub(crate) fn overwritten_by(&self, first: usize, sender: Option<usize>) -> Option<usize> {
+        let replaces = |at: usize, from: Option<usize>| {
+            let keeper = &self.components[at];
+            keeper.keeps_latest && (from.is_none() || from != keeper.asked_by)
+        };
+        let mut passing = self.reached(first, |it| !it.is_aggregate);
+        passing.retain(|&at| !self.components[at].is_aggregate);
+        let further = passing.iter().flat_map(|&from| self.readers(from));
+        std::iter::once((first, sender))
+            .chain(further.map(|(to, input)| (to, Some(input.from))))
+            .find_map(|(at, from)| replaces(at, from).then_some(at))
     }
 
     /// `from`, and the readers of each component so found that `passes`.
-    fn reached(&self, from: usize, passes: impl Fn(&Component) -> bool) -> Vec<usize> {
+    pub(super) fn reached(&self, from: usize, passes: impl Fn(&Component) -> bool) -> Vec<usize> {
         let mut reached = vec![from];
         let mut visited = 0;
         while let Some(&next) = reached.get(visited) {

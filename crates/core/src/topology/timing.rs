@@ -1,6 +1,6 @@
 //! Which components go by time, and what that asks of those before them.
 
-use super::{Graph, Role, StreamId};
+use super::{Component, Graph, Role, StreamId};
 
 /// What a bolt that keeps tuples for later waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,9 @@ pub(crate) enum Timing {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Outlook {
     pub event_time: bool,
+    /// One such bolt that is no aggregate, and so may keep each tuple until the watermark passes it.
+    /// Those that come after an aggregate in event time do not count.
+    pub kept_tuples: bool,
     /// A bolt that goes by event time or by the clock.
     pub windows: bool,
     /// These two are only for a bolt in event time, and leave out the way of its late tuples.
@@ -37,7 +40,11 @@ impl Graph {
                 outlook.event_time |= reached.timing == Some(Timing::Event);
                 outlook.windows |= reached.has_windows();
             }
-            if self.components[id].timing == Some(Timing::Event) {
+            let is_timed = |it: &Component| it.timing == Some(Timing::Event);
+            let whole = self.reached(id, |it| !(is_timed(it) && it.is_aggregate));
+            outlook.kept_tuples = (whole[1..].iter().map(|&at| &self.components[at]))
+                .any(|it| is_timed(it) && !it.is_aggregate);
+            if is_timed(&self.components[id]) {
                 for reached in self.reached_by_results(id) {
                     outlook.stored_state |= self.components[reached].has_stored_state;
                     outlook.keyed_rows |= self.components[reached].keeps_latest;

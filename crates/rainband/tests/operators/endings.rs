@@ -202,7 +202,53 @@ fn a_later_run_repeats_no_pair_of_a_join() {
         )
     };
     assert_eq!(run(&[1], &[2]), (vec![(1, 2)], 0, vec![(1, 2)]));
-    assert_eq!(run(&[], &[3]), (vec![], 1, vec![(1, 3)]));
+    assert_eq!(run(&[], &[3]), (vec![(1, 3)], 0, vec![(1, 3)]));
+}
+
+#[test]
+fn many_runs_of_a_join_in_windows_give_the_pairs_of_one() {
+    for_seeds(12, |rng| {
+        let (directory, cut) = (tempfile::tempdir().unwrap(), Cut::random(rng));
+        let logs = [Input::of(1, []), Input::of(1, [])];
+        let (mut events, mut pairs, mut lone) = (Vec::new(), Vec::new(), Vec::new());
+        let mut times = Vec::from_iter(0..150);
+        rng.shuffle(&mut times);
+        for _ in 0..4 {
+            for id in times.drain(..rng.usize(..6)) {
+                let side = rng.usize(..2);
+                logs[side].send([id]);
+                events.push(Event {
+                    time: id.into(),
+                    id,
+                    key: 0,
+                    value: 0,
+                    side,
+                });
+            }
+            let t = stored_in(&directory);
+            let [left, right] = [("lefts", logs[0]), ("rights", logs[1])]
+                .map(|(name, log)| timed_as(name, &t, log.source(), lag(1000)).over_all());
+            let join = left.outer_join(right);
+            let results = join.in_windows("join", cut.windows(), OWN_TIME, OWN_TIME);
+            let results = results.collect("results");
+            assert_eq!(complete(t).dead_letters(), 0);
+            for window in results.take() {
+                match window.value {
+                    (Some(left), Some(right)) => pairs.push((left, right)),
+                    alone => lone.push((window.start, alone)),
+                }
+            }
+        }
+        let mut expected = Vec::new();
+        for window in cut.apply(&events) {
+            let (lefts, rights): (Vec<Event>, _) = window.value.iter().partition(|e| e.side == 0);
+            for left in lefts {
+                expected.extend(rights.iter().map(|right| (left.id, right.id)));
+            }
+        }
+        assert_same(pairs, expected);
+        assert!(sorted(lone).windows(2).all(|two| two[0] != two[1]));
+    });
 }
 
 #[test]

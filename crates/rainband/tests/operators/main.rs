@@ -24,6 +24,7 @@ mod calendar;
 mod cost;
 mod endings;
 mod fixtures;
+mod foresight;
 mod joins;
 mod late;
 mod panics;

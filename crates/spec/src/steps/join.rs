@@ -103,6 +103,11 @@ fn key_of(key: Key, side: usize) -> impl Fn(&Record) -> Datum {
 type Late<'t> = Option<Stream<'t, Side<Record, Record>>>;
 
 impl Join {
+    /// Whether the same records meet in any order. Of a table's rows with one time, the last counts.
+    pub(super) fn goes_by_time_alone(&self) -> bool {
+        self.within.is_some() || self.window.as_ref().is_some_and(|it| it.is_in_event_time())
+    }
+
     pub(super) fn build<'t>(
         &self,
         name: &str,

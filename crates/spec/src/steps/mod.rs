@@ -107,6 +107,7 @@ impl<'a> Kind<'a> {
     pub(crate) fn order(self) -> Order {
         match self {
             Self::Aggregate(aggregate) => aggregate.order(),
+            Self::Join(join) if join.goes_by_time_alone() => Order::PassesOn,
             Self::Distinct(_) | Self::Join(_) => Order::Matters,
             Self::Shell(bolt) if !*bolt.stateless => Order::Matters,
             _ => Order::PassesOn,

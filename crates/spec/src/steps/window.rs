@@ -70,6 +70,10 @@ impl Window {
         self.records.is_some()
     }
 
+    pub(super) fn is_in_event_time(&self) -> bool {
+        !*self.clock && !self.is_by_count()
+    }
+
     /// Whether a later run may move the end of one that has been emitted, with nobody having chosen so.
     pub(super) fn may_grow(&self) -> bool {
         self.session.is_some() && !*self.clock && self.revise.is_none()
@@ -77,7 +81,7 @@ impl Window {
 
     pub(super) fn cut(&self, place: Place, inputs: &[&Lane<'_>]) -> Checked<Cut> {
         let shape = self.kind(place)?;
-        let is_revisable = inputs.len() == 1 && !*self.clock && !matches!(shape, Shape::Records(_));
+        let is_revisable = inputs.len() == 1 && self.is_in_event_time();
         let misplaced = [
             (
                 "revise",

@@ -28,7 +28,7 @@ pub use numbers::{Number, count, mean, sum};
 pub(crate) use sets::Buffered;
 pub use sets::{collect, count_distinct, distinct};
 
-use crate::Tuple;
+use crate::{Time, Tuple};
 
 /// Folds tuples of type `T`, one at a time. It never gets none.
 ///
@@ -45,6 +45,17 @@ pub trait Aggregator<T>: Send + Sync + 'static {
 
     /// Whether a partial result grows with its tuples, so that spare copies are not worth keeping.
     const GROWS: bool = false;
+
+    /// Whether it gathers the tuples of a join.
+    #[doc(hidden)]
+    const JOINS: bool = false;
+
+    /// For a join: the same tuples, marked as having met all others that have this mark. `None` if
+    /// they are so already.
+    #[doc(hidden)]
+    fn marked(&self, _partial: &Self::Partial, _mark: Time) -> Option<Self::Partial> {
+        None
+    }
 
     /// Takes the first tuple.
     fn start(&self, tuple: &T) -> Self::Partial;

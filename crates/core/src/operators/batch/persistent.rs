@@ -236,6 +236,7 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
                 Ok(())
             },
         )
+        .of_aggregate()
     }
     /// Keeps the aggregate of all of each key's tuples, in state under this name.
     ///
@@ -280,12 +281,12 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
                 let start = |(_, partial): &(K, A::Partial)| partial.clone();
                 let add =
                     move |all: &mut _, (_, partial): &(K, A::Partial)| adder.merge(all, partial);
-                place.add_bolt(name, partials, (start, add))
+                place.add_bolt(name, partials, (start, add)).of_aggregate()
             }
             Err(tuples) => {
                 let start = move |tuple: &T| starter.start(tuple);
                 let add = move |all: &mut _, tuple: &T| adder.add(all, tuple);
-                place.add_bolt(name, tuples, (start, add))
+                place.add_bolt(name, tuples, (start, add)).of_aggregate()
             }
         }
     }

@@ -100,8 +100,11 @@ impl<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R> + ToTable> Join<'t, L, R,
     ) -> Stream<'t, J::Out> {
         let (left, right) = (self.left.stream, self.right.stream);
         left.topology.fill_first(right.component, left.component);
-        let pairs = look_up::<L, R, K, J>(self.sides(name), name, |_| None, removes);
-        pairs.configure(|component| component.keeps_latest = true);
+        let sides = self.sides(name);
+        let asked_by = Some(sides.stream.component);
+        let pairs = look_up::<L, R, K, J>(sides, name, |_| None, removes);
+        pairs
+            .configure(|component| (component.keeps_latest, component.asked_by) = (true, asked_by));
         pairs
     }
 }

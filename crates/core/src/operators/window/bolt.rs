@@ -133,6 +133,9 @@ where
                 _ => return refuse_late(tuple, time, watermark, out),
             };
         let open = keys.value();
+        if open.head.shown.touches(span) {
+            self.layout.mark_shown(&mut open.body, &open.head.shown);
+        }
         open.head
             .shown
             .cut(self.layout.add(&mut open.body, span, tuple));

@@ -227,6 +227,7 @@ impl<'t, T: Tuple, K: Key, S: Stamp<T>> Windowing<'t, T, K, S> {
                 emit,
             ),
         };
+        results.configure(|component| component.is_aggregate = !A::JOINS);
         WithLate::new(define(results, timing::<T, S>(), definition))
     }
 

@@ -1,4 +1,5 @@
 use super::Span;
+use super::shown::Shown;
 use crate::state::Series;
 use crate::{Failure, Time, Tuple};
 
@@ -20,6 +21,9 @@ pub(super) trait Layout<T>: Send + Sync + 'static {
 
     /// Returns the stretch whose windows have changed.
     fn add(&self, open: &mut Series<Self::Item>, span: Span, tuple: &T) -> Span;
+
+    /// For a join: marks the tuples whose results have been emitted, before others are added.
+    fn mark_shown(&self, open: &mut Series<Self::Item>, shown: &Shown);
 
     /// The start of a window that a tuple in `span` would give an earlier one.
     fn displaced_start(&self, _open: &Series<Self::Item>, _span: Span) -> Option<Time> {

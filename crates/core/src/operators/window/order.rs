@@ -1,12 +1,18 @@
 //! Puts each key's tuples in order of time.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::{WithLate, admit, refuse_late};
 use crate::state::{Headed, Series};
+use crate::time::Sorting;
+use crate::tuple::key_hash;
 use crate::{Bolt, Failure, Grouped, Key, Task, Time, Timeline, Tuple};
+
+/// A tuple that would overtake more than this many is appended, and sorted with the rest.
+const MOST_OVERTAKEN: usize = 4096;
 
 struct Order<T, K, F, G> {
     time: F,
@@ -81,17 +87,15 @@ where
         if (time < state.watermark() || is_overtaken) && !is_urgent {
             return refuse_late(tuple, time, state.watermark(), out);
         }
-        let has_watermark = state.watermark() > Time::MIN;
         let waiting = state.value();
-        // Files give no watermark until their end. Each commit would store again all that follows a
-        // tuple that was put in its place, so until then they are only appended.
-        let place = if has_watermark {
-            sort(waiting);
-            (waiting.body).partition_point(|other| rank(other) <= (time, !is_urgent))
-        } else {
-            waiting.head.is_sorted = false;
-            waiting.body.len()
-        };
+        // Each commit stores again all that follows a tuple that is put in its place, and in files
+        // that are out of order few alarms ring. So until one does, tuples are only appended.
+        let length = waiting.body.len();
+        let place = (waiting.head.is_sorted)
+            .then(|| (waiting.body).partition_point(|other| rank(other) <= (time, !is_urgent)))
+            .filter(|place| length - place <= MOST_OVERTAKEN);
+        waiting.head.is_sorted = place.is_some();
+        let place = place.unwrap_or(length);
         waiting.body.insert(place, time, (is_urgent, tuple.clone()));
         state.wake_at(time.plus(1));
         out.keep(state.key(), time);
@@ -132,7 +136,15 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
         name: &str,
         time: impl Fn(&T) -> W + Send + Sync + 'static,
     ) -> WithLate<'t, T, T> {
-        self.order(name, move |tuple| time(tuple).into(), |_| false)
+        let (key, time) = (self.key_fn(), Arc::new(time));
+        let for_order = time.clone();
+        let sorting = Sorting {
+            key_hash: Box::new(move |tuple: &T| key.with(tuple, key_hash)),
+            time: Box::new(move |tuple: &T| time(tuple).into()),
+        };
+        let sorted = self.order(name, move |tuple| for_order(tuple).into(), |_| false);
+        sorted.configure(|component| component.sorting = Some(Arc::new(sorting)));
+        sorted
     }
 
     pub(crate) fn order(

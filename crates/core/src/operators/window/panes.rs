@@ -6,6 +6,7 @@
 use super::Span;
 use super::grid::Grid;
 use super::layout::{Closed, Layout, Place};
+use super::shown::Shown;
 use crate::aggregate::{Aggregator, absorb};
 use crate::state::Series;
 use crate::{Failure, Time, catch_panics};
@@ -137,6 +138,18 @@ impl<T, A: Aggregator<T>> Layout<T> for Panes<A> {
             }
         }
         pane
+    }
+
+    /// All that share a window have met in it, so one mark does for all.
+    fn mark_shown(&self, open: &mut Series<A::Partial>, shown: &Shown) {
+        for place in (0..open.len()).take_while(|_| A::JOINS) {
+            let (start, end) = (open[place].0, open[place].0.plus(1));
+            if shown.covers(Span { start, end })
+                && let Some(marked) = self.aggregator.marked(&open[place].1, Time::MIN)
+            {
+                open.change(place).1 = marked;
+            }
+        }
     }
 
     #[inline(always)]

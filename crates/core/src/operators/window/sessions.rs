@@ -2,6 +2,7 @@
 
 use super::Span;
 use super::layout::{Closed, Layout, Place};
+use super::shown::Shown;
 use crate::aggregate::Aggregator;
 use crate::state::Series;
 use crate::{Time, catch_panics};
@@ -70,6 +71,18 @@ impl<T, A: Aggregator<T>> Layout<T> for Sessions<A> {
         Span {
             start: start.plus(1).min(end.plus(-1)),
             end,
+        }
+    }
+
+    /// Each has its own mark, as the tuples of two meet when they become one.
+    fn mark_shown(&self, open: &mut Series<Self::Item>, shown: &Shown) {
+        for place in (0..open.len()).take_while(|_| A::JOINS) {
+            let (start, (end, ref partial)) = open[place];
+            if shown.covers(Span { start, end })
+                && let Some(marked) = self.aggregator.marked(partial, start)
+            {
+                open.change(place).1.1 = marked;
+            }
         }
     }
 

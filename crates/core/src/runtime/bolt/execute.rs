@@ -9,7 +9,7 @@ use crate::ack::{Edge, Event};
 use crate::clock::{Nanos, after};
 use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::{Batch, KeyFn, ShowKey};
-use crate::state::{State, prefetch};
+use crate::state::{Alarms, State, prefetch};
 use crate::topology::{Backoff, Failure, Fault, PANIC_LIMIT, TaskId};
 use crate::tuple::fingerprint;
 
@@ -242,6 +242,10 @@ fn run<B: Bolt>(
 ) -> Result<(), Failure> {
     let (hashes, edges) = (&batch.hashes[..], &batch.edges[..]);
     let tracked = batch.is_tracked();
+    let sorting = match B::State::TIMED {
+        true => task.out.sorting::<B::In>(),
+        false => None,
+    };
     for (index, tuple) in (*at..).zip(&batch.tuples[*at..end]) {
         task.out.begin();
         task.state.begin_call();
@@ -260,6 +264,15 @@ fn run<B: Bolt>(
                 #[inline(always)]
                 |key| task.state.select(hints[index], hashes[index], key),
             );
+        }
+        if let Some(sorting) = &sorting
+            && let Some(alarms) = task.state.alarms()
+            && let Some(alarm) = alarms.alarm()
+            && sorting.has_reached(alarm, tuple, hashes[index])
+        {
+            // The tuple is taken up again when the alarm has rung.
+            alarms.hasten(alarm);
+            break;
         }
         bolt.execute(tuple, task)?;
         task.out.succeed(tracked);

@@ -87,6 +87,9 @@ pub trait Bolt: Send + Sync + Sized + 'static {
 
     /// Runs when the watermark has reached the alarm of a key of its [`Timeline`](crate::Timeline),
     /// with that key as the current one. If it is rejected, the key's value is the dead letter.
+    ///
+    /// Right after [`in_time_order`](crate::Grouped::in_time_order), with the same key, it also runs
+    /// before the key's first tuple at or after its time.
     fn alarm(&self, _time: Time, _task: &mut Task<Self>) -> Result<(), Failure> {
         Ok(())
     }

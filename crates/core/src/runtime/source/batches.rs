@@ -120,6 +120,10 @@ impl<B: BatchSource> Source for Batches<B> {
         Ok(from.flatten())
     }
 
+    fn open_ahead(&self, (): &(), _: Option<Self::Position>) -> Result<Self::Reader, Failure> {
+        Err(Failure::stop("a batch is planned only for its transaction"))
+    }
+
     fn read(
         &self,
         last: &mut Self::Reader,

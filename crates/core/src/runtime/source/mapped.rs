@@ -79,6 +79,14 @@ where
         Ok((self.source.open(partition, from)?, None))
     }
 
+    fn open_ahead(
+        &self,
+        partition: &S::Partition,
+        from: Option<S::Position>,
+    ) -> Result<Self::Reader, Failure> {
+        Ok((self.source.open_ahead(partition, from)?, None))
+    }
+
     fn read(
         &self,
         (reader, own): &mut Self::Reader,

@@ -10,6 +10,7 @@ mod positions;
 mod reader;
 mod records;
 mod replay;
+mod scout;
 mod worker;
 
 use std::time::Duration;
@@ -153,10 +154,20 @@ pub trait Source: Send + Sync + 'static {
         false
     }
 
-    /// Whether all of a partition is there already, as a file is and a pipe is not. Windows in
-    /// event time then wait for its end, so none of its records is late.
+    /// Whether all of a partition is there already, as a file is and a pipe is not. Watermarks then
+    /// wait for the earliest time that it still has, so none of its records is late.
     fn is_bounded(&self, _partition: &Self::Partition) -> bool {
         self.is_finite()
+    }
+
+    /// As `open`, for a first pass over a bounded partition that only notes its times. Only a source
+    /// that `replays_exactly` is asked. After a failure, watermarks wait for the partition's end.
+    fn open_ahead(
+        &self,
+        partition: &Self::Partition,
+        from: Option<Self::Position>,
+    ) -> Result<Self::Reader, Failure> {
+        self.open(partition, from)
     }
 
     /// Where its tasks can run on a cluster. By default they share one worker.

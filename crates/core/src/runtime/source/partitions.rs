@@ -13,11 +13,13 @@ use crate::clock::{NEVER, Nanos, after};
 use crate::metrics::Lag;
 use crate::runtime::Context;
 use crate::runtime::spout::Next;
-use crate::time::Watermarks;
+use crate::time::{Time, Watermarks};
 use crate::topology::{Failure, Fault, PANIC_LIMIT};
 
 /// What a partition that is ahead of others in time is taken to have said.
 pub(super) const HELD_BACK: Next = Next::After(Duration::from_micros(500));
+/// How many partitions a task opens at once to read them in order of time.
+const MOST_MERGED: usize = 64;
 
 pub(super) struct Partition<S: Source> {
     pub name: S::Partition,
@@ -29,6 +31,12 @@ pub(super) struct Partition<S: Source> {
 }
 
 impl<S: Source> Partition<S> {
+    /// It closes its own reader, so that no source has two in one partition.
+    pub(super) fn open_ahead(&mut self, source: &S) -> Result<S::Reader, Failure> {
+        self.reader = None;
+        source.open_ahead(&self.name, self.position.clone())
+    }
+
     /// Fills `records`, and moves the position past them.
     pub(super) fn read(
         &mut self,
@@ -66,8 +74,8 @@ impl<S: Source> Partition<S> {
 
 pub(super) struct Partitions<S: Source> {
     pub all: Vec<Partition<S>>,
-    /// How many of them have been started.
-    started: usize,
+    /// Those that are not started, the next first.
+    waiting: VecDeque<usize>,
     /// Those that are started and not done, the next to be read first.
     reading: VecDeque<usize>,
     /// How many partitions, of all tasks, it has seen listed, and when to look for more.
@@ -79,7 +87,7 @@ impl<S: Source> Partitions<S> {
     pub(super) fn none() -> Self {
         Self {
             all: Vec::new(),
-            started: 0,
+            waiting: VecDeque::new(),
             reading: VecDeque::new(),
             listed: 0,
             next_listing: NEVER,
@@ -131,6 +139,7 @@ impl<S: Source> Partitions<S> {
         let own = new
             .iter()
             .filter(|(_, task)| *task == context.task_id().index());
+        let known = self.all.len();
         self.all.extend(own.map(|(name, _)| Partition {
             name: name.clone(),
             position: None,
@@ -144,9 +153,9 @@ impl<S: Source> Partitions<S> {
                 )
             }),
         }));
-        if !source.is_finite() {
-            self.reading.extend(self.started..self.all.len());
-            self.started = self.all.len();
+        match source.is_finite() {
+            true => self.waiting.extend(known..self.all.len()),
+            false => self.reading.extend(known..self.all.len()),
         }
         if let Some(period) = source.relist_every() {
             self.next_listing = after(context.run.clock.now(), period);
@@ -172,6 +181,24 @@ impl<S: Source> Partitions<S> {
         }
     }
 
+    /// Comes before `prefer_earliest`. `floor` gives the earliest time that a partition still has.
+    pub(super) fn sort_waiting(&mut self, floor: impl Fn(usize) -> Time) {
+        self.waiting.make_contiguous().sort_by_key(|&at| floor(at));
+    }
+
+    /// Makes the partition that holds the watermark back the next to be read.
+    pub(super) fn prefer_earliest(&mut self, floor: impl Fn(usize) -> Time) {
+        let open = self.reading.iter().map(|&at| floor(at)).zip(0..).min();
+        let is_earlier = |next: &mut usize| open.is_none_or(|(time, _)| floor(*next) < time);
+        if self.reading.len() < MOST_MERGED
+            && let Some(next) = self.waiting.pop_front_if(is_earlier)
+        {
+            self.reading.push_front(next);
+        } else if let Some((_, place)) = open {
+            self.reading.rotate_left(place);
+        }
+    }
+
     /// Reads the partitions in turn, until one has given something. `read` gets a partition with
     /// its index, and returns `More` if it did.
     pub(super) fn poll(
@@ -192,9 +219,8 @@ impl<S: Source> Partitions<S> {
                 }
             }
         }
-        Ok(if self.started < self.all.len() {
-            self.reading.push_front(self.started);
-            self.started += 1;
+        Ok(if let Some(next) = self.waiting.pop_front() {
+            self.reading.push_front(next);
             Next::More
         } else if self.reading.is_empty() && self.next_listing == NEVER {
             Next::Done

@@ -9,6 +9,7 @@ use std::time::Duration;
 use super::partitions::{HELD_BACK, Partition, Partitions};
 use super::positions::Positions;
 use super::replay::{Reads, Recollection};
+use super::scout::Scout;
 use super::{Records, SharedSource, Source};
 use crate::ack::Edge;
 use crate::clock::{Nanos, after};
@@ -28,6 +29,7 @@ pub(super) struct Reader<S: Source> {
     pub participant: Participant,
     pub attempt: Attempt,
     pub watermarks: Option<Watermarks<S::Out>>,
+    scout: Scout<S>,
     /// What the readers have been told.
     progress: Progress,
     pub context: Context,
@@ -64,6 +66,7 @@ impl<S: Source> Reader<S> {
             participant: participant.expect("the run has transactions"),
             attempt: Attempt::default(),
             watermarks: None,
+            scout: Scout::new(),
             progress: Progress::START,
             context,
         }
@@ -166,11 +169,7 @@ impl<S: Source> Reader<S> {
         })
     }
 
-    pub(super) fn relist(
-        &mut self,
-        partitions: &mut Partitions<S>,
-        now: Nanos,
-    ) -> Result<(), Failure> {
+    fn relist(&mut self, partitions: &mut Partitions<S>, now: Nanos) -> Result<(), Failure> {
         let first = partitions.relist(&self.shared, &mut self.watermarks, &self.context, now)?;
         self.positions
             .place(partitions, first, &mut self.watermarks)?;
@@ -178,7 +177,63 @@ impl<S: Source> Reader<S> {
         Ok(())
     }
 
-    pub(super) fn read_afresh(
+    /// Goes on from what earlier generations have counted.
+    pub(super) fn recall_counts(&mut self, partitions: usize) {
+        let decided = self.recall(|recollection| recollection.decided.clone());
+        if let Some(marks) = &mut self.watermarks {
+            for (at, records) in decided.into_iter().filter(|&(at, _)| at < partitions) {
+                marks.note_records(at, records, false);
+            }
+        }
+    }
+
+    /// Reads whichever partition is next, unless it has to look ahead or to wait.
+    pub(super) fn read_on(
+        &mut self,
+        partitions: &mut Partitions<S>,
+        room: usize,
+        now: Nanos,
+    ) -> Result<Next, Failure> {
+        self.relist(partitions, now)?;
+        if self
+            .watermarks
+            .as_ref()
+            .is_some_and(Watermarks::lacks_foresight)
+            && self.context.needs_foresight()
+            && self.shared.source.replays_exactly()
+        {
+            return Ok(self.look_ahead(partitions));
+        }
+        if self.watermarks.as_ref().is_some_and(Watermarks::leads_pack) {
+            self.attempt.was_held_back = true;
+            return Ok(HELD_BACK);
+        }
+        // A lone task keeps the order of its partitions, which may show in the results.
+        if let Some(floor) = self.watermarks.as_ref().and_then(Watermarks::floors)
+            && self.context.parallelism() > 1
+        {
+            partitions.prefer_earliest(floor);
+        }
+        partitions.poll(|at, partition| self.read_afresh(at, partition, room, now))
+    }
+
+    fn look_ahead(&mut self, partitions: &mut Partitions<S>) -> Next {
+        let known = self.recall(|recollection| recollection.floors.clone());
+        let marks = self.watermarks.as_mut().expect("they lack foresight");
+        let Some(floors) = known.or_else(|| self.scout.findings(partitions.all.len())) else {
+            marks.hold_pack();
+            let (source, all) = (&self.shared.source, &mut partitions.all);
+            return self.scout.advance(source, all, marks, &mut self.records);
+        };
+        marks.foresee(floors.clone(), self.context.component().outlook.kept_tuples);
+        if let Some(floor) = marks.floors().filter(|_| self.context.parallelism() > 1) {
+            partitions.sort_waiting(floor);
+        }
+        self.recall(|recollection| recollection.floors = Some(floors));
+        Next::More
+    }
+
+    fn read_afresh(
         &mut self,
         at: usize,
         partition: &mut Partition<S>,

@@ -135,6 +135,8 @@ impl<T: Serialize> Records<T> {
                 watermarks.note_quiet(partition, context.run.clock.now())
             }
         }
+        let moves = matches!(next, Ok(Next::More | Next::Done));
+        watermarks.note_records(partition, self.len() as u64, moves);
     }
 
     #[inline(never)]

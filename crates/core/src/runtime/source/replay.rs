@@ -1,7 +1,9 @@
 //! What a source's task read in the transactions that may yet be replayed.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
+use crate::time::Floors;
 use crate::txn::{Restart, Transaction};
 
 /// How many records were read from each partition, by its index.
@@ -15,11 +17,15 @@ pub(super) struct Recollection {
     is_exact: bool,
     /// The most records in a transaction, since one kept failing.
     limit: Option<usize>,
+    /// How many records of each partition this run has decided; fewer if a replay was given up.
+    pub decided: BTreeMap<usize, u64>,
+    /// What a look ahead has found, by those counts.
+    pub floors: Option<Arc<[Floors]>>,
 }
 
 impl Recollection {
     pub(super) fn restart(&mut self, restart: &Restart, source_is_exact: bool) {
-        self.reads = self.reads.split_off(&restart.first);
+        self.settle_before(restart.first);
         self.is_exact = source_is_exact && !restart.halves;
         if restart.halves {
             let last_time = self
@@ -41,9 +47,7 @@ impl Recollection {
         transaction: Transaction,
         in_flight: u64,
     ) -> (Option<Reads>, usize) {
-        self.reads = self
-            .reads
-            .split_off(&transaction.id.saturating_sub(in_flight));
+        self.settle_before(transaction.id.saturating_sub(in_flight));
         let limit = self.limit.unwrap_or(usize::MAX);
         self.limit = limit.checked_add(limit / 2 + 1);
         let is_replay = transaction.attempt > 0 && self.is_exact;
@@ -55,6 +59,14 @@ impl Recollection {
             is_replay.then(|| self.reads.get(&transaction.id).cloned().unwrap_or_default()),
             limit,
         )
+    }
+
+    fn settle_before(&mut self, id: u64) {
+        let open = self.reads.split_off(&id);
+        let settled = std::mem::replace(&mut self.reads, open);
+        for (partition, count) in settled.into_values().flatten() {
+            *self.decided.entry(partition).or_default() += count as u64;
+        }
     }
 
     pub(super) fn note(&mut self, id: u64, partition: usize, count: usize) {

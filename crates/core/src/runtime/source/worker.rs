@@ -152,6 +152,7 @@ impl<S: Source> SourceWorker<S> {
         let restart = restart.clone();
         self.reader
             .recall(|recollection| recollection.restart(&restart, is_exact));
+        self.reader.recall_counts(self.partitions.all.len());
         self.reader.begin_attempt();
         Ok(())
     }
@@ -162,10 +163,7 @@ impl<S: Source> SourceWorker<S> {
         let result = match reader.attempt.replay {
             Some(_) => reader.replay(&mut self.partitions, room, now),
             None => match reader.is_ready() {
-                Ok(true) => reader.relist(&mut self.partitions, now).and_then(|()| {
-                    self.partitions
-                        .poll(|at, partition| reader.read_afresh(at, partition, room, now))
-                }),
+                Ok(true) => reader.read_on(&mut self.partitions, room, now),
                 other => other.map(|_| Next::Idle),
             },
         };

@@ -72,6 +72,8 @@ pub struct Timeline<K, V> {
     agenda: Agenda<K>,
     /// While an alarm rings: the next that it has asked for.
     next_alarm: Option<Time>,
+    /// The time of an alarm that rings ahead of the watermark, while it does.
+    hastened: Time,
 }
 
 /// A call that a [`Timeline`] is due, for its current key.
@@ -83,9 +85,11 @@ pub enum Due {
 
 impl<K: Key, V: Value> Timeline<K, V> {
     /// No tuple before this time is expected any more. It never goes back, also not in a later run.
+    ///
+    /// In an alarm that a key's sorted tuples have brought on, it is for that key alone.
     #[inline(always)]
     pub fn watermark(&self) -> Time {
-        self.watermark.time()
+        self.watermark.time().max(self.hastened)
     }
 
     /// The current key.
@@ -178,6 +182,7 @@ impl<K: Key, V: Value> Default for Timeline<K, V> {
             watermark: Watermark::default(),
             agenda: Agenda::default(),
             next_alarm: None,
+            hastened: Time::MIN,
         }
     }
 }
@@ -240,6 +245,8 @@ pub trait Alarms {
     fn first(&self) -> Time;
     /// Makes each key due for its end. No alarm may be due.
     fn begin_end(&mut self);
+    /// Makes the current key due for its alarm, which is at this time. No other call may be due.
+    fn hasten(&mut self, alarm: Time);
     /// Selects the next key that is due. It stays so until `pass` or `give_up`.
     fn select_due(&mut self) -> Option<Due>;
     /// What the selected key is due for, even if its call has removed it.
@@ -283,6 +290,11 @@ impl<K: Key, V: Value> Alarms for Timeline<K, V> {
         self.agenda.begin_round(Due::End, keys);
     }
 
+    fn hasten(&mut self, alarm: Time) {
+        (self.agenda).begin_round(Due::Alarm(alarm), vec![self.keys.key().clone()]);
+        self.hastened = alarm;
+    }
+
     #[inline(always)]
     fn select_due(&mut self) -> Option<Due> {
         loop {
@@ -293,7 +305,10 @@ impl<K: Key, V: Value> Alarms for Timeline<K, V> {
                     return Some(due);
                 }
                 (Due::End, Some(_)) => return Some(due),
-                _ => self.agenda.pass(),
+                _ => {
+                    self.agenda.pass();
+                    self.hastened = Time::MIN;
+                }
             }
         }
     }
@@ -309,6 +324,7 @@ impl<K: Key, V: Value> Alarms for Timeline<K, V> {
     #[inline(always)]
     fn pass(&mut self) {
         self.agenda.pass();
+        self.hastened = Time::MIN;
         if let Some(next) = self.next_alarm.take()
             && self.keys.get().is_some()
         {

@@ -22,6 +22,7 @@ use crate::runtime::exchange::{AnyStream, Arrival, Inbox, Room};
 use crate::runtime::scheduler::{Busy, Pace, Resume, Step, take_turn};
 use crate::runtime::{Context, Worker};
 use crate::state::{State, Upgrades, parts_of};
+use crate::topology::Timing;
 use crate::txn::Marker;
 
 /// After this many timers in a row, input has its turn.
@@ -269,6 +270,9 @@ impl<B: Bolt> BoltWorker<B> {
         let (executed, finished) = (in_hand.at - before, in_hand.at == in_hand.batch.len());
         self.time
             .note_input(B::State::HAS_TRANSIENT || self.task.out.held > 0);
+        if B::State::TIMED && self.task.component().timing == Some(Timing::Event) {
+            self.review_size(executed);
+        }
         let emitted = self.task.out.outputs.stage.len();
         let took = self.lap(moment);
         self.pace.record(executed.max(1), emitted, took);

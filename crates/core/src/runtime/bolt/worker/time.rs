@@ -4,17 +4,23 @@
 //! that it makes due, and for the flush of a bolt that may have buffered something.
 
 use std::ops::ControlFlow::Continue;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{BoltWorker, Hook, Step};
 use crate::clock::{MILLISECOND, Moment, Nanos};
 use crate::runtime::bolt::{Bolt, Task};
-use crate::state::{Alarms, Due, State};
+use crate::state::{Alarms, Due, State, parts_of};
 use crate::time::{Flow, Progress, Time};
 use crate::topology::{Failure, Timing};
 use crate::tuple::key_hash;
 
 /// Without transactions, a bolt is flushed at most this often for the sake of time.
 const FLUSH_EVERY: Nanos = 100 * MILLISECOND;
+/// A component with this much state has its sources look ahead for a watermark, if it has none.
+const CROWDED_BYTES: usize = 64 << 20;
+/// Its state is weighed after this many inputs and a quarter more than before, by so many keys.
+const WEIGH_EVERY: usize = 1024;
+const WEIGHED_KEYS: usize = 64;
 
 pub(super) struct Timekeeping {
     /// Of the input, and whether that is still to be passed on.
@@ -28,6 +34,8 @@ pub(super) struct Timekeeping {
     pub is_draining: bool,
     next_flush: Nanos,
     ending: Ending,
+    inputs: usize,
+    next_weighing: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +56,8 @@ impl Timekeeping {
         is_draining: false,
         next_flush: 0,
         ending: Ending::Open,
+        inputs: 0,
+        next_weighing: WEIGH_EVERY,
     };
 
     pub(super) fn hear(&mut self, progress: Progress) {
@@ -93,6 +103,21 @@ impl<B: Bolt> BoltWorker<B> {
             }
         }
         Continue(false)
+    }
+
+    /// For a timed bolt that has executed so many more inputs.
+    pub(super) fn review_size(&mut self, inputs: usize) {
+        let (time, Task { state, out }) = (&mut self.time, &mut self.task);
+        time.inputs = time.inputs.saturating_add(inputs);
+        if time.inputs < time.next_weighing || time.heard.watermark > Time::MIN {
+            return;
+        }
+        time.next_weighing = time.inputs.saturating_add(time.inputs / 4 + WEIGH_EVERY);
+        let parts = parts_of(state);
+        let bytes: usize = parts.iter().map(|part| part.weigh(WEIGHED_KEYS)).sum();
+        if bytes > CROWDED_BYTES / out.parallelism() {
+            out.generation.is_crowded.store(true, Relaxed);
+        }
     }
 
     /// All that came before the latest progress has been dealt with, and has left the stage.
