@@ -3,7 +3,11 @@ use std::time::Duration;
 use hdrhistogram::Histogram;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::clock::Nanos;
+use crate::clock::{MILLISECOND, Nanos};
+
+const DIGITS: u8 = 2;
+/// The longest duration that is usual, even in an outage.
+const ROOM: Nanos = 60_000 * MILLISECOND;
 
 /// Percentiles of a duration since the run started, to within 1%.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -25,7 +29,7 @@ pub(crate) struct Latencies(Histogram<u64>);
 
 impl Default for Latencies {
     fn default() -> Self {
-        Self(Histogram::new(2).expect("two digits are a valid precision"))
+        Self(Histogram::new(DIGITS).expect("the precision is valid"))
     }
 }
 
@@ -49,6 +53,21 @@ impl<'de> Deserialize<'de> for Latencies {
 }
 
 impl Latencies {
+    /// For one that outlives rollbacks, and so has its room from the start. Each time that it grew, it
+    /// would move in among a generation's batches, and keep the allocator from giving their pages back.
+    pub(crate) fn lasting() -> Self {
+        let mut histogram = Histogram::new_with_max(ROOM, DIGITS).expect("both are valid");
+        histogram.auto(true);
+        Self(histogram)
+    }
+
+    /// A copy with no room to spare.
+    pub(crate) fn trimmed(&self) -> Self {
+        let mut copy = Self::default();
+        copy.add(self);
+        copy
+    }
+
     pub(crate) fn record(&mut self, took: Nanos, times: u64) {
         if self.0.record_n(took, times).is_err() {
             self.0.saturating_record_n(took, times);
@@ -86,5 +105,24 @@ impl Latencies {
             p99: at(0.99),
             max: at(1.0),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_that_lasts_grows_only_for_a_duration_of_minutes() {
+        let mut latencies = Latencies::lasting();
+        let room = latencies.0.distinct_values();
+        latencies.record(100, 3);
+        let earlier = latencies.trimmed();
+        assert!(earlier.0.distinct_values() < room / 10);
+        latencies.record(ROOM, 1);
+        assert_eq!(latencies.0.distinct_values(), room);
+        latencies.record(100 * ROOM, 1);
+        let recent = latencies.since(&earlier).percentiles();
+        assert_eq!((recent.count, recent.max.as_secs() / 100), (2, 60));
     }
 }

@@ -164,8 +164,17 @@ impl Stats {
 /// A task's own metrics. They are added up per component in the [`Summary`].
 ///
 /// A clone writes to the same metrics, from any thread.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Metrics(Arc<Mutex<Stats>>);
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self(Arc::new(Mutex::new(Stats {
+            latencies: Latencies::lasting(),
+            ..Stats::default()
+        })))
+    }
+}
 
 impl Metrics {
     /// Adds to a counter.

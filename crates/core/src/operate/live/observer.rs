@@ -138,7 +138,7 @@ impl Look<'_> {
             let latencies = stats.latencies.clone();
             drop(stats);
             if self.is_new_period {
-                marks[0] = std::mem::replace(&mut marks[1], latencies.clone());
+                marks[0] = std::mem::replace(&mut marks[1], latencies.trimmed());
             }
             let own = latencies.since(&marks[0]);
             view.latency = own.percentiles();
