@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use crate::ack::Outbox;
-use crate::runtime::exchange::{AnyStream, Channel, Far, Grouping, Inbox, OutStream, Route};
+use crate::runtime::exchange::{
+    AnyStream, Channel, Far, Grouping, Inbox, OutStream, Route, Strand,
+};
 use crate::runtime::{Generation, Rejector};
 use crate::topology::TaskId;
 use crate::tuple::Tuple;
@@ -26,18 +28,30 @@ impl Streams {
         self.0.remove(&task).unwrap_or_default()
     }
 
-    fn add<T: Tuple>(&mut self, sender: TaskId, name: &'static str, route: Route<T>) {
+    fn add_braid<T: Tuple>(&mut self, sender: TaskId, strands: Vec<Strand>, route: Route<T>) {
+        let mut braid = OutStream::of(strands);
+        braid.add(route, false);
+        self.0.entry(sender).or_default().push(Box::new(braid));
+    }
+
+    fn add<T: Tuple>(
+        &mut self,
+        sender: TaskId,
+        name: &'static str,
+        route: Route<T>,
+        is_merged: bool,
+    ) {
         let streams = self.0.entry(sender).or_default();
         let at = streams
             .iter()
-            .position(|stream| stream.name() == name)
+            .position(|stream| stream.is_named(name))
             .unwrap_or_else(|| {
                 streams.push(Box::new(OutStream::<T>::new(name)));
                 streams.len() - 1
             });
         let stream: &mut dyn Any = &mut *streams[at];
         let stream: &mut OutStream<T> = stream.downcast_mut().expect("the graph was validated");
-        stream.add(route);
+        stream.add(route, is_merged);
     }
 }
 
@@ -100,6 +114,15 @@ pub(super) fn connect<T: Tuple>(
         }
     }
     for (input, sender, reach) in routes {
+        let siblings = (0..groupings.len()).filter(|&at| bolt.inputs[at].from == sender.component);
+        let siblings = Vec::from_iter(siblings);
+        let is_merged = siblings.len() > 1;
+        let is_braid = is_merged
+            && preloaded.is_empty()
+            && (siblings.iter()).all(|&at| groupings[at].braids_with(&groupings[input]));
+        if is_braid && input != siblings[0] {
+            continue;
+        }
         let (channels, rejector) = (
             reach
                 .into_iter()
@@ -114,7 +137,12 @@ pub(super) fn connect<T: Tuple>(
                 route.preload(waiting.tuple.clone(), waiting.task, outbox);
             }
         }
-        streams.add(sender, bolt.inputs[input].stream, route);
+        if is_braid {
+            let strand = |&at: &usize| (bolt.inputs[at].stream, Some(at as u32));
+            streams.add_braid(sender, siblings.iter().map(strand).collect(), route);
+        } else {
+            streams.add(sender, bolt.inputs[input].stream, route, is_merged);
+        }
     }
     inboxes
         .into_iter()

@@ -267,13 +267,20 @@ impl Context {
         drop(self.published(took));
     }
 
-    /// As [`publish`](Self::publish), for so many tuples of one of a bolt's inputs.
-    pub(super) fn publish_inputs(&mut self, input: usize, tuples: usize, took: Nanos) {
-        let mut stats = self.published(took);
-        if stats.received.len() <= input {
-            stats.received.resize(input + 1, 0);
+    /// As [`publish`](Self::publish), for runs of a bolt's inputs, each with its number of tuples.
+    pub(super) fn publish_inputs(
+        &mut self,
+        runs: impl Iterator<Item = (usize, usize)>,
+        took: Nanos,
+    ) {
+        let (mut stats, mut tuples) = (self.published(took), 0);
+        for (input, count) in runs {
+            if stats.received.len() <= input {
+                stats.received.resize(input + 1, 0);
+            }
+            stats.received[input] += count as u64;
+            tuples += count;
         }
-        stats.received[input] += tuples as u64;
         if let Some(each) = took.checked_div(tuples as u64) {
             stats.latencies.record(each, tuples as u64);
         }

@@ -246,12 +246,6 @@ impl Graph {
         awaited.contains(&earlier)
     }
 
-    /// Whether one bolt reads several of this component's streams, and so can see their order.
-    pub(crate) fn has_merged_streams(&self, from: usize) -> bool {
-        let mut seen = HashSet::new();
-        !self.readers(from).all(|(to, _)| seen.insert(to))
-    }
-
     /// Checks every rule, and returns the components with each one ahead of its readers.
     pub(crate) fn validate(&self) -> Result<Vec<usize>, TopologyError> {
         let mut names = HashSet::new();

@@ -134,6 +134,57 @@ fn order_holds_across_streams_that_one_bolt_merges() {
 }
 
 #[test]
+fn streams_that_are_grouped_alike_keep_their_order_their_origins_and_their_trees() {
+    const COUNT: u32 = 5000;
+    let stream_of = |n: u32| {
+        [
+            ("default", StreamId::DEFAULT),
+            ("odd", ODD),
+            ("thirds", THIRDS),
+        ][fastrand::Rng::with_seed(n.into()).usize(..3)]
+    };
+    let (t, feed) = (topology(), Feed::of(0..COUNT));
+    let sender = t
+        .spout("in", feed.spout())
+        .flat_map("deal", move |&n, out| match stream_of(n) {
+            ("default", _) => out.emit(n),
+            (_, stream) => out.emit_to(stream, n),
+        });
+    let reader = || {
+        bolt_with(move |hook, (), out| {
+            if let Hook::Execute(n) = hook {
+                if n == 77 || out.origin().unwrap().stream != stream_of(n).0 {
+                    return Err(rainband::Failure::reject(n));
+                }
+                out.emit((out.task_id().index(), n));
+            }
+            Ok(())
+        })
+    };
+    let streams = [sender, sender.stream(ODD), sender.stream(THIRDS)];
+    let [one, two] = [("one", 1), ("two", 2)].map(|(name, tasks)| {
+        let reader = t.bolt(name, reader()).parallelism(tasks);
+        let reader = (streams.iter()).fold(reader, |reader, it| reader.input(it.shuffle()));
+        reader.collect(&format!("{name}-out"))
+    });
+    let odd = sender.stream(ODD).collect("odd");
+    let mut run = start(t);
+    run.finish().unwrap();
+
+    assert_eq!(causes(&run), ["77", "77"]);
+    for arrived in [one.take(), two.take()] {
+        assert_eq!(arrived.len(), COUNT as usize - 1);
+        let mut latest = [None; 2];
+        for (task, n) in arrived {
+            assert!(latest[task].replace(n) < Some(n), "{n} was overtaken");
+        }
+    }
+    let is_odd = |&n: &u32| stream_of(n).0 == "odd";
+    assert_eq!(odd.take(), Vec::from_iter((0..COUNT).filter(is_odd)));
+    assert_eq!(sorted(feed.acked()), Vec::from_iter(0..COUNT));
+}
+
+#[test]
 fn a_local_value_travels_without_serde() {
     let (t, (reply, replies)) = (topology(), std::sync::mpsc::channel());
     let requests = t.spout("in", Feed::of([(7, Local(reply))]).spout());

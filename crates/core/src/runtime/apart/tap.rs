@@ -41,18 +41,21 @@ impl<T: Tuple> Worker for TapWorker<T> {
             Arrival::Nothing => return Resume::WhenWokenOr(NEVER),
             Arrival::Marker(_) | Arrival::Progress(_) => return Resume::Soon,
         };
-        let ((outlet, hash), mut keys) = (&self.outlets[batch.input], Vec::new());
-        hash.iter().for_each(|hash| hash(&batch.tuples, &mut keys));
-        for (at, tuple) in batch.tuples.iter().enumerate() {
-            let (json, key) = (serde_json::to_string(tuple), keys.get(at).copied());
-            send(
-                &self.border,
-                &self.context,
-                sender,
-                (*outlet, key),
-                json,
-                batch.edge(at),
-            );
+        for (input, run) in batch.runs(0..batch.len()) {
+            let ((outlet, hash), mut keys) = (&self.outlets[input], Vec::new());
+            hash.iter()
+                .for_each(|hash| hash(&batch.tuples[run.clone()], &mut keys));
+            let mut keys = keys.into_iter();
+            for at in run {
+                send(
+                    &self.border,
+                    &self.context,
+                    sender,
+                    (*outlet, keys.next()),
+                    serde_json::to_string(&batch.tuples[at]),
+                    batch.edge(at),
+                );
+            }
         }
         *moment = self.context.run.clock.read();
         self.inbox.finish(batch, moment.now);

@@ -82,7 +82,7 @@ impl<T: crate::Tuple> InHand<T> {
         hints: &mut Vec<u32>,
         calls: usize,
     ) -> Option<Setback> {
-        let (start, input) = (self.at, &shared.inputs[self.batch.input]);
+        let start = self.at;
         let has_culprits = task
             .out
             .participant()
@@ -94,7 +94,6 @@ impl<T: crate::Tuple> InHand<T> {
         };
         let end = self.batch.len().min(start + calls);
         let (mut setback, mut unacked, mut counted) = (None, 0, start);
-        task.out.origin = Some((self.sender, input.stream));
         (task.out.held, task.out.has_spilled) = (0, false);
         if B::State::KEYED && start == 0 {
             hints.clear();
@@ -105,6 +104,9 @@ impl<T: crate::Tuple> InHand<T> {
                 .for_each(|&hint| task.state.prefetch(hint));
         }
         while self.at < end && setback.is_none() {
+            let (input, end_of_run) = self.batch.first_run(self.at..end);
+            let input = &shared.inputs[input];
+            task.out.origin = Some((self.sender, input.stream));
             task.out.begin();
             task.state.begin_call();
             task.out.set_input(self.batch.edge(self.at));
@@ -127,17 +129,21 @@ impl<T: crate::Tuple> InHand<T> {
                     &*shared.bolt,
                     task,
                     input,
-                    &self.batch,
+                    &mut self.batch,
                     hints,
                     &mut self.at,
-                    end,
+                    end_of_run,
                 )
             });
             let at = self.at;
             if result.is_ok() || at > counted && !self.batch.is_tracked() {
                 task.out.context.recovered();
             }
-            let Err(fault) = result else { break };
+            let fault = match result {
+                Ok(()) if is_full(&*shared.bolt, task) || at < end_of_run => break,
+                Ok(()) => continue,
+                Err(fault) => fault,
+            };
             // A rejection is judged at once, against the inputs that have been counted by then.
             task.out.metrics().lock().counts.executed += (at - counted) as u64;
             counted = at;
@@ -235,18 +241,19 @@ fn run<B: Bolt>(
     bolt: &B,
     task: &mut Task<B>,
     input: &BoltInput<B>,
-    batch: &Batch<B::In>,
+    batch: &mut Batch<B::In>,
     hints: &[u32],
     at: &mut usize,
     end: usize,
 ) -> Result<(), Failure> {
-    let (hashes, edges) = (&batch.hashes[..], &batch.edges[..]);
     let tracked = batch.is_tracked();
     let sorting = match B::State::TIMED {
         true => task.out.sorting::<B::In>(),
         false => None,
     };
-    for (index, tuple) in (*at..).zip(&batch.tuples[*at..end]) {
+    let (hashes, edges) = (&batch.hashes[..], &batch.edges[..]);
+    let tuples = &mut batch.tuples[..end];
+    for index in *at..tuples.len() {
         task.out.begin();
         task.state.begin_call();
         if tracked {
@@ -258,9 +265,9 @@ fn run<B: Bolt>(
             task.state.prefetch(hints[index + PREFETCH_DISTANCE]);
             task.state
                 .prefetch_contents(hints[index + PREFETCH_DISTANCE / 2]);
-            prefetch_string(key, &batch.tuples, index + PREFETCH_DISTANCE);
+            prefetch_string(key, tuples, index + PREFETCH_DISTANCE);
             key.with(
-                tuple,
+                &tuples[index],
                 #[inline(always)]
                 |key| task.state.select(hints[index], hashes[index], key),
             );
@@ -268,20 +275,25 @@ fn run<B: Bolt>(
         if let Some(sorting) = &sorting
             && let Some(alarms) = task.state.alarms()
             && let Some(alarm) = alarms.alarm()
-            && sorting.has_reached(alarm, tuple, hashes[index])
+            && sorting.has_reached(alarm, &tuples[index], hashes[index])
         {
             // The tuple is taken up again when the alarm has rung.
             alarms.hasten(alarm);
             break;
         }
-        bolt.execute(tuple, task)?;
+        bolt.consume(&mut tuples[index], task)?;
         task.out.succeed(tracked);
         *at = index + 1;
-        if task.out.outputs.stage.is_full() || bolt.workload(&task.state) == Workload::Full {
+        if is_full(bolt, task) {
             break;
         }
     }
     Ok(())
+}
+
+#[inline(always)]
+fn is_full<B: Bolt>(bolt: &B, task: &Task<B>) -> bool {
+    task.out.outputs.stage.is_full() || bolt.workload(&task.state) == Workload::Full
 }
 
 /// A `String` key's bytes lie apart from its tuple, and often in another core's cache.

@@ -56,6 +56,14 @@ pub trait Bolt: Send + Sync + Sized + 'static {
     /// tried again; the third rejects it.
     fn execute(&self, input: &Self::In, task: &mut Task<Self>) -> Result<(), Failure>;
 
+    /// What the engine calls for each input, so that a bolt can take it and spare a clone. A call
+    /// that fails has to leave it whole, for its next try or its dead letter.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn consume(&self, input: &mut Self::In, task: &mut Task<Self>) -> Result<(), Failure> {
+        self.execute(input, task)
+    }
+
     /// Runs once for all tasks, before anything else does. Any failure ends the run.
     fn start(&mut self, _setup: &Setup<'_>) -> Result<(), Failure> {
         Ok(())

@@ -1,4 +1,5 @@
 use std::mem::ManuallyDrop;
+use std::ops::Range;
 
 use crate::ack::{Edge, Outbox};
 use crate::clock::Nanos;
@@ -10,9 +11,11 @@ pub(crate) struct Batch<T> {
     pub hashes: Vec<u64>,
     /// While a batch is being filled this may be short: the missing edges are `Edge::NONE`.
     pub edges: Vec<Edge>,
+    /// In a braid: which of the reader's inputs each tuple is.
+    pub inputs: Vec<u32>,
     /// An estimate of the memory that the tuples hold.
     pub bytes: usize,
-    /// Which of the reader's inputs this is.
+    /// Which of the reader's inputs this is, unless it is a braid.
     pub input: usize,
     pub sent: Nanos,
 }
@@ -50,6 +53,7 @@ impl<T> Default for Batch<T> {
             tuples: Vec::new(),
             hashes: Vec::new(),
             edges: Vec::new(),
+            inputs: Vec::new(),
             bytes: 0,
             input: 0,
             sent: 0,
@@ -72,6 +76,27 @@ impl<T> Batch<T> {
         self.edges.get(at).copied().unwrap_or(Edge::NONE)
     }
 
+    /// Divides these tuples into runs of one input, each with its number.
+    pub(crate) fn runs(&self, all: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let mut rest = all;
+        std::iter::from_fn(move || {
+            let (input, end) = (!rest.is_empty()).then(|| self.first_run(rest.clone()))?;
+            Some((input, std::mem::replace(&mut rest.start, end)..end))
+        })
+    }
+
+    /// The input of the first of these tuples, and where its run ends.
+    #[inline]
+    pub(crate) fn first_run(&self, all: Range<usize>) -> (usize, usize) {
+        match self.inputs.get(all.clone()) {
+            Some(inputs @ [first, ..]) => {
+                let same = inputs.iter().take_while(|input| *input == first);
+                (*first as usize, all.start + same.count())
+            }
+            _ => (self.input, all.end),
+        }
+    }
+
     pub(crate) fn bytes_per_tuple(&self) -> usize {
         self.bytes.div_ceil(self.len().max(1))
     }
@@ -85,6 +110,7 @@ impl<T> Batch<T> {
         self.tuples.clear();
         self.hashes.clear();
         self.edges.clear();
+        self.inputs.clear();
         self.bytes = 0;
     }
 
@@ -121,6 +147,7 @@ impl<T> Batch<T> {
             std::mem::swap(&mut self.tuples, &mut from.tuples);
             std::mem::swap(&mut self.hashes, &mut from.hashes);
             std::mem::swap(&mut self.edges, &mut from.edges);
+            std::mem::swap(&mut self.inputs, &mut from.inputs);
             return;
         }
         if from.is_tracked() {
@@ -129,6 +156,9 @@ impl<T> Batch<T> {
         }
         if !from.hashes.is_empty() {
             extend(&mut self.hashes, from.hashes.drain(at..));
+        }
+        if !from.inputs.is_empty() {
+            extend(&mut self.inputs, from.inputs.drain(at..));
         }
         extend(&mut self.tuples, from.tuples.drain(at..));
     }

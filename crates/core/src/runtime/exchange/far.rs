@@ -84,6 +84,7 @@ impl Far {
         bytes.clear();
         bytes.extend(batch.hashes.iter().flat_map(|hash| hash.to_le_bytes()));
         Edge::write_all(&batch.edges, bytes);
+        bytes.extend(batch.inputs.iter().flat_map(|input| input.to_le_bytes()));
         let write = || rmp_serde::encode::write_named(bytes, &batch.tuples).map_err(Failure::stop);
         match Fault::catch(write) {
             Ok(()) => self.post(Passage::Batch(batch.waybill()), &[bytes]),
@@ -109,6 +110,11 @@ impl Far {
                 .hashes
                 .extend(hashes.as_chunks().0.iter().copied().map(u64::from_le_bytes));
             batch.edges.extend(Edge::read_all(edges));
+            let (inputs, bytes) =
+                bytes.split_at(usize::from(waybill.has_inputs) * waybill.tuples * size_of::<u32>());
+            batch
+                .inputs
+                .extend(inputs.as_chunks().0.iter().copied().map(u32::from_le_bytes));
             let mut tuples = rmp_serde::Deserializer::from_read_ref(bytes);
             serde::Deserialize::deserialize_in_place(&mut tuples, &mut batch.tuples)
                 .map_err(Failure::stop)
@@ -140,6 +146,7 @@ impl<T> Batch<T> {
             sent: self.sent,
             has_hashes: !self.hashes.is_empty(),
             has_edges: self.is_tracked(),
+            has_inputs: !self.inputs.is_empty(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The ways to choose a tuple's task, as a topology declares them.
 
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use crate::metrics::Excerpt;
@@ -42,6 +43,15 @@ impl<T> Grouping<T> {
             Self::PartialKey(_) => "partial key",
             Self::Custom(_) | Self::Pinned(..) => "custom",
         }
+    }
+
+    /// Whether the two deal tuples out in the same way, whatever those hold.
+    pub(crate) fn braids_with(&self, other: &Self) -> bool {
+        discriminant(self) == discriminant(other)
+            && matches!(
+                self,
+                Self::Shuffle | Self::LocalOrShuffle | Self::None | Self::Global
+            )
     }
 
     pub(crate) fn hash_keys(&self) -> Option<HashKeys<T>> {

@@ -15,6 +15,7 @@ mod route;
 mod scatter;
 mod shuffle;
 mod stage;
+mod stream;
 mod tally;
 
 pub(crate) use batch::{Batch, push};
@@ -22,7 +23,8 @@ pub(crate) use channel::{Channel, Valve};
 pub(crate) use far::Far;
 pub(crate) use grouping::{Grouping, HashKeys, KeyFn, ShowKey};
 pub(crate) use inbox::{Arrival, Inbox};
-pub(crate) use outputs::{AnyStream, OutStream, Outputs, Room};
+pub(crate) use outputs::{Outputs, Room};
 pub(crate) use route::Route;
 pub(crate) use stage::{Extra, Mark, Stage};
+pub(crate) use stream::{AnyStream, OutStream, Strand};
 pub(crate) use tally::Tally;

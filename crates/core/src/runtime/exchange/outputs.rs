@@ -1,16 +1,16 @@
 //! All the streams that leave one task.
 
-use std::any::{Any, type_name};
+use std::any::Any;
 use std::sync::Arc;
 
-use super::stage::{AnyTuple, LOT_TUPLES, Placed};
-use super::{Batch, Route, Stage, Tally};
+use super::stage::{LOT_TUPLES, Placed};
+use super::{AnyStream, OutStream, Route, Stage, Tally};
 use crate::ack::{Edge, Outbox};
 use crate::clock::Nanos;
 use crate::metrics::Excerpt;
 use crate::runtime::probe::Tap;
 use crate::runtime::{Context, Rejector};
-use crate::topology::{StreamId, TaskId};
+use crate::topology::StreamId;
 use crate::tuple::Tuple;
 
 /// How much a task may emit before it looks again.
@@ -22,7 +22,7 @@ pub(crate) enum Room {
 }
 
 impl Room {
-    fn least(self, other: impl FnOnce() -> Self) -> Self {
+    pub(super) fn least(self, other: impl FnOnce() -> Self) -> Self {
         let Self::For(tuples) = self else { return self };
         match other() {
             Self::For(other) => Self::For(tuples.min(other)),
@@ -31,112 +31,13 @@ impl Room {
     }
 }
 
-/// One stream, and a route for each of its readers.
-pub(crate) struct OutStream<T> {
-    name: &'static str,
-    routes: Vec<Route<T>>,
-    /// Tuples that came one at a time, and wait to be routed together.
-    gathered: Batch<T>,
-    copies: Batch<T>,
-}
-
-impl<T: Tuple> OutStream<T> {
-    pub(crate) fn new(name: &'static str) -> Self {
-        Self {
-            name,
-            routes: Vec::new(),
-            gathered: Batch::default(),
-            copies: Batch::default(),
-        }
-    }
-
-    pub(crate) fn add(&mut self, route: Route<T>) {
-        self.routes.push(route);
-    }
-
-    fn deliver(&mut self, lot: &mut Batch<T>, outbox: &mut Outbox, now: Nanos) {
-        lot.seal();
-        let Some((last, others)) = self.routes.split_last_mut() else {
-            return lot.ack_all(outbox);
-        };
-        for route in others {
-            route.deliver_copy(lot, &mut self.copies, outbox, now);
-        }
-        last.deliver(lot, outbox, now);
-    }
-
-    fn gather(&mut self, tuple: T, edge: Edge, bytes: usize) {
-        self.gathered.push(tuple, edge);
-        self.gathered.bytes += bytes;
-    }
-}
-
-/// An [`OutStream`] of any type.
-pub(crate) trait AnyStream: Any + Send {
-    fn name(&self) -> &'static str;
-    fn room(&mut self, now: Nanos) -> Room;
-    /// Takes an extra, or gives its tuple back with the reason why not.
-    fn accept(&mut self, placed: Placed, now: Nanos) -> Result<(), (serde_json::Value, String)>;
-    fn route_gathered(&mut self, outbox: &mut Outbox, now: Nanos);
-    fn send(&mut self, now: Nanos);
-    fn tally(&self, tally: &mut Tally);
-}
-
-impl<T: Tuple> AnyStream for OutStream<T> {
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
-    fn room(&mut self, now: Nanos) -> Room {
-        let routes = self.routes.iter_mut();
-        routes.fold(Room::For(LOT_TUPLES), |room, route| {
-            room.least(|| route.room(now))
-        })
-    }
-
-    fn accept(&mut self, placed: Placed, now: Nanos) -> Result<(), (serde_json::Value, String)> {
-        let Placed {
-            extra, edge, bytes, ..
-        } = placed;
-        let refuse = |tuple: &dyn AnyTuple, why| {
-            Err((tuple.to_json(), format!("stream `{}` {why}", self.name)))
-        };
-        if !(&*extra.tuple as &dyn Any).is::<T>() {
-            return refuse(
-                &*extra.tuple,
-                format!("carries `{}`, not this type", type_name::<T>()),
-            );
-        }
-        let direct = |task: TaskId| self.routes.iter().position(|r| r.leads_directly_to(task));
-        let route = match extra.task.map(direct) {
-            Some(None) => return refuse(&*extra.tuple, "is not read directly by that task".into()),
-            route => route.flatten(),
-        };
-        let tuple = *(extra.tuple as Box<dyn Any>)
-            .downcast()
-            .expect("checked above");
-        match route.zip(extra.task) {
-            Some((route, task)) => self.routes[route].deliver_to(task, tuple, edge, bytes, now),
-            None => self.gather(tuple, edge, bytes),
-        }
-        Ok(())
-    }
-
-    fn route_gathered(&mut self, outbox: &mut Outbox, now: Nanos) {
-        if self.gathered.len() > 0 {
-            let mut lot = std::mem::take(&mut self.gathered);
-            self.deliver(&mut lot, outbox, now);
-            self.gathered = lot;
-        }
-    }
-
-    fn send(&mut self, now: Nanos) {
-        self.routes.iter_mut().for_each(|route| route.send(now));
-    }
-
-    fn tally(&self, tally: &mut Tally) {
-        self.routes.iter().for_each(|route| route.tally(tally));
-    }
+/// One of the [`OutStream`]s that get a stream's tuples: its own, and then any braids.
+#[derive(Clone, Copy)]
+struct Taker {
+    at: usize,
+    /// Set for a braid.
+    input: Option<u32>,
+    is_merged: bool,
 }
 
 pub(crate) struct Outputs<T> {
@@ -144,8 +45,8 @@ pub(crate) struct Outputs<T> {
     pub outbox: Outbox,
     /// The default stream comes first.
     streams: Vec<Box<dyn AnyStream>>,
-    /// Set if some bolt reads two of the streams. Their tuples then leave strictly in order.
-    merged: bool,
+    /// For each stream's name, with the default first.
+    takers: Vec<(&'static str, Vec<Taker>)>,
     rejector: Rejector,
     /// Of its component, with the index of its task.
     tap: (Arc<Tap>, usize),
@@ -154,7 +55,7 @@ pub(crate) struct Outputs<T> {
 impl<T: Tuple> Outputs<T> {
     pub(crate) fn new(mut streams: Vec<Box<dyn AnyStream>>, context: &Context) -> Self {
         let default = StreamId::<T>::DEFAULT.name;
-        let main = match streams.iter().position(|stream| stream.name() == default) {
+        let main = match streams.iter().position(|stream| stream.is_named(default)) {
             Some(at) => streams.remove(at),
             None => Box::new(OutStream::<T>::new(default)),
         };
@@ -163,8 +64,8 @@ impl<T: Tuple> Outputs<T> {
         Self {
             stage: Stage::new(),
             outbox: Outbox::new(context.generation.post.clone()),
+            takers: takers(&streams),
             streams,
-            merged: context.run.graph.has_merged_streams(task.component),
             rejector: context.rejector.clone(),
             tap: (context.run.taps[task.component].emitted.clone(), task.index),
         }
@@ -190,8 +91,8 @@ impl<T: Tuple> Outputs<T> {
                 self.sample(now);
             }
             self.stage.main.bytes = self.stage.take_bytes();
-            if self.stage.extras.is_empty() {
-                let stream = default_stream(&mut self.streams);
+            if self.stage.extras.is_empty() && self.takers[0].1.iter().all(|it| it.at == 0) {
+                let stream = typed(&mut *self.streams[0]);
                 stream.deliver(&mut self.stage.main, &mut self.outbox, now);
                 stream
                     .routes
@@ -199,7 +100,7 @@ impl<T: Tuple> Outputs<T> {
                     .flat_map(Route::spent)
                     .for_each(|spent| self.stage.take_spent(spent));
             } else {
-                self.release_with_extras(now);
+                self.release_one_by_one(now);
             }
         }
         released
@@ -216,49 +117,54 @@ impl<T: Tuple> Outputs<T> {
         }
     }
 
-    fn release_with_extras(&mut self, now: Nanos) {
+    fn release_one_by_one(&mut self, now: Nanos) {
         let Self {
             stage,
             outbox,
             streams,
-            merged,
+            takers,
             rejector,
             ..
         } = self;
         let bytes = stage.main.bytes / stage.len();
         let mut edges = stage.main.edges.drain(..);
-        let mut tuples = stage.main.tuples.drain(..).enumerate().peekable();
-        let mut previous = 0;
-        let mut switch_to =
-            |next: usize, streams: &mut [Box<dyn AnyStream>], outbox: &mut Outbox| {
-                if *merged && next != previous {
-                    streams[previous].route_gathered(outbox, now);
-                    streams[previous].send(now);
-                }
-                previous = next;
-            };
-        for placed in stage.extras.drain(..).map(Some).chain([None]) {
-            let after = placed.as_ref().map_or(usize::MAX, |placed| placed.after);
-            while let Some((_, tuple)) = tuples.next_if(|&(at, _)| at < after) {
-                switch_to(0, streams, outbox);
-                default_stream(streams).gather(tuple, edges.next().unwrap_or(Edge::NONE), bytes);
+        let mut tuples = stage.main.tuples.drain(..);
+        let mut dealer = Dealer {
+            streams,
+            outbox,
+            last_merged: 0,
+            now,
+        };
+        let mut deal_default = |dealer: &mut Dealer<'_>, count: usize| {
+            for tuple in tuples.by_ref().take(count) {
+                let edge = edges.next().unwrap_or(Edge::NONE);
+                dealer.deal(&takers[0].1, tuple, edge, |stream, input, tuple, edge| {
+                    typed(stream).gather(input, tuple, edge, bytes);
+                    true
+                });
             }
-            let Some(placed) = placed else { break };
-            let edge = placed.edge;
-            match streams
-                .iter()
-                .position(|stream| stream.name() == placed.extra.stream)
-            {
-                Some(stream) => {
-                    switch_to(stream, streams, outbox);
-                    if let Err((tuple, cause)) = streams[stream].accept(placed, now) {
-                        rejector.reject(tuple, &cause, edge);
-                    }
-                }
-                None => outbox.ack(edge),
-            }
+        };
+        let mut dealt = 0;
+        for placed in stage.extras.drain(..) {
+            let Placed {
+                extra,
+                after,
+                edge,
+                bytes,
+            } = placed;
+            deal_default(&mut dealer, after - std::mem::replace(&mut dealt, after));
+            let found = takers.iter().find(|(name, _)| is_same(name, extra.stream));
+            let all = found.map_or(&[][..], |(_, all)| all);
+            // No braid is read directly.
+            let all = extra.task.and(all.get(..1)).unwrap_or(all);
+            dealer.deal(all, extra, edge, |stream, input, extra, edge| {
+                (stream.accept(input, extra, edge, bytes, now))
+                    .map_err(|(tuple, cause)| rejector.reject(tuple, &cause, edge))
+                    .is_ok()
+            });
         }
-        switch_to(0, streams, outbox);
+        deal_default(&mut dealer, usize::MAX);
+        dealer.switch_to(0);
         streams
             .iter_mut()
             .for_each(|stream| stream.route_gathered(outbox, now));
@@ -280,7 +186,85 @@ impl<T: Tuple> Outputs<T> {
     }
 }
 
-fn default_stream<T: Tuple>(streams: &mut [Box<dyn AnyStream>]) -> &mut OutStream<T> {
-    let stream: &mut dyn Any = &mut *streams[0];
+/// Gives tuples to their streams, one at a time.
+struct Dealer<'a> {
+    streams: &'a mut [Box<dyn AnyStream>],
+    outbox: &'a mut Outbox,
+    /// The stream whose tuples have to leave before those of any other that is merged.
+    last_merged: usize,
+    now: Nanos,
+}
+
+impl Dealer<'_> {
+    /// `give` returns whether the tuple was taken. If not, it is a dead letter, and goes no further.
+    #[inline(always)]
+    fn deal<U: Clone>(
+        &mut self,
+        takers: &[Taker],
+        tuple: U,
+        mut edge: Edge,
+        mut give: impl FnMut(&mut dyn AnyStream, Option<u32>, U, Edge) -> bool,
+    ) {
+        let Some((&last, others)) = takers.split_last() else {
+            return self.outbox.ack(edge);
+        };
+        for &taker in others {
+            let part = edge.split(&mut self.outbox.rng);
+            if !give(self.stream(taker), taker.input, tuple.clone(), part) {
+                return self.outbox.ack(edge);
+            }
+        }
+        give(self.stream(last), last.input, tuple, edge);
+    }
+
+    #[inline(always)]
+    fn stream(&mut self, taker: Taker) -> &mut dyn AnyStream {
+        if taker.is_merged {
+            self.switch_to(taker.at);
+        }
+        &mut *self.streams[taker.at]
+    }
+
+    fn switch_to(&mut self, next: usize) {
+        let last = std::mem::replace(&mut self.last_merged, next);
+        if last != next {
+            self.streams[last].route_gathered(self.outbox, self.now);
+            self.streams[last].send(self.now);
+        }
+    }
+}
+
+fn takers(streams: &[Box<dyn AnyStream>]) -> Vec<(&'static str, Vec<Taker>)> {
+    let mut all = Vec::<(_, Vec<Taker>)>::new();
+    for (at, stream) in streams.iter().enumerate() {
+        for &(name, input) in stream.strands() {
+            let place = all.iter().position(|known| known.0 == name);
+            let place = place.unwrap_or_else(|| {
+                all.push((name, Vec::new()));
+                all.len() - 1
+            });
+            let is_merged = stream.is_merged();
+            let takers = &mut all[place].1;
+            // The default stream is there even if only a braid has its tuples.
+            takers.retain(|taker| streams[taker.at].is_read());
+            takers.push(Taker {
+                at,
+                input,
+                is_merged,
+            });
+            takers.sort_by_key(|taker| taker.input.is_some());
+        }
+    }
+    all
+}
+
+/// A stream's name is nearly always one constant.
+#[inline(always)]
+fn is_same(a: &str, b: &str) -> bool {
+    std::ptr::eq(a, b) || a == b
+}
+
+fn typed<T: Tuple>(stream: &mut dyn AnyStream) -> &mut OutStream<T> {
+    let stream: &mut dyn Any = stream;
     stream.downcast_mut().expect("the graph was validated")
 }

@@ -67,6 +67,7 @@ pub(crate) struct Waybill {
     pub sent: Nanos,
     pub has_hashes: bool,
     pub has_edges: bool,
+    pub has_inputs: bool,
 }
 
 /// From the head to a follower.

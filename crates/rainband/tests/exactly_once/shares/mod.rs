@@ -10,7 +10,7 @@ use crew::{Crew, Shelf, layout, random_layout};
 use fastrand::Rng;
 use rainband::aggregate::count;
 use rainband::testing::Feed;
-use rainband::{Error, Failure, Local, PerKey, Windows};
+use rainband::{Error, Failure, Local, PerKey, StreamId, Windows};
 
 use crate::kit::*;
 use crate::support::*;
@@ -89,6 +89,42 @@ fn results_are_exact_through_rollbacks_crashes_and_new_layouts() {
             "seed {seed}"
         );
     }
+}
+
+#[test]
+fn each_tuple_of_two_streams_keeps_its_origin_on_the_way_to_another_worker() {
+    const ODD: StreamId<u32> = StreamId::new("odd");
+    let (input, rows, shelf) = (Input::of(2, 0..500), db(), Arc::new(Shelf::default()));
+    let build = || {
+        let t = topology();
+        let numbers = t.source("numbers", input.source());
+        let evens = numbers.flat_map("deal", |&n, out| match n % 3 {
+            0 => out.emit_to(ODD, n),
+            _ => out.emit(n),
+        });
+        let mark = bolt(|hook, out| {
+            if let Hook::Execute(n) = hook {
+                let is_odd = out.origin().unwrap().stream == "odd";
+                out.emit(pair(is_odd.into(), n));
+            }
+            Ok(())
+        });
+        t.bolt("mark", mark)
+            .input(evens.global())
+            .input(evens.stream(ODD).global())
+            .sink("rows", rows);
+        t
+    };
+    let layout = layout(&[
+        ("numbers", &[0, 1]),
+        ("deal", &[0, 1]),
+        ("mark", &[1]),
+        ("rows", &[0]),
+    ]);
+    let ends = Crew::start(build, 2, layout, &shelf).finish();
+    ends.into_iter().for_each(|end| _ = end.unwrap());
+    let marked = (0..500).map(|n| pair((n % 3 == 0).into(), n));
+    assert_eq!(rows.rows(), sorted(marked));
 }
 
 #[test]

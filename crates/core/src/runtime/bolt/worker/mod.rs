@@ -260,7 +260,7 @@ impl<B: Bolt> BoltWorker<B> {
                 }
             },
         };
-        let (before, input) = (in_hand.at, in_hand.batch.input);
+        let before = in_hand.at;
         let setback = in_hand.execute(
             &self.shared,
             &mut self.task,
@@ -277,7 +277,11 @@ impl<B: Bolt> BoltWorker<B> {
         let took = self.lap(moment);
         self.pace.record(executed.max(1), emitted, took);
         self.task.out.release(moment.now);
-        self.task.out.context.publish_inputs(input, executed, took);
+        let InHand { batch, at, .. } = self.in_hand.as_ref().expect("it is in hand");
+        let runs = batch
+            .runs(before..*at)
+            .map(|(input, run)| (input, run.len()));
+        self.task.out.context.publish_inputs(runs, took);
         if let Some(done) = self.in_hand.take_if(|_| finished) {
             self.inbox.finish(done.batch, moment.now);
         }

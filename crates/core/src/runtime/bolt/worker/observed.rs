@@ -39,8 +39,11 @@ impl<B: Bolt> BoltWorker<B> {
             keys.offer(&mut self.observed.skip, tuples.len(), &key_at);
         }
         if tap.is_on(now) {
-            let tuple_at = |at: usize| Excerpt::of(&tuples[at]);
-            tap.offer((task.index, input.stream), tuples.len(), &tuple_at, now);
+            for (input, run) in in_hand.batch.runs(0..tuples.len()) {
+                let (stream, tuples) = (self.shared.inputs[input].stream, &tuples[run]);
+                let tuple_at = |at: usize| Excerpt::of(&tuples[at]);
+                tap.offer((task.index, stream), tuples.len(), &tuple_at, now);
+            }
         }
     }
 
