@@ -173,8 +173,10 @@ impl<T> Rope<T> {
             None => {}
             Some(at) => {
                 shift(&mut ends[at..], change);
-                if chunks[at].len() > LONGEST_CHUNK {
-                    let later = chunks[at].split_off(LONGEST_CHUNK / 2);
+                // An insertion moves part of its chunk and the later ends, so the two are kept alike.
+                let len = chunks[at].len();
+                if len > (chunks.len() / 2).clamp(LONGEST_CHUNK / 8, LONGEST_CHUNK) {
+                    let later = chunks[at].split_off(len / 2);
                     chunks[at].shrink_to_fit();
                     ends.insert(at, ends[at] - later.len());
                     chunks.insert(at + 1, later);

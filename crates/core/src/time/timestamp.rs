@@ -82,8 +82,9 @@ impl From<SystemTime> for Time {
 }
 
 impl From<jiff::Timestamp> for Time {
+    #[inline]
     fn from(time: jiff::Timestamp) -> Self {
-        Self(time.as_nanosecond().div_euclid(1_000_000) as i64)
+        Self(time.as_second() * 1000 + i64::from(time.subsec_nanosecond().div_euclid(1_000_000)))
     }
 }
 

@@ -10,6 +10,8 @@ use super::leaves::{Leaves, walk};
 /// About this many bytes pass between two samples, so heavy tuples are all weighed.
 const BYTES_PER_SAMPLE: usize = 32 << 10;
 const LONGEST_STRIDE: usize = 256;
+/// What an entry of a map takes, with a string in it, however short that is.
+const LEAST_ENTRY: usize = 64;
 
 /// A running estimate of the bytes in the tuples counted since it was last emptied.
 pub(crate) struct Scale {
@@ -140,7 +142,8 @@ impl Leaves for Bytes {
     }
 
     fn entry(&mut self, entry: Self) {
-        self.outside += entry.numbers + entry.outside;
+        let least = if entry.outside > 0 { LEAST_ENTRY } else { 0 };
+        self.outside += (entry.numbers + entry.outside).max(least);
     }
 }
 

@@ -12,14 +12,17 @@ const PREFETCH_DISTANCE: usize = 16;
 /// Keys are looked up this many at a time. Removals make older hints wrong.
 const BLOCK: usize = 256;
 
+/// Those that are due at one time. Unless times are rounded, as by windows, that is mostly one.
+type Keys<K> = smallvec::SmallVec<K, 1>;
+
 /// An entry may be out of date; the key's value has the last word.
 pub(super) struct Agenda<K> {
     /// A time is its own hash. A search tree would mispredict its way to each of thousands.
-    by_time: Table<Time, Vec<K>>,
+    by_time: Table<Time, Keys<K>>,
     times: BinaryHeap<Reverse<Time>>,
     entries: usize,
     /// The keys that are being called, the next at `at`, and what for.
-    round: Vec<K>,
+    round: Keys<K>,
     at: usize,
     due: Due,
     /// For the block that `at` is in.
@@ -33,7 +36,7 @@ impl<K> Default for Agenda<K> {
             by_time: Table::new(),
             times: BinaryHeap::new(),
             entries: 0,
-            round: Vec::new(),
+            round: Keys::new(),
             at: 0,
             due: Due::End,
             hashes: Vec::new(),
@@ -48,7 +51,7 @@ impl<K: Key> Agenda<K> {
         match self.by_time.find(time.0 as u64, &time) {
             Some(place) => self.by_time.entries[place].value.push(key),
             None => {
-                self.by_time.push(time.0 as u64, time, vec![key]);
+                self.by_time.push(time.0 as u64, time, Keys::from([key]));
                 self.times.push(Reverse(time));
             }
         }
@@ -66,7 +69,7 @@ impl<K: Key> Agenda<K> {
         self.entries > 4 * keys + 4096 && !self.is_in_round()
     }
 
-    pub(super) fn begin_round(&mut self, due: Due, keys: Vec<K>) {
+    pub(super) fn begin_round(&mut self, due: Due, keys: Keys<K>) {
         (self.due, self.round, self.at) = (due, keys, 0);
         self.hashes.clear();
     }
