@@ -10,6 +10,8 @@
 #![warn(missing_docs)]
 
 mod datum;
+mod json;
+mod reading;
 mod record;
 mod serial;
 

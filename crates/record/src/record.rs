@@ -11,7 +11,7 @@ use crate::Datum;
 pub type Field = (Text, Datum);
 
 /// With more fields than this, comparing each name with each costs more than a table of them.
-const FEW_FIELDS: usize = 24;
+pub(crate) const FEW_FIELDS: usize = 24;
 
 /// Named values, in order. It is an object in JSON, and prints as that.
 ///
@@ -22,6 +22,7 @@ pub struct Record(Fields);
 /// A narrow record lies in its batch, so its reader follows no pointer into another core's cache.
 #[derive(Clone)]
 enum Fields {
+    None,
     One([Field; 1]),
     Two([Field; 2]),
     Other(Arc<[Field]>),
@@ -63,6 +64,7 @@ impl Record {
     #[inline(always)]
     pub fn fields(&self) -> &[Field] {
         match &self.0 {
+            Fields::None => &[],
             Fields::One(fields) => fields,
             Fields::Two(fields) => fields,
             Fields::Other(fields) => fields,
@@ -96,6 +98,21 @@ impl Record {
         Self::extended(all, fields)
     }
 
+    /// Adds a field, or replaces the one with its name. Unless it has clones, that is done in place.
+    #[inline]
+    pub fn set(&mut self, name: &Text, value: Datum) {
+        let own = match &mut self.0 {
+            Fields::None => &mut [][..],
+            Fields::One(fields) => fields,
+            Fields::Two(fields) => fields,
+            Fields::Other(fields) => Arc::get_mut(fields).unwrap_or_default(),
+        };
+        match own.iter_mut().find(|field| field.0 == *name) {
+            Some(field) => field.1 = value,
+            None => *self = self.with_one((name.clone(), value)),
+        }
+    }
+
     /// Its size is known ahead, so it is made in its allocation.
     fn with_one(&self, new: Field) -> Self {
         let all = self.fields().iter();
@@ -116,8 +133,9 @@ impl Record {
 }
 
 impl Default for Record {
+    #[inline(always)]
     fn default() -> Self {
-        Self::of_distinct([])
+        Self(Fields::None)
     }
 }
 
@@ -228,6 +246,27 @@ mod tests {
             record = record.with([field]);
         }
         assert_eq!(record.to_string(), r#"{"a":2,"b":3,"c":2,"d":3}"#);
+    }
+
+    #[test]
+    fn a_field_that_is_set_stays_as_it_was_in_a_clone() {
+        for json in [
+            "{}",
+            r#"{"a":0}"#,
+            r#"{"b":0,"a":0}"#,
+            r#"{"b":0,"a":0,"c":0}"#,
+        ] {
+            let mut record = parse(json);
+            let clone = record.clone();
+            for value in [1, 2] {
+                record.set(&"a".into(), value.into());
+                assert_eq!(
+                    record.fields(),
+                    clone.with([("a".into(), value.into())]).fields()
+                );
+            }
+            assert_eq!(clone.to_string(), json);
+        }
     }
 
     #[test]

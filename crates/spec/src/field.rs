@@ -131,6 +131,7 @@ impl Key {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn check(&self, record: &Record) -> Result<(), Failure> {
         self.0
             .iter()

@@ -1,6 +1,7 @@
 //! A stream of records, and what is known of them before anything runs.
 
 use std::cell::RefCell;
+use std::mem::take;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -107,14 +108,23 @@ impl<'t> Lane<'t> {
             .map(Key)
     }
 
-    /// Adds a step that passes over these fields where a record lacks them, and a watch over
+    /// Adds a step that may take or change each record, once it is sure not to fail.
+    pub(crate) fn each(
+        &self,
+        name: &str,
+        step: impl Fn(&mut Record, &mut Output<Record>) -> Result<(), Failure> + Send + Sync + 'static,
+    ) -> Stream<'t, Record> {
+        self.process(name, [], Expect::Present, step)
+    }
+
+    /// As [`each`](Self::each), for a step that passes over these fields where a record lacks them, and a watch over
     /// their names.
     pub(crate) fn process<'a>(
         &self,
         name: &str,
         paths: impl IntoIterator<Item = &'a Path>,
         expect: Expect,
-        step: impl Fn(&Record, &mut Output<Record>) -> Result<(), Failure> + Send + Sync + 'static,
+        step: impl Fn(&mut Record, &mut Output<Record>) -> Result<(), Failure> + Send + Sync + 'static,
     ) -> Stream<'t, Record> {
         let doubtful = paths.into_iter().filter(|path| self.doubts(path));
         let doubtful = Vec::from_iter(doubtful.cloned());
@@ -145,6 +155,7 @@ impl<'t> Lane<'t> {
         name: &str,
         key: &Key,
         values: &[Path],
+        needs: Needs,
         more: Option<impl Fn(&Record) -> Result<(), Failure> + Send + Sync + 'static>,
     ) -> Stream<'t, Record> {
         let is_known = |path: &Path| self.fields.has(&path.name);
@@ -152,18 +163,46 @@ impl<'t> Lane<'t> {
         {
             return self.stream;
         }
+        let named = Vec::from_iter(key.0.iter().chain(values).filter(|_| needs == Needs::Named));
+        let is_plain = named.iter().all(|path| *path.root() == path.name);
+        let kept = Fields::exactly(
+            named
+                .iter()
+                .filter(|_| is_plain)
+                .map(|path| path.name.clone()),
+        )
+        .names;
         let key = key.clone();
         self.process(name, values, Expect::Present, move |record, out| {
             key.check(record)?;
             more.as_ref().map_or(Ok(()), |check| check(record))?;
-            out.emit(record.clone());
+            let field = |name: &Text| {
+                (
+                    name.clone(),
+                    record.field(name).cloned().unwrap_or_default(),
+                )
+            };
+            // A record this narrow lies in its batch, which another core reads much faster.
+            match &kept[..] {
+                [only] => out.emit(Record::of_one(field(only))),
+                [first, second] => out.emit(Record::of_two(field(first), field(second))),
+                _ => out.emit(take(record)),
+            }
             Ok(())
         })
     }
 
     pub(crate) fn with_key(&self, name: &str, key: &Key, values: &[Path]) -> Stream<'t, Record> {
-        self.checked(name, key, values, None::<fn(&Record) -> _>)
+        self.checked(name, key, values, Needs::All, None::<fn(&Record) -> _>)
     }
+}
+
+/// How much of a record the operator after a check has a use for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Needs {
+    /// Only its key and its values.
+    Named,
+    All,
 }
 
 /// The fields that every record has.

@@ -202,7 +202,7 @@ impl<F> RollCall<F> {
 
 impl<F> Bolt for RollCall<F>
 where
-    F: Fn(&Record, &mut Output<Record>) -> Result<(), Failure> + Send + Sync + 'static,
+    F: Fn(&mut Record, &mut Output<Record>) -> Result<(), Failure> + Send + Sync + 'static,
 {
     type In = Record;
     type Out = Record;
@@ -213,7 +213,7 @@ where
         if setup.is_rehearsal() {
             self.fields.clear();
         }
-        let hint = setup.hint();
+        let hint = setup.hint().filter(|_| !self.fields.is_empty());
         let findings = load(hint.as_ref());
         for field in &mut self.fields {
             match findings.get(field.path.name.as_str()) {
@@ -228,11 +228,18 @@ where
         Ok(())
     }
 
-    #[inline(always)]
     fn execute(&self, record: &Record, task: &mut Task<Self>) -> Result<(), Failure> {
+        self.consume(&mut record.clone(), task)
+    }
+
+    #[inline(always)]
+    fn consume(&self, record: &mut Record, task: &mut Task<Self>) -> Result<(), Failure> {
         self.unfound()
             .try_for_each(|field| self.look_for(field, record))?;
-        (self.step)(record, &mut task.out)
+        (self.step)(record, &mut task.out)?;
+        // Freed while it is in the cache, its memory serves the next.
+        *record = Record::default();
+        Ok(())
     }
 
     /// A slip ends the run before its first transaction is committed.

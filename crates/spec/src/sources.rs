@@ -89,12 +89,11 @@ impl Source {
             .map(EventTime::reader)
             .transpose()?;
         let (types, checked_time) = (parser.types.clone(), time.clone());
-        let finish = move |record: Record| -> Result<Record, Failure> {
-            let record = types.apply(record)?;
+        let finish = move |record: &mut Record| -> Result<(), Failure> {
+            types.apply(record)?;
             checked_time
                 .iter()
-                .try_for_each(|time| time.read(&record).map(drop))?;
-            Ok(record)
+                .try_for_each(|time| time.read(record).map(drop))
         };
         let intake = Intake {
             name,

@@ -1,5 +1,6 @@
 //! When a record happened. A record holds a time as JSON does: as text or as a number.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -16,8 +17,8 @@ use crate::field::Path;
 use crate::syntax::{Checked, FromText, Setting, ShortForm, Span, Switch, Word};
 
 const DEFAULT_LAG: Duration = Duration::from_secs(60);
-/// As milliseconds, a smaller number is before 1973, and so is likelier to be seconds.
-const LEAST_LIKELY_MILLIS: f64 = 1e11;
+/// From 1973 to 5138. A smaller number is likelier to be seconds.
+const LIKELY_MILLIS: Range<i64> = 100_000_000_000..100_000_000_000_000;
 pub(crate) const START: &str = "start";
 pub(crate) const END: &str = "end";
 
@@ -150,15 +151,24 @@ impl TimeField {
         self.read(record).unwrap_or(Time::MIN)
     }
 
+    #[inline(always)]
     pub(crate) fn read(&self, record: &Record) -> Result<Time, Failure> {
-        let value = self.path.require(record)?;
+        match (&self.format, self.path.require(record)?) {
+            (Format::Usual, &Datum::Int(millis)) if LIKELY_MILLIS.contains(&millis) => {
+                Ok(Time(millis))
+            }
+            (_, value) => self.convert(value),
+        }
+    }
+
+    fn convert(&self, value: &Datum) -> Result<Time, Failure> {
         let time = match (&self.format, value) {
             (Format::Unix { nanos }, _) => since_1970(value, *nanos),
             (Format::Pattern(pattern), Datum::Text(text)) => self.by_pattern(pattern, text),
             (Format::Pattern(pattern), _) => self.by_pattern(pattern, &value.to_string()),
             (Format::EndOfWindow, Datum::Text(text)) => self.usual(text).map(|end| end - Duration::from_millis(1)),
             (_, Datum::Text(text)) => self.usual(text),
-            _ if value.as_f64().is_some_and(|millis| millis < LEAST_LIKELY_MILLIS) => {
+            _ if value.as_f64().is_some_and(|millis| millis < LIKELY_MILLIS.start as f64) => {
                 Err("it could be seconds or milliseconds; set `format` to `unix_seconds` or `unix_ms`".into())
             }
             _ => since_1970(value, 1_000_000),

@@ -75,6 +75,16 @@ fn filter_set_select_and_remove() {
 }
 
 #[test]
+fn a_step_that_changes_a_record_changes_it_for_no_other_reader() {
+    assert_gives(
+        "up: {set: {n: n + 1}}\n  down: {from: a, set: {n: n - 1}}\n  both: {from: [a, up, down], filter: n > 0}",
+        ["{n: 5, x: 1, y: 2}, {n: 1, x: 3, y: 4}", ""],
+        "{n: 4, x: 1, y: 2}, {n: 5, x: 1, y: 2}, {n: 6, x: 1, y: 2}, {n: 1, x: 3, y: 4}, {n: 2, x: 3, y: 4}",
+        &[],
+    );
+}
+
+#[test]
 fn split_takes_words_parts_and_items() {
     let input =
         "{id: 1, s: \"a\u{3000}b  c\"}, {id: 2, s: [1, {x: 2}]}, {id: 3, s: null}, {id: 4, s: 5}";

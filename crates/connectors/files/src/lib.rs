@@ -33,7 +33,7 @@ pub use follow::{Follow, follow};
 pub use format::access::{AccessLine, Response};
 pub use format::csv::{Csv, CsvRows, split_csv};
 pub use format::json::JsonLines;
-pub use format::{Line, Parse, Then};
+pub use format::{Line, Parse, Shortcut, Then};
 pub use lines::{Lines, lines};
 pub use out::{AsCsv, AsJsonLines, AsLines, Encode, RollingFiles, StandardOutput, stdout, write};
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::Error;
 
 use super::adapters::Converted;
-use super::{Added, Finish, Intake, Outlet, plain};
+use super::{Added, Finish, Intake, Outlet, finished, plain};
 use crate::field::Path;
 use crate::parse::{Delimiter, LINE, Reader, Texts};
 use crate::syntax::{Checked, Many, Setting, ShortForm, Span, Switch, Word, choice, configured};
@@ -27,15 +27,27 @@ macro_rules! add {
         let source = $source;
         match reader {
             Reader::Json => {
-                Added::new(topology, name, source.json::<Record>().then(finish), fields)
+                let early = finish.clone();
+                let usual = move |bytes: &[u8]| {
+                    let mut record = Record::of_usual_json(bytes)?;
+                    early(&mut record).is_ok().then_some(record)
+                };
+                let records = source.json().then(move |record| finished(record, &finish));
+                Added::new(topology, name, records.shortcut(usual), fields)
             }
             Reader::CsvWithHeader(options) => {
-                let rows = source.csv_with(options).then(move |Texts(row)| finish(row));
+                let rows = source
+                    .csv_with(options)
+                    .then(move |Texts(row)| finished(row, &finish));
                 Added::new(topology, name, rows, fields)
             }
             reader => {
-                let parse =
-                    move |line: Line<'_>| reader.read(line.bytes())?.map(&finish).transpose();
+                let parse = move |line: Line<'_>| {
+                    reader
+                        .read(line.bytes())?
+                        .map(|record| finished(record, &finish))
+                        .transpose()
+                };
                 Added::new(topology, name, source.parse::<_, _, Failure>(parse), fields)
             }
         }

@@ -23,11 +23,16 @@ use crate::time::END;
 
 /// Gives a parsed record its types, and checks its time.
 pub(crate) trait Finish:
-    Fn(Record) -> Result<Record, Failure> + Send + Sync + 'static
+    Fn(&mut Record) -> Result<(), Failure> + Clone + Send + Sync + 'static
 {
 }
 
-impl<F: Fn(Record) -> Result<Record, Failure> + Send + Sync + 'static> Finish for F {}
+impl<F: Fn(&mut Record) -> Result<(), Failure> + Clone + Send + Sync + 'static> Finish for F {}
+
+#[inline(always)]
+fn finished(mut record: Record, finish: &impl Finish) -> Result<Record, Failure> {
+    finish(&mut record).map(|()| record)
+}
 
 /// What a connector needs to add a source.
 pub(crate) struct Intake<'a, 't, F> {
@@ -72,7 +77,11 @@ impl<'t, F: Finish> Intake<'_, 't, F> {
         record: impl Fn(&S::Out) -> Result<Option<Record>, Failure> + Send + Sync + 'static,
     ) -> Added<'t> {
         let finish = self.finish;
-        let source = source.try_map(move |tuple| record(tuple)?.map(&finish).transpose());
+        let source = source.try_map(move |tuple| {
+            record(tuple)?
+                .map(|record| finished(record, &finish))
+                .transpose()
+        });
         Added::new(self.topology, self.name, source, fields)
     }
 }

@@ -144,11 +144,59 @@ impl Bound {
     }
 
     /// `None` for any error, and for a list or an object, whose fields the interpreter sorts.
+    #[inline(always)]
     pub(super) fn answer(&self, scope: &Scope<'_>) -> Option<Datum> {
+        match self.whole(scope) {
+            Some(whole) => Some(Datum::Int(whole)),
+            None => self.plain(scope),
+        }
+    }
+
+    fn plain(&self, scope: &Scope<'_>) -> Option<Datum> {
         match self.value(scope)?.into_owned() {
             Datum::List(_) | Datum::Map(_) => None,
             Datum::Float(number) => values::finite(number),
             other => Some(other),
+        }
+    }
+
+    /// Arithmetic on whole numbers alone, which stays in registers.
+    #[inline(always)]
+    fn whole(&self, scope: &Scope<'_>) -> Option<i64> {
+        let leaf = match self {
+            Self::Literal(value) => value,
+            Self::Field(name) => scope.get(name)?,
+            Self::Arithmetic(operator, both) => return operator.of_whole_parts(both, scope),
+            _ => return None,
+        };
+        match leaf {
+            &Datum::Int(whole) => Some(whole),
+            _ => None,
+        }
+    }
+
+    /// How two whole numbers compare, if both are that.
+    #[inline(always)]
+    fn order_of_whole([a, b]: &[Self; 2], scope: &Scope<'_>) -> Option<Ordering> {
+        // The second is most often a literal, whose kind is found at once.
+        let second = b.whole(scope)?;
+        Some(a.whole(scope)?.cmp(&second))
+    }
+
+    /// `None` for an error, and for anything but true or false.
+    #[inline(always)]
+    pub(super) fn truth(&self, scope: &Scope<'_>) -> Option<bool> {
+        match self {
+            Self::Equals(wanted, both) if let Some(order) = Self::order_of_whole(both, scope) => {
+                Some(order.is_eq() == *wanted)
+            }
+            Self::Order(fits, both) if let Some(order) = Self::order_of_whole(both, scope) => {
+                Some(fits(order))
+            }
+            _ => match *self.value(scope)? {
+                Datum::Bool(truth) => Some(truth),
+                _ => None,
+            },
         }
     }
 
@@ -162,10 +210,7 @@ impl Bound {
     }
 
     fn compound<'a>(&'a self, scope: &'a Scope<'_>) -> Option<Cow<'a, Datum>> {
-        let truth = |part: &Self| match *part.value(scope)? {
-            Datum::Bool(truth) => Some(truth),
-            _ => None,
-        };
+        let truth = |part: &Self| part.truth(scope);
         let member = |outer: &'a Option<Box<Self>>, name: &Text| match outer {
             None => Some(scope.get(name)),
             Some(outer) => match outer.value(scope)? {
@@ -237,17 +282,25 @@ impl Operator {
         })
     }
 
+    fn of_whole_parts(&self, [a, b]: &[Bound; 2], scope: &Scope<'_>) -> Option<i64> {
+        self.of_whole(a.whole(scope)?, b.whole(scope)?)
+    }
+
+    #[inline(always)]
+    fn of_whole(&self, a: i64, b: i64) -> Option<i64> {
+        match self {
+            Self::Add(_) => a.checked_add(b),
+            Self::Subtract => a.checked_sub(b),
+            Self::Multiply => a.checked_mul(b),
+            Self::Divide => a.checked_div(b),
+            Self::Remainder => a.checked_rem(b),
+        }
+    }
+
     #[inline(always)]
     fn apply(self, a: &Datum, b: &Datum) -> Option<Datum> {
         match (self, a, b) {
-            (_, &Datum::Int(a), &Datum::Int(b)) => match self {
-                Self::Add(_) => a.checked_add(b),
-                Self::Subtract => a.checked_sub(b),
-                Self::Multiply => a.checked_mul(b),
-                Self::Divide => a.checked_div(b),
-                Self::Remainder => a.checked_rem(b),
-            }
-            .map(Datum::Int),
+            (_, &Datum::Int(a), &Datum::Int(b)) => self.of_whole(a, b).map(Datum::Int),
             (_, Datum::Float(_), _) | (_, _, Datum::Float(_)) => {
                 let (a, b) = (a.as_f64()?, b.as_f64()?);
                 values::finite(match self {
@@ -375,6 +428,9 @@ mod tests {
                 assert_eq!(Ok(answer), plain.compute(record, &[]), "{text} of {record}");
                 answers += 1;
             }
+            if let Some(truth) = bound.truth(&Scope(record, &[])) {
+                assert_eq!(Ok(truth), plain.holds(record), "{text} of {record}");
+            }
         }
         assert!(answers > 0, "{text}");
     }
@@ -395,6 +451,7 @@ mod tests {
             "!a.matches('^a')",
             "a.indexOf(b) + size(a)",
             "a ? b : 2.5",
+            "(a * 3 + 1) % b == a - b",
             "a in [7, 'ab', null, -2.5]",
             "a == 7 || c == 1 || b == null",
             "int(a) * 2 + math.round(b)",

@@ -120,7 +120,7 @@ impl Setting<Expression> {
 struct Scope<'a>(&'a Record, &'a [Field]);
 
 impl Scope<'_> {
-    #[inline]
+    #[inline(always)]
     fn get(&self, name: &Text) -> Option<&Datum> {
         let added = self.1.iter().find(|field| field.0 == *name);
         added.map(|field| &field.1).or_else(|| self.0.field(name))
@@ -138,6 +138,7 @@ impl VariableResolver for Scope<'_> {
 
 impl Expression {
     /// `added` are fields that the record is about to get.
+    #[inline(always)]
     pub(crate) fn compute(&self, record: &Record, added: &[Field]) -> Result<Datum, Failure> {
         let scope = Scope(record, added);
         if let Some(value) = self.field.as_ref().and_then(|name| scope.get(name)) {
@@ -145,8 +146,13 @@ impl Expression {
         } else if let Some(value) = self.bound.as_ref().and_then(|bound| bound.answer(&scope)) {
             return Ok(value);
         }
+        self.interpret_with_room(&scope)
+    }
+
+    #[inline(never)]
+    fn interpret_with_room(&self, scope: &Scope) -> Result<Datum, Failure> {
         let stack = self.survey.depth * STACK_OF_LEVEL;
-        stacker::maybe_grow(stack, stack, || self.interpret(&scope))
+        stacker::maybe_grow(stack, stack, || self.interpret(scope))
     }
 
     fn interpret(&self, scope: &Scope) -> Result<Datum, Failure> {
@@ -162,7 +168,15 @@ impl Expression {
         values::from_cel(&*value).map_err(Failure::reject)
     }
 
+    #[inline]
     pub(crate) fn holds(&self, record: &Record) -> Result<bool, Failure> {
+        if let Some(truth) = self
+            .bound
+            .as_ref()
+            .and_then(|bound| bound.truth(&Scope(record, &[])))
+        {
+            return Ok(truth);
+        }
         match self.compute(record, &[])? {
             Datum::Bool(truth) => Ok(truth),
             other => Err(Failure::reject(format_args!(

@@ -270,6 +270,7 @@ impl Reader {
             Self::AccessLog(names) => {
                 return access_log::read(bytes, names).map_err(Failure::reject);
             }
+            Self::Json if let Some(record) = Record::of_usual_json(bytes) => record,
             _ if bytes.trim_ascii_start().is_empty() => return Ok(None),
             Self::Json => serde_json::from_str(text()?.trim_start_matches('\u{feff}'))
                 .map_err(Failure::reject)?,

@@ -46,21 +46,17 @@ impl Types {
     }
 
     #[inline]
-    pub(crate) fn apply(&self, record: Record) -> Result<Record, Failure> {
-        if self.each.is_empty() {
-            return Ok(record);
-        }
-        let mut fields = record.fields().to_vec();
+    pub(crate) fn apply(&self, record: &mut Record) -> Result<(), Failure> {
         for (name, own) in &self.each {
-            let Some((_, value)) = fields.iter_mut().find(|field| field.0 == *name) else {
+            let Some(value) = record.field(name) else {
                 continue;
             };
             let refuse = |what: &str| {
                 Failure::reject(format_args!("`{name}` is {value}, which is not {what}"))
             };
-            *value = self.convert(value, *own).map_err(refuse)?;
+            record.set(name, self.convert(value, *own).map_err(refuse)?);
         }
-        Ok(Record::of_distinct(fields))
+        Ok(())
     }
 
     /// An error says what the value is not. Blank text is null, as an empty cell means none.

@@ -13,7 +13,7 @@ use super::slots::{Slot, Slots};
 use super::window::{Cut, Window};
 use super::{Built, Order, define_state};
 use crate::field::{Group, Key, Path};
-use crate::lane::{Fields, Lane, Totals};
+use crate::lane::{Fields, Lane, Needs, Totals};
 use crate::syntax::{Checked, Many, Mapping, Setting};
 use crate::time::{END, START, TimeField, shown};
 
@@ -154,7 +154,12 @@ impl Aggregate {
             choosy.iter().try_for_each(|measure| measure.check(record))
         });
         let values = Vec::from_iter(measures.iter().filter_map(|measure| measure.field.clone()));
-        let records = input.checked(&format!("{}.check", **name), &key, &values, check);
+        let needs = match cut {
+            // A late record comes out whole.
+            Some(Cut::EventTime { .. }) => Needs::All,
+            _ => Needs::Named,
+        };
+        let records = input.checked(&format!("{}.check", **name), &key, &values, needs, check);
         let results = Results {
             key,
             names: self

@@ -1,6 +1,8 @@
 //! Steps that look at one record at a time.
 
-use rainband_core::{Failure, Output, Text};
+use std::mem::take;
+
+use rainband_core::{Failure, Text};
 use rainband_record::{Datum, Field, Record};
 use rainband_yaml::Placed;
 use schemars::JsonSchema;
@@ -21,9 +23,9 @@ pub(super) fn filter<'t>(
     condition: &Setting<Expression>,
 ) -> Checked<Lane<'t>> {
     let condition = condition.on(&input.fields)?;
-    Ok(input.on(input.stream.process(name, move |record, out| {
+    Ok(input.on(input.each(name, move |record, out| {
         if condition.holds(record)? {
-            out.emit(record.clone());
+            out.emit(take(record));
         }
         Ok(())
     })))
@@ -47,14 +49,18 @@ pub(super) fn set<'t>(
             .place
             .mistake("`set` needs a field and its expression, as in `total: price * quantity`"));
     }
-    let stream = input.stream.process(name, move |record, out| {
+    let blame = |field: &Text, cause| Failure::reject(format_args!("for `{field}`: {cause}"));
+    let stream = input.each(name, move |record, out| {
+        if let [(field, expression)] = &each[..] {
+            let value = expression.compute(record, &[]);
+            record.set(field, value.map_err(|cause| blame(field, cause))?);
+            out.emit(take(record));
+            return Ok(());
+        }
         let mut added = SmallVec::<Field, 4>::new();
         for (field, expression) in &each {
             let value = expression.compute(record, &added);
-            added.push((
-                field.clone(),
-                value.map_err(|cause| Failure::reject(format_args!("for `{field}`: {cause}")))?,
-            ));
+            added.push((field.clone(), value.map_err(|cause| blame(field, cause))?));
         }
         out.emit(record.with(added));
         Ok(())
@@ -116,14 +122,20 @@ fn is_alone(record: &Record, field: &Path) -> bool {
 /// A copy of a record, with new fields in place of the one that they are made of.
 #[inline(always)]
 fn replaced(record: &Record, old: &Path, new: impl IntoIterator<Item = Field>) -> Record {
-    match record.fields() {
-        _ if is_alone(record, old) => Record::of_distinct(new),
-        all => all
-            .iter()
-            .filter(|field| field.0 != old.name)
-            .cloned()
-            .chain(new)
-            .collect(),
+    let kept = record.fields().iter().filter(|field| field.0 != old.name);
+    kept.cloned().chain(new).collect()
+}
+
+/// As [`replaced`]. Its size is mostly known ahead, so that it is made in its allocation.
+#[inline(always)]
+fn replaced_by_one(record: &Record, old: &Path, new: Field) -> Record {
+    let all = record.fields();
+    match all.iter().position(|field| field.0 == old.name) {
+        Some(at) if new.0 == old.name || record.field(&new.0).is_none() => {
+            let kept = all[..at].iter().chain(&all[at + 1..]);
+            Record::of_distinct(kept.cloned().chain([new]))
+        }
+        _ => replaced(record, old, [new]),
     }
 }
 
@@ -160,17 +172,19 @@ pub(super) fn parse<'t>(name: &str, input: &Lane<'t>, parse: &Short<Parse>) -> C
     }
     fields.untyped.extend(new.untyped.iter().cloned());
     let old = field.name.clone();
-    let stream = input.stream.process(name, move |record, out| {
+    let stream = input.each(name, move |record, out| {
         let value = field.require(record)?;
         let text = value
             .as_str()
             .ok_or_else(|| is_not(&field, value, "text"))?;
         match reader.read(text.as_bytes())? {
-            Some(parsed) => out.emit(replaced(
-                record,
-                &field,
-                types.apply(parsed)?.fields().iter().cloned(),
-            )),
+            Some(mut parsed) => {
+                types.apply(&mut parsed)?;
+                out.emit(match is_alone(record, &field) {
+                    true => parsed,
+                    false => replaced(record, &field, parsed.fields().iter().cloned()),
+                });
+            }
             // A blank line is no record; but one with other fields must not be lost.
             None if record.fields().len() > 1 => {
                 return Err(Failure::reject(format_args!("`{}` is blank", field.name)));
@@ -219,24 +233,22 @@ impl Split {
             .map_or(field.leaf().clone(), |name| name.as_str().into());
         let changed = [field.name.clone(), into.clone()];
         let fields = input.fields.clone().without(&changed).with([into.clone()]);
-        let stream = input
-            .stream
-            .process(name, move |record, out: &mut Output<Record>| {
-                match (field.require(record)?, &by) {
-                    // The words of a line alone are made in their places.
-                    (Datum::Text(text), None) if is_alone(record, &field) && is_plain(text) => {
-                        // What may panic comes first, or the name would be kept on the stack to be dropped.
-                        for word in text.split_ascii_whitespace().map(Text::from) {
-                            out.emit(Record::of_one((into.clone(), Datum::Text(word))));
-                        }
-                        Ok(())
+        let stream = input.each(name, move |record, out| {
+            match (field.require(record)?, &by) {
+                // The words of a line alone are made in their places.
+                (Datum::Text(text), None) if is_alone(record, &field) && is_plain(text) => {
+                    // What may panic comes first, or the name would be kept on the stack to be dropped.
+                    for word in text.split_ascii_whitespace().map(Text::from) {
+                        out.emit(Record::of_one((into.clone(), Datum::Text(word))));
                     }
-                    (value, by) => parts(value, by.as_deref(), |part| {
-                        out.emit(replaced(record, &field, [(into.clone(), part)]))
-                    })
-                    .ok_or_else(|| is_not(&field, value, "text or a list")),
+                    Ok(())
                 }
-            });
+                (value, by) => parts(value, by.as_deref(), |part| {
+                    out.emit(replaced_by_one(record, &field, (into.clone(), part)))
+                })
+                .ok_or_else(|| is_not(&field, value, "text or a list")),
+            }
+        });
         Ok(input.changed(name, stream, fields, |field| changed.contains(field)))
     }
 }

@@ -12,7 +12,7 @@ use super::window::{Cut, Window};
 use super::{Built, define_state};
 use crate::expression::Expression;
 use crate::field::{Key, Path};
-use crate::lane::{Fields, Lane};
+use crate::lane::{Fields, Lane, Needs};
 use crate::syntax::{Checked, Many, Setting, Span, Word, one_of};
 use crate::time::{END, START, TimeField, shown};
 
@@ -254,7 +254,7 @@ impl Join {
                     condition.map(|it| move |row: &Record| it.holds(row).map(drop)),
                 );
                 inputs[side]
-                    .checked(&format!("{name}.{part}"), key, &[], check)
+                    .checked(&format!("{name}.{part}"), key, &[], Needs::All, check)
                     .fields_with(key_of(key.clone(), side))
             },
         );

@@ -110,13 +110,17 @@ impl Measure {
     }
 
     /// Whether it can take a record's value.
+    #[inline(always)]
     pub(super) fn check(&self, record: &Record) -> Result<(), Failure> {
-        let Some(field) = &self.field else {
-            return Ok(());
-        };
-        let value = field.or_null(record);
+        match self.field.as_ref().map(|field| field.or_null(record)) {
+            None | Some(Datum::Null | Datum::Int(_) | Datum::Large(_) | Datum::Float(_)) => Ok(()),
+            Some(other) => self.check_other(other),
+        }
+    }
+
+    /// For a value that is no number.
+    fn check_other(&self, value: &Datum) -> Result<(), Failure> {
         let problem = match (self.function, value) {
-            (_, Datum::Null | Datum::Int(_) | Datum::Large(_) | Datum::Float(_)) => return Ok(()),
             (Function::Sum | Function::Mean, Datum::Text(_)) => {
                 "is text; give it a type, in `parse`"
             }
@@ -152,7 +156,20 @@ impl Measure {
         match (&self.field, slot) {
             (None, Slot::Value(Datum::Int(count))) => *count += 1,
             (None, slot) => self.misfit(slot),
-            (Some(field), slot) => self.add_value(slot, field.or_null(record)),
+            (Some(field), slot) => match (self.function, slot, field.or_null(record)) {
+                (Function::Sum, Slot::Value(Datum::Int(sum)), Datum::Int(more))
+                    if let Some(new) = sum.checked_add(*more) =>
+                {
+                    *sum = new
+                }
+                (Function::Min, Slot::Value(Datum::Int(best)), Datum::Int(new)) => {
+                    *best = *new.min(best)
+                }
+                (Function::Max, Slot::Value(Datum::Int(best)), Datum::Int(new)) => {
+                    *best = *new.max(best)
+                }
+                (_, slot, value) => self.add_value(slot, value),
+            },
         }
     }
 

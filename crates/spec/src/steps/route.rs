@@ -1,7 +1,8 @@
 //! `route`.
 
-use rainband_core::{Failure, Output, StreamId};
-use rainband_record::Record;
+use std::mem::take;
+
+use rainband_core::{Failure, StreamId};
 use rainband_yaml::{Place, Placed};
 
 use super::Built;
@@ -36,18 +37,16 @@ pub(super) fn build<'t>(
         is_read(OTHER),
         format!("it fits no route, and nothing reads `{}.{OTHER}`", **name),
     );
-    let stream = input
-        .stream
-        .process(name, move |record, out: &mut Output<Record>| {
-            for (id, condition) in &routes {
-                if condition.holds(record)? {
-                    out.emit_to(*id, record.clone());
-                    return Ok(());
-                }
+    let stream = input.each(name, move |record, out| {
+        for (id, condition) in &routes {
+            if condition.holds(record)? {
+                out.emit_to(*id, take(record));
+                return Ok(());
             }
-            rest.then(|| out.emit(record.clone()))
-                .ok_or_else(|| Failure::reject(&unrouted))
-        });
+        }
+        rest.then(|| out.emit(take(record)))
+            .ok_or_else(|| Failure::reject(&unrouted))
+    });
     let named = given.iter().zip(ids).map(|((route, _), id)| {
         (
             route.value.clone(),

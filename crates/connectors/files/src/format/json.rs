@@ -19,7 +19,7 @@ impl<T> JsonLines<T> {
 impl<T: Tuple> Parse for JsonLines<T> {
     type Out = T;
 
-    #[inline]
+    #[inline(always)]
     fn parse(&self, line: Line<'_>, notes: &mut Notes) -> Result<Option<T>, Failure> {
         if line.bytes.trim_ascii_start().is_empty() {
             return Ok(None);

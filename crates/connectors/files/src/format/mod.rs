@@ -145,6 +145,26 @@ where
     }
 }
 
+/// A format, and a quicker way to the same record for most of its lines.
+#[doc(hidden)]
+pub struct Shortcut<P, F>(pub(crate) P, pub(crate) F);
+
+impl<P: Parse, F> Parse for Shortcut<P, F>
+where
+    F: Fn(&[u8]) -> Option<P::Out> + Send + Sync + 'static,
+{
+    type Out = P::Out;
+
+    #[inline(always)]
+    fn parse(&self, line: Line<'_>, notes: &mut Notes) -> Result<Option<P::Out>, Failure> {
+        // A format may have more to say of a file's first line.
+        match (!notes.is_at_start).then(|| (self.1)(line.bytes)).flatten() {
+            None => self.0.parse(line, notes),
+            record => Ok(record),
+        }
+    }
+}
+
 /// The format that a source starts with.
 pub(crate) fn text() -> impl Parse<Out = Text> {
     |line: Line<'_>| Ok::<_, &str>(Some(Text::from(line.text())))
@@ -190,6 +210,13 @@ macro_rules! choice_of_formats {
             F: Fn(P::Out) -> Result<U, E> + Send + Sync + 'static,
         {
             let (input, parse) = (self.input, $crate::Then(self.parse, map));
+            $source { input, parse }
+        }
+
+        /// For a format without a header: `quick` gives a line's record, or leaves the line to the format.
+        #[doc(hidden)]
+        pub fn shortcut<F>(self, quick: F) -> $source<$crate::Shortcut<P, F>> {
+            let (input, parse) = (self.input, $crate::Shortcut(self.parse, quick));
             $source { input, parse }
         }
 
