@@ -112,6 +112,15 @@ impl Generation {
         self.gate.as_ref().map_or(0, |gate| gate.restart.generation)
     }
 
+    /// The sources that have to act on it may be in any worker.
+    pub(super) fn note_crowded(&self) {
+        if !self.is_crowded.swap(true, SeqCst)
+            && let Some(remote) = &self.run.remote
+        {
+            remote.broadcast(&Message::Crowded(self.number()), &[]);
+        }
+    }
+
     /// Does what the coordinator has told all tasks.
     pub(super) fn obey(&self, order: &Order) {
         let gate = self.gate.as_ref().expect("it has a coordinator");

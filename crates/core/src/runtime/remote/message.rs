@@ -27,6 +27,8 @@ pub(crate) enum Message {
     Flush(usize),
     /// In a generation: the earliest time at which a source's task has a backlog.
     Rear(u64, usize, Time),
+    /// In a generation: windows that have had no watermark take much memory.
+    Crowded(u64),
     /// Tuples may have been lost.
     Losses,
     /// The tail has a source's partitions, with their tasks.

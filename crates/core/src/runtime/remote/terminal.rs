@@ -148,6 +148,11 @@ impl Terminal {
                     tasks.member(run.task_of(unit)).rear.set(time);
                 }
             }
+            Message::Crowded(generation) => {
+                if let Some(tasks) = run.generation().filter(|it| it.number() == generation) {
+                    tasks.note_crowded();
+                }
+            }
             Message::Losses => self.fail_pending_trees(),
             Message::Listing(component) => {
                 if !remote.listings.post(component, tail) {

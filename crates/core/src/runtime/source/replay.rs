@@ -37,7 +37,7 @@ impl Recollection {
             self.limit = Some(last_time.sum::<usize>().div_ceil(2).max(1));
         }
         if !self.is_exact {
-            self.reads.clear();
+            self.give_up();
         }
     }
 
@@ -82,7 +82,7 @@ impl Recollection {
     }
 
     pub(super) fn give_up(&mut self) {
-        self.is_exact = false;
+        (self.is_exact, self.floors) = (false, None);
         self.reads.clear();
     }
 }

@@ -4,7 +4,6 @@
 //! that it makes due, and for the flush of a bolt that may have buffered something.
 
 use std::ops::ControlFlow::Continue;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::{BoltWorker, Hook, Step};
 use crate::clock::{MILLISECOND, Moment, Nanos};
@@ -116,7 +115,7 @@ impl<B: Bolt> BoltWorker<B> {
         let parts = parts_of(state);
         let bytes: usize = parts.iter().map(|part| part.weigh(WEIGHED_KEYS)).sum();
         if bytes > CROWDED_BYTES / out.parallelism() {
-            out.generation.is_crowded.store(true, Relaxed);
+            out.generation.note_crowded();
         }
     }
 
