@@ -291,7 +291,7 @@ impl<K: Key, V: Value> Alarms for Timeline<K, V> {
     }
 
     fn hasten(&mut self, alarm: Time) {
-        (self.agenda).begin_round(Due::Alarm(alarm), vec![self.keys.key().clone()]);
+        (self.agenda).begin_round(Due::Alarm(alarm), [self.keys.key().clone()].into());
         self.hastened = alarm;
     }
 
