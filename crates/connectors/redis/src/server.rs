@@ -7,8 +7,8 @@ use std::time::Duration;
 use rainband_core::Failure;
 use rainband_kit::{Identity, Pool, Secret};
 use redis::{
-    Client, ClientTlsConfig, Connection, ConnectionAddr, ConnectionInfo, IntoConnectionInfo,
-    RedisResult, TlsCertificates, pipe,
+    Client, ClientTlsConfig, Connection, ConnectionAddr, ConnectionInfo, ErrorKind,
+    IntoConnectionInfo, RedisError, RedisResult, TlsCertificates, pipe,
 };
 
 const DEFAULT_CONNECTIONS: usize = 8;
@@ -36,6 +36,23 @@ pub fn server(url: impl Into<Secret>) -> Server {
         ca: None,
         identity: None,
         pool: Arc::new(Pool::new(DEFAULT_CONNECTIONS)),
+    }
+}
+
+/// The driver's own text lists each command of a pipeline, or spreads its types over several lines.
+fn explain(error: RedisError) -> String {
+    if error.is_timeout() {
+        return "it does not answer".into();
+    }
+    match (
+        error.clone().into_server_errors().as_deref(),
+        error.detail(),
+    ) {
+        (Some([(_, first), ..]), _) => {
+            format!("{} {}", first.code(), first.details().unwrap_or_default())
+        }
+        (_, Some(detail)) if matches!(error.kind(), ErrorKind::Server(_)) => detail.into(),
+        _ => error.to_string(),
     }
 }
 
@@ -90,7 +107,7 @@ impl Server {
     ) -> Result<R, Failure> {
         let called = self.pool.with(
             || self.connect(),
-            |connection| call(connection).map_err(Failure::retry),
+            |connection| call(connection).map_err(|error| Failure::retry(explain(error))),
         );
         called.map_err(|cause| match self.address() {
             Ok(address) => Failure::retry(format_args!("Redis at {}: {cause}", address.addr())),
@@ -114,6 +131,10 @@ impl Server {
             let login = address.redis_settings().clone();
             address = address.set_redis_settings(login.set_password(password.reveal()?));
         }
+        let other_scheme = match address.addr() {
+            ConnectionAddr::TcpTls { .. } => "if that port has no TLS, use `redis://`",
+            _ => "if that port has TLS, use `rediss://`",
+        };
         let client = match address.addr() {
             ConnectionAddr::TcpTls { .. } => Client::build_with_tls(address, self.certificates()?),
             _ if self.ca.is_some() || self.identity.is_some() => {
@@ -131,7 +152,13 @@ impl Server {
             pipe().cmd("MULTI").cmd("DISCARD").exec(&mut connection)?;
             RedisResult::Ok(connection)
         };
-        connect().map_err(Failure::retry)
+        connect().map_err(|error| {
+            let is_unanswered = error.is_timeout() || error.is_connection_dropped();
+            match is_unanswered && !error.is_connection_refusal() {
+                true => Failure::retry(format_args!("{}; {other_scheme}", explain(error))),
+                false => Failure::retry(explain(error)),
+            }
+        })
     }
 
     fn certificates(&self) -> Result<TlsCertificates, Failure> {

@@ -25,7 +25,12 @@ fn a_wrong_address_or_password_fails_at_start_and_is_not_shown() {
     Rig::new().run("ACL SETUSER plain on >hunter2 ~* +@all -@transaction");
     for (url, cause) in [
         (format!("redis://:hunter2@127.0.0.1:{PORT}"), "WRONGPASS"),
-        (format!("redis://127.0.0.1:{PORT}"), "NOAUTH"),
+        (format!("redis://127.0.0.1:{PORT}"), ": NOAUTH Auth"),
+        (format!("redis://127.0.0.1:{TLS_PORT}"), "use `rediss://`"),
+        (
+            format!("redis://:{PASSWORD}@127.0.0.1:{PORT}/99"),
+            &format!("{PORT}: DB index is out of range"),
+        ),
         (
             format!("redis://plain:hunter2@127.0.0.1:{PORT}"),
             "no permissions",
