@@ -16,6 +16,14 @@ impl<T> Dated<T> {
         version.as_ref()
     }
 
+    /// The version at a time, or else the one that starts nearest to it.
+    pub fn nearest(&self, time: Millis) -> Option<&T> {
+        self.at(time).or_else(|| {
+            let (_, version) = (self.versions()).min_by_key(|(from, _)| from.abs_diff(time))?;
+            Some(version)
+        })
+    }
+
     pub fn set(&mut self, from: Millis, version: Option<T>) {
         match self.0.binary_search_by_key(&from, |(from, _)| *from) {
             Ok(at) => self.0[at].1 = version,

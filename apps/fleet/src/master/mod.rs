@@ -19,6 +19,7 @@ mod zones;
 
 pub use calendar::{Calendar, Date, When};
 pub use changes::BadgeBook;
+pub use dated::Dated;
 pub use follower::{Master, SEEN_AFTER};
 pub use model::{Class, Company, Device, Driver, Entity, Id, NOBODY, Shift, Vehicle, Zone};
 pub use private::PrivateDatabase;

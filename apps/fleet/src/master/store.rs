@@ -229,14 +229,7 @@ impl Edit<'_> {
         };
         let versions = self.versions::<T>(id)?;
         // What is made earlier than it was, or made again, starts as its nearest version.
-        let nearest = versions
-            .versions()
-            .min_by_key(|(start, _)| start.abs_diff(from));
-        let first = versions
-            .at(from)
-            .or(nearest.map(|(_, version)| version))
-            .cloned()
-            .unwrap_or_default();
+        let first = versions.nearest(from).cloned().unwrap_or_default();
         let later = versions.versions().filter(|(start, _)| *start > from);
         for (start, version) in [(from, &first)].into_iter().chain(later) {
             let mut changed = version.clone();

@@ -9,7 +9,7 @@ use fleet_protocols::{Fix, Format, Settings};
 
 use super::decode::{FURTHEST_AHEAD, vehicle_at, vet_time};
 use crate::analysis::Reading;
-use crate::master::{Device, Id, NOBODY, Snapshot, Version};
+use crate::master::{Dated, Device, Id, NOBODY, Snapshot, Version};
 use crate::raw_log::{Content, Item};
 use crate::time::{Millis, NEVER};
 
@@ -45,13 +45,6 @@ fn fixes(format: Format, item: &Item<'_>, settings: &Settings) -> impl Iterator<
     })
 }
 
-/// The version that held at a time, or else the first to hold after it.
-fn nearest(versions: &[Version<Device>], time: Millis) -> Option<&Version<Device>> {
-    let time = time.max(versions.iter().map(|it| it.from).min()?);
-    let started = versions.iter().filter(|it| it.from <= time);
-    started.max_by_key(|it| it.from)
-}
-
 impl<'a> Rereading<'a> {
     /// For a change that holds `from` a time on. `versions` are all that have been made.
     pub fn new(
@@ -62,10 +55,11 @@ impl<'a> Rereading<'a> {
     ) -> Self {
         // What it has sent for an earlier owner is neither taken from that one, nor shown to this.
         let owner_of = |it: &Version<Device>| master.company_of(it.value.vehicle);
-        let (mut owner, mut owned_since) = (None, NEVER);
-        for (index, version) in versions.iter().enumerate() {
+        let (mut owner, mut owned_since, mut earlier) = (None, NEVER, Dated::default());
+        for version in versions {
             // New settings for an earlier owner's time do not give the device back to that one.
-            let former = nearest(&versions[..index], version.from).and_then(owner_of);
+            let former = earlier.nearest(version.from).copied().and_then(owner_of);
+            earlier.set(version.from, Some(version));
             if ![owner, former].contains(&owner_of(version)) {
                 owner = owner_of(version);
                 owned_since = owner.map_or(NEVER, |_| version.made);
