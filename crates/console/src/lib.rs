@@ -11,6 +11,8 @@ pub mod cluster;
 mod link;
 pub mod model;
 mod monitor;
+#[cfg(feature = "cluster")]
+mod node_protocol;
 mod settings;
 
 use std::net::TcpListener;

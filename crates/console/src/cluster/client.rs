@@ -11,9 +11,10 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 
-use super::{DEFAULT_PORT, Drained, Logs, Positions, Stored, dialer};
+use super::{DEFAULT_PORT, dialer};
 use crate::client::url_of;
 use crate::link::{Question, encoded};
+use crate::node_protocol::{Drained, Logs, Positions, Stored, logs_route, route};
 use crate::{Client, ClientError};
 
 /// Longer than a node takes over any command.
@@ -137,16 +138,4 @@ fn client(url: &str, credentials: Option<&Credentials>) -> Result<Client, Client
     let token = credentials.map(|it| it.token().reveal()).transpose();
     let token = token.map_err(|failure| ClientError::Token(failure.to_string()))?;
     Client::of("node", url, dialer(token, credentials))
-}
-
-fn route(topology: &str, action: &str) -> String {
-    format!("/api/topologies/{}/{action}", encoded(topology))
-}
-
-pub(crate) fn logs_route(topology: &str, lines: usize, after: &Positions) -> String {
-    let after = json!(after).to_string();
-    route(
-        topology,
-        &format!("logs?lines={lines}&after={}", encoded(&after)),
-    )
 }

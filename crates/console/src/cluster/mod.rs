@@ -1,19 +1,16 @@
 //! What a node of a cluster serves, and the other end of that.
 
 mod client;
-mod model;
 
 use std::io;
 use std::net::SocketAddr;
 
 pub use client::ClusterClient;
-pub(crate) use client::logs_route;
-pub(crate) use model::Stored;
-pub use model::{Drained, Logs, Positions};
 use rainband_cluster::{Cluster, Credentials};
 use rainband_kit::server::Server;
 
 use crate::link::Dialer;
+pub use crate::node_protocol::{Drained, Logs, Positions};
 use crate::{Listener, OpenError, Settings, api};
 
 /// Where a node takes commands, unless it is told otherwise.

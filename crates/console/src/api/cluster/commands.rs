@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{AtNode, Refused, Routes};
-use crate::cluster::Drained;
+use crate::node_protocol::Drained;
 
 type Answer<T> = Result<Json<T>, Refused>;
 

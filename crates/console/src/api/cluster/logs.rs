@@ -12,8 +12,8 @@ use serde::Deserialize;
 use tokio::time::timeout;
 
 use super::{AtNode, Refused, unknown_topology};
-use crate::cluster::{Logs, Positions, logs_route};
 use crate::link::{Cause, Dialer, Question, understand};
+use crate::node_protocol::{Logs, Positions, logs_route};
 
 const USUAL_LINES: usize = 100;
 /// Less than a page waits, so that one silent node hides no other's logs.

@@ -12,7 +12,7 @@ use tokio::sync::mpsc::{self, Receiver, Sender};
 use tokio::time::timeout;
 
 use super::{AtNode, Refused};
-use crate::cluster::Stored;
+use crate::node_protocol::Stored;
 use crate::settings::CLIENT_TIMEOUT;
 
 const PIECES_IN_FLIGHT: usize = 4;

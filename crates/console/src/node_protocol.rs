@@ -1,9 +1,13 @@
-//! The answers of a node's routes that are not the cluster's own types.
+//! What a node's routes and their clients share: paths, and the answers that are not the cluster's
+//! own types.
 
 use std::collections::BTreeMap;
 
 use rainband_cluster::model::Log;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::link::encoded;
 
 /// How far logs have been read: the `end` of each, by node and worker.
 pub type Positions = BTreeMap<String, BTreeMap<usize, u64>>;
@@ -32,4 +36,16 @@ pub struct Drained {
 pub(crate) struct Stored {
     /// The package's digest.
     pub(crate) code: String,
+}
+
+pub(crate) fn route(topology: &str, action: &str) -> String {
+    format!("/api/topologies/{}/{action}", encoded(topology))
+}
+
+pub(crate) fn logs_route(topology: &str, lines: usize, after: &Positions) -> String {
+    let after = json!(after).to_string();
+    route(
+        topology,
+        &format!("logs?lines={lines}&after={}", encoded(&after)),
+    )
 }
