@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rainband_core::Failure;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
@@ -25,6 +27,8 @@ pub(crate) type Offsets = HashMap<Partition, i64>;
 pub(crate) struct Client {
     pub consumer: Arc<BaseConsumer<Trouble>>,
     kafka: Kafka,
+    arrivals: Arc<AtomicU64>,
+    taking_events: Mutex<()>,
 }
 
 impl Client {
@@ -38,10 +42,16 @@ impl Client {
             // It is also how long a group's offsets wait for their coordinator.
             ("session.timeout.ms", "6000"),
         ];
-        let consumer = kafka.create(&[&common, properties].concat(), Trouble::default())?;
+        let mut consumer: BaseConsumer<Trouble> =
+            kafka.create(&[&common, properties].concat(), Trouble::default())?;
+        let arrivals = Arc::new(AtomicU64::new(0));
+        let count = arrivals.clone();
+        consumer.set_nonempty_callback(move || _ = count.fetch_add(1, Ordering::Release));
         Ok(Self {
             consumer: Arc::new(consumer),
             kafka: kafka.clone(),
+            arrivals,
+            taking_events: Mutex::default(),
         })
     }
 
@@ -61,17 +71,38 @@ impl Client {
             };
             if started.elapsed() >= patience {
                 let what = format_args!("connect to Kafka at {}", self.kafka.brokers());
-                return Err(self.explain(what, &error));
+                let failure = self.explain(what, &error);
+                // A broker that wants either closes the connection without a word.
+                return Err(match self.consumer.context().code() {
+                    Some(_) => failure,
+                    None => Failure::retry(format_args!(
+                        "{failure}; if a broker listens there, it may want a log-in or TLS"
+                    )),
+                });
             }
         }
     }
 
     /// Takes the errors and log lines that have piled up.
     pub(crate) fn take_events(&self) {
-        // After a log line `poll` returns nothing, as it does at the end.
-        for _ in 0..64 {
-            self.consumer.poll(Duration::ZERO);
+        // Or this could return while another thread has yet to handle an event that it has taken.
+        let (_alone, context) = (self.taking_events.lock(), self.consumer.context());
+        loop {
+            let lines = context.lines_logged();
+            // After a log line `poll` returns nothing, as it does at the end.
+            for _ in 0..64 {
+                self.consumer.poll(Duration::ZERO);
+            }
+            if context.lines_logged() == lines {
+                return;
+            }
         }
+    }
+
+    /// It rises when an event comes after all were taken.
+    #[inline]
+    pub(crate) fn arrivals(&self) -> u64 {
+        self.arrivals.load(Ordering::Acquire)
     }
 
     pub(crate) fn explain(&self, what: impl Display, error: &KafkaError) -> Failure {

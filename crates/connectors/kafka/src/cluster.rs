@@ -6,7 +6,7 @@ use rainband_core::Failure;
 use rainband_kit::{Secret, Tls, Verify};
 use rdkafka::ClientConfig;
 use rdkafka::client::{Client, ClientContext};
-use rdkafka::config::FromClientConfigAndContext;
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::error::KafkaError;
 
 use crate::source::Topics;
@@ -132,6 +132,7 @@ impl Kafka {
     ) -> Result<T, Failure> {
         let mut config = ClientConfig::new();
         config
+            .set_log_level(RDKafkaLogLevel::Debug)
             .set("bootstrap.servers", &self.brokers)
             .set("client.id", "rainband")
             .set("allow.auto.create.topics", "false")
@@ -148,6 +149,9 @@ impl Kafka {
                     "the property `{property}` cannot be set, as the connector depends on it"
                 )));
             }
+            // What the user wants logged is added to what the connector needs.
+            let own = config.get(property).filter(|_| property == "debug");
+            let value = own.map_or_else(|| value.clone(), |own| format!("{own},{value}"));
             config.set(property, value);
         }
         config

@@ -31,6 +31,7 @@ mod message;
 mod sink;
 mod source;
 mod topic;
+mod topic_ids;
 mod trouble;
 
 #[cfg(feature = "avro")]

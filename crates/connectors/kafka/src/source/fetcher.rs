@@ -3,6 +3,7 @@
 //! A consumer is given a partition only once. So what was fetched for an earlier reader never
 //! reaches a later one, and a reader whose task has hung takes nothing from its successor.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::task::Waker;
@@ -17,6 +18,7 @@ use rdkafka::consumer::base_consumer::PartitionQueue;
 use super::{Partition, Settings};
 use crate::Kafka;
 use crate::client::{Client, NO_GROUP, Offsets, list_of, offsets_in};
+use crate::topic_ids::LOG_IDS;
 use crate::trouble::Trouble;
 
 /// About what librdkafka allocates for each record, beside its bytes.
@@ -50,6 +52,8 @@ pub(super) struct Feed {
     pub queue: PartitionQueue<Trouble>,
     pub fetcher: Arc<Fetcher>,
     partition: Partition,
+    /// The client's count of arrivals when the topic's id was last found unchanged.
+    checked_at: Cell<Option<u64>>,
 }
 
 impl Fetchers {
@@ -83,6 +87,7 @@ impl Fetchers {
             queue,
             fetcher,
             partition: partition.clone(),
+            checked_at: Cell::default(),
         })
     }
 
@@ -124,6 +129,7 @@ impl Fetchers {
             ("fetch.wait.max.ms", longest_wait),
             ("fetch.queue.backoff.ms", "1"),
             ("check.crcs", "true"),
+            LOG_IDS,
         ];
         Ok(Fetcher {
             client: Client::new(&self.kafka, &properties)?,
@@ -145,6 +151,21 @@ impl Fetcher {
 }
 
 impl Feed {
+    /// Whether the queue, up to what was last taken from it, may have given another topic's records
+    /// under the same name.
+    #[inline]
+    pub(super) fn has_changed_topic(&self) -> bool {
+        let client = &self.fetcher.client;
+        let arrivals = Some(client.arrivals());
+        if self.checked_at.get() == arrivals {
+            return false;
+        }
+        client.take_events();
+        let has_changed = (client.consumer.context().topic_ids).has_changed(&self.partition.topic);
+        self.checked_at.set(arrivals.filter(|_| !has_changed));
+        has_changed
+    }
+
     /// A recent offset before which all has been taken from the queue. Unlike the last record's, it
     /// is past transaction markers and aborted records.
     pub(super) fn passed(&self) -> Option<i64> {

@@ -81,7 +81,7 @@ enum Halt {
     Full,
     Empty,
     Done,
-    OtherRecord,
+    OtherLog,
     Failed(KafkaError),
 }
 
@@ -136,7 +136,7 @@ impl Reader {
                 self.position.next = self.position.next.max(self.end.unwrap_or(0));
                 Ok(Next::Done)
             }
-            Halt::OtherRecord => self.note_other_log(settings, live),
+            Halt::OtherLog => self.note_other_log(settings, live),
             Halt::Failed(KafkaError::MessageConsumption(Code::AutoOffsetReset)) => {
                 self.note_out_of_range(settings, live)
             }
@@ -159,6 +159,7 @@ impl Reader {
                 break Halt::Full;
             }
             match feed.queue.poll(Duration::ZERO) {
+                _ if feed.has_changed_topic() => break Halt::OtherLog,
                 Some(Ok(record)) if record.offset() >= end => break Halt::Done,
                 Some(Ok(record)) if record.offset() >= self.position.next => {
                     take(&self.partition, &record, records)?;
@@ -166,7 +167,7 @@ impl Reader {
                     (latest, progress) = (Some(record), Some(Progress::Record));
                 }
                 Some(Ok(again)) if self.position.last == Some(Seen::of(&again)) => {}
-                Some(Ok(_)) => break Halt::OtherRecord,
+                Some(Ok(_)) => break Halt::OtherLog,
                 Some(Err(KafkaError::PartitionEOF(_))) if self.end.is_some() => break Halt::Done,
                 Some(Err(KafkaError::PartitionEOF(_))) => progress = Some(Progress::EndOfLog),
                 Some(Err(error)) => break Halt::Failed(error),

@@ -1,10 +1,11 @@
 //! Gaps in a log: those that are loss, and those that are not.
 
+use rainband_kafka::Utf8;
 use rdkafka::Offset;
 use rdkafka::producer::Producer;
 
 use crate::run::{Job, PATIENCE, assert_fails, error_of, wait_until};
-use crate::topic::{Topic, client, unique_name};
+use crate::topic::{Topic, client, kafka, unique_name};
 
 #[test]
 #[ignore = "needs a server"]
@@ -56,6 +57,26 @@ fn a_topic_that_is_deleted_under_its_readers_is_an_error() {
     let name = topic.delete();
     assert_fails(error_of(strict.running), "it has been deleted");
     Topic::named(&name, 1, &[]).send(0, "x y z");
+    lenient.expect("x y z");
+    lenient.stop();
+}
+
+/// The back-off has the new topic filled before it is fetched from.
+#[test]
+#[ignore = "needs a server"]
+fn a_topic_that_is_refilled_between_two_fetches_is_an_error() {
+    let (topic, jobs) = (Topic::new(1), [Job::new(), Job::new()]);
+    topic.send(0, "a b");
+    let slow = (kafka().set("fetch.error.backoff.ms", "1500")).set("debug", "generic");
+    let source = || slow.source([&topic.0], Utf8, Utf8);
+    let often = std::time::Duration::from_millis(500);
+    let strict = jobs[0].follow(source());
+    let lenient = jobs[1].follow(source().skip_lost_records().discover_every(often));
+    strict.expect("a b");
+    lenient.expect("a b");
+    Topic::named(&topic.delete(), 1, &[]).send(0, "x y z");
+    assert_eq!(strict.next(1).len(), 0);
+    assert_fails(error_of(strict.running), "deleted");
     lenient.expect("x y z");
     lenient.stop();
 }
