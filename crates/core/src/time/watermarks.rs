@@ -111,9 +111,19 @@ impl<T> Watermarks<T> {
     }
 
     pub(crate) fn add_partition(&mut self, is_bounded: bool, now: Nanos) {
+        let lane = self.new_lane(is_bounded, now);
+        self.lanes.push(lane);
+    }
+
+    /// Puts a new partition in the place of one that is idle and gone.
+    pub(crate) fn replace_partition(&mut self, partition: usize, is_bounded: bool, now: Nanos) {
+        self.lanes[partition] = self.new_lane(is_bounded, now);
+    }
+
+    fn new_lane(&mut self, is_bounded: bool, now: Nanos) -> Lane {
         self.unfinished += usize::from(is_bounded);
         self.has_streams |= !is_bounded;
-        self.lanes.push(Lane {
+        Lane {
             high: HighMark::START,
             strides: Strides::START,
             flow: Flow::Active,
@@ -122,7 +132,7 @@ impl<T> Watermarks<T> {
             heard: now,
             quiet_since: None,
             waking: (Time::MIN, 0),
-        });
+        }
     }
 
     pub(crate) fn reached(&self, partition: usize) -> Reached {
@@ -192,6 +202,15 @@ impl<T> Watermarks<T> {
     /// The partition could not be asked, so its silence means nothing.
     pub(crate) fn note_unasked(&mut self, partition: usize) {
         self.lanes[partition].quiet_since = None;
+    }
+
+    pub(crate) fn is_idle(&self, partition: usize) -> bool {
+        self.lanes[partition].flow == Flow::Idle
+    }
+
+    /// The partition is gone, and will not be asked.
+    pub(crate) fn note_gone(&mut self, partition: usize) {
+        self.lanes[partition].flow = Flow::Idle;
     }
 
     pub(crate) fn note_end(&mut self, partition: usize) {

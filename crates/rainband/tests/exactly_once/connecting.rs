@@ -101,6 +101,92 @@ fn a_late_partition_resumes_through_rollbacks_and_runs_that_do_not_list_it_at_fi
     }
 }
 
+/// As [`Growing`], but a partition that is not shown is forgotten.
+struct Passing(&'static Growing);
+
+impl Source for Passing {
+    type Out = u32;
+    type Partition = u32;
+    type Position = u32;
+    type Reader = (u32, u32);
+
+    fn relist_every(&self) -> Option<Duration> {
+        Some(SECOND)
+    }
+
+    fn partitions(&self) -> Result<Vec<u32>, Failure> {
+        self.0.partitions()
+    }
+
+    fn open(&self, partition: &u32, from: Option<u32>) -> Result<(u32, u32), Failure> {
+        self.0.open(partition, from)
+    }
+
+    fn read(&self, reader: &mut (u32, u32), out: &mut Records<u32>) -> Result<Next, Failure> {
+        match self.partitions()?.contains(&reader.0) {
+            true => _ = self.0.read(reader, out)?,
+            false => out.forget_partition(),
+        }
+        Ok(Next::After(SECOND))
+    }
+
+    fn position(&self, reader: &(u32, u32)) -> u32 {
+        reader.1
+    }
+}
+
+const COMINGS_AND_GOINGS: [(&[u32], &[u32]); 6] = [
+    (&[1, 2, 3], &[10, 20, 30]),
+    (&[3], &[]),
+    (&[3, 4, 1], &[10, 40]),
+    (&[2, 4], &[20]),
+    (&[], &[]),
+    (&[4, 5], &[40, 50]),
+];
+
+#[test]
+fn a_forgotten_partition_is_new_when_it_is_listed_again() {
+    for guarantee in [Guarantee::ExactlyOnce, Guarantee::AtLeastOnce] {
+        let (t, source) = (topology(), shared::<Growing>());
+        t.guarantee(guarantee);
+        let numbers = t
+            .source("numbers", Passing(source))
+            .parallelism(2)
+            .collect("all");
+        let run = start(t);
+        for (shown, new) in COMINGS_AND_GOINGS {
+            source.show(shown, 1);
+            run.advance(5 * SECOND);
+            assert_eq!(sorted(numbers.take()), new);
+        }
+    }
+}
+
+#[test]
+fn forgotten_partitions_leave_the_state_also_through_rollbacks() {
+    let (directory, source, db) = (tempfile::tempdir().unwrap(), shared::<Growing>(), db());
+    db.down_if(|call| matches!(call, Call::Prepare(_, 0)));
+    let t = stored_in(&directory);
+    t.source("numbers", Passing(source))
+        .parallelism(2)
+        .global()
+        .sink("db", db);
+    let (mut run, mut rows) = (start(t), Vec::new());
+    for (shown, new) in COMINGS_AND_GOINGS {
+        source.show(shown, 1);
+        run.advance(30 * SECOND);
+        rows.extend_from_slice(new);
+        assert_eq!(sorted(db.rows()), sorted(rows.clone()));
+    }
+    run.stop();
+    run.finish().unwrap();
+    let parts = rainband::operate::inspect_state(directory.path())
+        .unwrap()
+        .parts;
+    let positions = parts.iter().find(|part| part.part == "positions");
+    assert_eq!(positions.unwrap().keys, Some(2));
+}
+
 #[test]
 fn a_task_that_has_no_partition_yet_neither_ends_nor_holds_the_windows() {
     let (t, source) = (in_memory(), shared::<Growing>());

@@ -10,7 +10,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rainband_core::Failure;
 
-use super::found::{Found, may_be_copy_of};
+use super::found::{self, Found, Reach, may_be_copy_of};
 use super::generation::{Generation, Position};
 use super::scan;
 use super::tail::{CHANGED, OpenFiles};
@@ -30,7 +30,7 @@ pub(super) struct Logs {
     pub claims: Mutex<Claims>,
     pub open_files: OpenFiles,
     /// Where the logs of a first run start. It is set by the first listing.
-    starts: OnceLock<BTreeMap<PathBuf, Position>>,
+    starts: OnceLock<Mutex<BTreeMap<PathBuf, Position>>>,
 }
 
 impl Logs {
@@ -52,8 +52,33 @@ impl Logs {
     }
 
     pub(super) fn start_of(&self, log: &Path) -> Position {
-        let start = self.starts.get().and_then(|starts| starts.get(log));
-        start.cloned().unwrap_or_default()
+        let start = self
+            .starts
+            .get()
+            .and_then(|starts| starts.lock().get(log).cloned());
+        start.unwrap_or_default()
+    }
+
+    /// Forgets a log that has no file left, if only a new file would have it listed. Returns whether
+    /// it has.
+    pub(super) fn forget(&self, log: &Path) -> io::Result<bool> {
+        let names_it = |path: &PathBuf| {
+            let is_its = |file: &PathBuf| file == log || names::is_rotated(file, log);
+            names::as_pattern(path).is_none()
+                && files_of(path)
+                    .ok()
+                    .is_none_or(|files| files.iter().any(is_its))
+        };
+        // Files that are behind its horizon would be read again.
+        let is_gone =
+            !self.paths.iter().any(names_it) && found::list(log, &[], Reach::Rotated)?.is_empty();
+        if is_gone {
+            self.claims.lock().remove(log);
+            if let Some(starts) = self.starts.get() {
+                starts.lock().remove(log);
+            }
+        }
+        Ok(is_gone)
     }
 
     pub(super) fn list(&self) -> Result<Vec<PathBuf>, Failure> {
@@ -74,18 +99,19 @@ impl Logs {
                 );
             }
             self.claim(starts.clone());
-            self.starts.get_or_init(|| starts);
+            self.starts.get_or_init(|| Mutex::new(starts));
         }
         Ok(logs.into_iter().collect())
     }
 
     pub(super) fn resume(&self, stored: Vec<(PathBuf, Position)>) -> Result<Vec<PathBuf>, Failure> {
         let files = self.files(true)?;
-        self.starts.get_or_init(BTreeMap::new);
+        self.starts.get_or_init(Mutex::default);
         // A log that has been rotated and not made again matches nothing, but may have more.
-        let stored = stored.into_iter().filter(|(log, at)| {
-            files.contains(log) || (!at.generations.is_empty() && self.would_match(log))
-        });
+        // If it has not, it is opened to be forgotten.
+        let stored = stored
+            .into_iter()
+            .filter(|(log, _)| files.contains(log) || self.would_match(log));
         self.claim(stored);
         let mut logs = self.logs_of(&files);
         logs.extend(self.claims.lock().keys().cloned());

@@ -68,7 +68,8 @@ impl<P> Follow<P> {
     }
 
     /// Sets how long a rotated file has to be quiet before its last line counts without an ending.
-    /// The log's later lines wait for that. The default is 5 s.
+    /// The log's later lines wait for that. A log that has had no file for this long is forgotten,
+    /// unless it is named without a pattern. The default is 5 s.
     #[must_use]
     pub fn quiet_for(mut self, time: Duration) -> Self {
         self.input.quiet_for = time;

@@ -31,6 +31,8 @@ pub struct Reader {
     live: Option<Status>,
     looked: Instant,
     looked_at_all: Instant,
+    /// When it last had a file, or was looked at to be forgotten.
+    missed_since: Instant,
     /// Whether a transaction has had a position from it.
     is_stored: bool,
 }
@@ -53,6 +55,7 @@ impl Reader {
             live: None,
             looked: Instant::now(),
             looked_at_all: Instant::now(),
+            missed_since: Instant::now(),
             is_stored: false,
         }
     }
@@ -145,6 +148,14 @@ impl Reader {
                 break;
             }
             file.decoder.take_if(|_| file.can_seek || is_final);
+        }
+        if !self.files.is_empty() {
+            self.missed_since = self.looked;
+        } else if self.looked.duration_since(self.missed_since) >= logs.quiet_for {
+            self.missed_since = self.looked;
+            if logs.forget(&self.log)? {
+                records.forget_partition();
+            }
         }
         Ok(Next::After(
             logs.poll_every.saturating_sub(self.looked.elapsed()),

@@ -252,3 +252,39 @@ fn a_path_that_can_never_be_a_log_is_refused() {
         assert!(error.starts_with("`in`: cannot read "), "{error}");
     }
 }
+
+#[test]
+fn logs_that_have_no_file_left_are_forgotten_and_are_new_if_they_come_back() {
+    let scratch = Scratch::new();
+    let start = || scratch.start(quickly([scratch.path("*.log")]).parse(number), 2);
+    let wait_for_logs = |count| {
+        running::wait_until("the number of stored logs", || {
+            let report = rainband::operate::inspect_state(&scratch.path("state"));
+            let mut parts = report.into_iter().flat_map(|report| report.parts);
+            parts.any(|part| part.part == "positions" && part.keys == Some(count))
+        });
+    };
+    let dated = |day: u32| scratch.path(&format!("2027-01-0{day}.log"));
+    let sorted = |mut numbers: Vec<u32>| {
+        numbers.sort_unstable();
+        numbers
+    };
+    (1..=4).for_each(|day| append(&dated(day), format!("{day}\n")));
+    let mut live = start();
+    assert_eq!(sorted(live.take(4)), [1, 2, 3, 4]);
+    assert_eq!(live.stop(), [0; 0]);
+
+    (1..=2).for_each(|day| fs::remove_file(dated(day)).unwrap());
+    fs::rename(dated(3), dated(3).with_added_extension("1")).unwrap();
+    let mut live = start();
+    wait_for_logs(2);
+    append(&dated(1), "1\n");
+    (3..=6).for_each(|day| append(&dated(day), format!("{day}0\n")));
+    assert_eq!(sorted(live.take(5)), [1, 30, 40, 50, 60]);
+    assert_eq!(live.stop(), [0; 0]);
+
+    append(&dated(1), "10\n");
+    let mut live = start();
+    assert_eq!(live.take(1), [10]);
+    assert_eq!(live.stop(), [0; 0]);
+}

@@ -84,6 +84,10 @@ impl Loads {
         all.entry((source, key.into())).or_default().clone()
     }
 
+    pub(crate) fn forget_partition(&self, source: usize, key: &str) {
+        self.partitions.lock().remove(&(source, key.into()));
+    }
+
     pub(super) fn read(&self, run: &Run) -> Load {
         let now = run.clock.read().real;
         let of_task = |task| match run.is_here(task) {

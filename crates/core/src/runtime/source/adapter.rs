@@ -112,6 +112,17 @@ impl<S: Source> Spout for SourceSpout<S> {
             let next = partition.read(source, records);
             records.report_to(&mut self.watermarks, index, &next, out);
             let next = next?;
+            let is_idle = || {
+                ledger.reads.is_empty()
+                    && self
+                        .watermarks
+                        .as_ref()
+                        .is_none_or(|marks| marks.is_idle(index))
+            };
+            if partition.forget_if_gone(source, records, is_idle, out) {
+                self.shared.vacate(partition.slot, &out.generation);
+                return Ok(Next::Done);
+            }
             let count = records.len();
             let id = self.tracked.then_some(ReadId {
                 partition: index as u32,

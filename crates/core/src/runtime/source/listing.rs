@@ -1,18 +1,19 @@
-//! A source's partitions, and the task that each belongs to. The list only grows, so a partition
-//! keeps its task and its index for the whole run.
+//! A source's partitions, and the task that each belongs to. A partition keeps its slot in the list,
+//! and so its task and its index there, until it is forgotten. A new one can then have that slot.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::Source;
 use super::dealing::{deal, listed_elsewhere, publish};
 use super::positions::{Placed, key_of};
 use super::replay::Recollection;
 use crate::clock::{Nanos, after};
-use crate::runtime::Context;
+use crate::runtime::{Context, Generation};
 use crate::topology::{Failure, Fault};
 use crate::tuple::Text;
 
@@ -30,12 +31,34 @@ pub(crate) struct SharedSource<S: Source> {
     pub(super) recollections: Mutex<Vec<Recollection>>,
 }
 
-/// Each partition with the index of its task.
-pub(super) type Listed<S> = Arc<Vec<(<S as Source>::Partition, usize)>>;
+pub(super) type Listed<S> = Arc<Vec<Slot<<S as Source>::Partition>>>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Slot<P> {
+    pub partition: P,
+    /// The index of its task.
+    pub task: usize,
+    /// How many partitions have had it before this one.
+    pub tenant: u64,
+    /// Whether its partition is forgotten.
+    pub is_vacant: bool,
+}
+
+impl<P> Slot<P> {
+    fn new((partition, task): (P, usize)) -> Self {
+        Self {
+            partition,
+            task,
+            tenant: 0,
+            is_vacant: false,
+        }
+    }
+}
 
 struct Listing<S: Source> {
     all: Listed<S>,
-    /// These two are kept only for a source that lists again.
+    /// These three are kept only for a source that lists again.
+    vacant: Vec<usize>,
     keys: HashSet<Text>,
     stored: HashSet<Text>,
     listed_at: Nanos,
@@ -74,9 +97,12 @@ impl<S: Source> SharedSource<S> {
             false => self.source.resume(stored)?,
         };
         let keys = self.keys_of(all.iter())?;
-        let all = Arc::new(deal::<S>(all, context)?);
+        let all = Arc::new(Vec::from_iter(
+            deal::<S>(all, context)?.into_iter().map(Slot::new),
+        ));
         publish::<S>(&all, context)?;
         let listing = listing.insert(Listing {
+            vacant: Vec::new(),
             keys,
             stored: stored_keys,
             all,
@@ -108,19 +134,39 @@ impl<S: Source> SharedSource<S> {
         let (known, tasks) = (listing.all.len(), context.parallelism());
         for partition in found {
             let key = key_of::<S>(&partition).map_err(Failure::stop)?;
-            // The first task holds the stored positions of what was not listed at the start.
-            let task = match listing.stored.contains(&key) {
-                true => 0,
-                false => listing.all.len() % tasks,
-            };
-            if listing.keys.insert(key) {
-                Arc::make_mut(&mut listing.all).push((partition, task));
+            let is_stored = listing.stored.contains(&key);
+            if !listing.keys.insert(key) {
+                continue;
+            }
+            let all = Arc::make_mut(&mut listing.all);
+            if is_stored {
+                // The first task holds the stored positions of what was not listed at the start.
+                all.push(Slot::new((partition, 0)));
+            } else if let Some(at) = listing.vacant.pop() {
+                let slot = &mut all[at];
+                (slot.partition, slot.tenant, slot.is_vacant) = (partition, slot.tenant + 1, false);
+            } else {
+                all.push(Slot::new((partition, all.len() % tasks)));
             }
         }
         if listing.all.len() > known {
             publish::<S>(&listing.all, context)?;
         }
         Ok(listing.all.clone())
+    }
+
+    /// For a partition that its task has forgotten, once no rollback can bring its position back.
+    /// If that task's generation is over, the next may have opened the partition again.
+    pub(super) fn vacate(&self, at: usize, generation: &Generation) {
+        let mut listing = self.listing.lock();
+        if let Some(listing) = listing.as_mut().filter(|_| !generation.is_discarded()) {
+            let slot = &mut Arc::make_mut(&mut listing.all)[at];
+            let key = key_of::<S>(&slot.partition).expect("it had one when it was listed");
+            slot.is_vacant = true;
+            listing.keys.remove(&key);
+            listing.stored.remove(&key);
+            listing.vacant.push(at);
+        }
     }
 
     fn keys_of<'a>(

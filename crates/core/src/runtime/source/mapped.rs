@@ -32,6 +32,7 @@ impl<S: Source, U: Tuple, F: Fn(&S::Out) -> Result<Option<U>, Failure>> Mapped<S
         let result = read(own)?;
         records.rejected.append(&mut own.rejected);
         records.ends_transaction |= own.ends_transaction;
+        records.forgets_partition |= own.forgets_partition;
         records.withdrawn += own.withdrawn;
         for tuple in &own.tuples {
             match catch_panics(|| (self.map)(tuple)) {

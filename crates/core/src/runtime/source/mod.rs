@@ -93,7 +93,7 @@ pub trait Source: Send + Sync + 'static {
     }
 
     /// For input that can gain partitions: how often to call `partitions` again. Those that are new
-    /// are read too, none is dropped, and the input never ends.
+    /// are read too, and the input never ends. None is dropped but by [`Records::forget_partition`].
     fn relist_every(&self) -> Option<Duration> {
         None
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::listing::Listed;
+use super::listing::{Listed, Slot};
 use super::positions::key_of;
 use super::{Records, SharedSource, Source};
 use crate::clock::{NEVER, Nanos, after};
@@ -28,9 +28,55 @@ pub(super) struct Partition<S: Source> {
     panics: u32,
     /// On a cluster: how many records it has given.
     load: Option<Arc<AtomicU64>>,
+    /// Its place in the list of all tasks' partitions, and which tenant of that it is.
+    pub slot: usize,
+    tenant: u64,
+    pub is_forgotten: bool,
 }
 
 impl<S: Source> Partition<S> {
+    fn new(at: usize, slot: &Slot<S::Partition>, context: &Context) -> Self {
+        let remote = context.run.remote.as_ref().filter(|_| !slot.is_vacant);
+        Self {
+            name: slot.partition.clone(),
+            position: None,
+            reader: None,
+            panics: 0,
+            load: remote.and_then(|remote| {
+                let key = key_of::<S>(&slot.partition).ok()?;
+                Some(remote.loads.partition(context.task_id().component, &key))
+            }),
+            slot: at,
+            tenant: slot.tenant,
+            is_forgotten: slot.is_vacant,
+        }
+    }
+
+    /// After a read: forgets it if the source has asked for that, and nothing rests on it.
+    pub(super) fn forget_if_gone(
+        &mut self,
+        source: &S,
+        records: &Records<S::Out>,
+        is_idle: impl FnOnce() -> bool,
+        context: &Context,
+    ) -> bool {
+        let (run, component) = (&context.run, context.task_id().component);
+        self.is_forgotten = records.forgets_partition
+            && records.len() == 0
+            && is_idle()
+            && source.relist_every().is_some()
+            && !source.is_finite()
+            // A slot is given up in the list of this worker.
+            && run.graph.tasks_of(component).all(|task| run.is_here(task));
+        if self.is_forgotten {
+            (self.reader, self.position, self.load) = (None, None, None);
+            if let (Some(remote), Ok(key)) = (&run.remote, key_of::<S>(&self.name)) {
+                remote.loads.forget_partition(component, &key);
+            }
+        }
+        self.is_forgotten
+    }
+
     /// It closes its own reader, so that no source has two in one partition.
     pub(super) fn open_ahead(&mut self, source: &S) -> Result<S::Reader, Failure> {
         self.reader = None;
@@ -125,6 +171,20 @@ impl<S: Source> Partitions<S> {
             return Ok(known);
         }
         let listed = shared.relist(context, now)?;
+        for (at, partition) in self.all.iter_mut().enumerate() {
+            let slot = &listed[partition.slot];
+            if slot.tenant != partition.tenant {
+                *partition = Partition::new(partition.slot, slot, context);
+                self.reading.push_back(at);
+                if let Some(watermarks) = watermarks {
+                    watermarks.replace_partition(
+                        at,
+                        shared.source.is_bounded(&slot.partition),
+                        now,
+                    );
+                }
+            }
+        }
         self.extend(&shared.source, &listed, context);
         if let Some(watermarks) = watermarks {
             for partition in &self.all[known..] {
@@ -135,27 +195,16 @@ impl<S: Source> Partitions<S> {
     }
 
     fn extend(&mut self, source: &S, listed: &Listed<S>, context: &Context) {
-        let new = &listed[std::mem::replace(&mut self.listed, listed.len())..];
-        let own = new
-            .iter()
-            .filter(|(_, task)| *task == context.task_id().index());
+        let seen = std::mem::replace(&mut self.listed, listed.len());
+        let own = (listed.iter().enumerate().skip(seen))
+            .filter(|(_, slot)| slot.task == context.task_id().index());
         let known = self.all.len();
-        self.all.extend(own.map(|(name, _)| Partition {
-            name: name.clone(),
-            position: None,
-            reader: None,
-            panics: 0,
-            load: context.run.remote.as_ref().and_then(|remote| {
-                Some(
-                    remote
-                        .loads
-                        .partition(context.task_id().component, &key_of::<S>(name).ok()?),
-                )
-            }),
-        }));
+        self.all
+            .extend(own.map(|(at, slot)| Partition::new(at, slot, context)));
+        let new = (known..self.all.len()).filter(|&at| !self.all[at].is_forgotten);
         match source.is_finite() {
-            true => self.waiting.extend(known..self.all.len()),
-            false => self.reading.extend(known..self.all.len()),
+            true => self.waiting.extend(new),
+            false => self.reading.extend(new),
         }
         if let Some(period) = source.relist_every() {
             self.next_listing = after(context.run.clock.now(), period);
@@ -169,6 +218,9 @@ impl<S: Source> Partitions<S> {
             .map(|partition| source.is_bounded(&partition.name));
         let mut watermarks = context.watermarks(bounded)?;
         watermarks.may_grow = self.next_listing != NEVER;
+        for at in (0..self.all.len()).filter(|&at| self.all[at].is_forgotten) {
+            watermarks.note_gone(at);
+        }
         Some(watermarks)
     }
 

@@ -1,7 +1,7 @@
 //! A source's positions and times as state, and the notices that follow when they are committed.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
@@ -9,11 +9,12 @@ use super::listing::Listed;
 use super::partitions::Partitions;
 use super::{SharedSource, Source};
 use crate::runtime::txn::Participant;
+use crate::runtime::{Context, Generation};
 use crate::state::{
     Description, Keyed, Kind, Mode, Part, Problem, Shape, Sweep, Upgrades, Value, encode,
 };
 use crate::time::{Reached, Watermarks};
-use crate::topology::{Error, Failure, TaskId};
+use crate::topology::{Error, Failure};
 use crate::tuple::Text;
 use crate::txn::Notice;
 
@@ -84,7 +85,8 @@ fn load<S: Source, V: Value>(
     participant.restore(kind.name(), &Upgrades::default(), |stored, history| {
         let owners = listed
             .iter()
-            .map(|(partition, task)| Ok((key_of::<S>(partition)?, *task)));
+            .filter(|slot| !slot.is_vacant)
+            .map(|slot| Ok((key_of::<S>(&slot.partition)?, slot.task)));
         let owners = owners.collect::<Result<HashMap<_, _>, Problem>>()?;
         let is_mine = |_, key: &Text| owners.get(key).copied().unwrap_or(0) == stored.task;
         history.replay(&|_| true, &mut |saving| table.load_saving(&saving, is_mine))
@@ -135,7 +137,7 @@ impl<S: Source> Positions<S> {
         &mut self,
         participant: &mut Participant,
         sweep: Sweep,
-        (shared, task): (&Arc<SharedSource<S>>, TaskId),
+        (shared, context): (&Arc<SharedSource<S>>, &Context),
         partitions: &Partitions<S>,
         watermarks: Option<&Watermarks<S::Out>>,
     ) -> Result<(), Problem> {
@@ -143,13 +145,17 @@ impl<S: Source> Positions<S> {
             let mut bytes = Vec::new();
             encode(position, &mut bytes).map(|()| bytes)
         };
-        let mut moved = Vec::new();
+        let (mut moved, mut forgotten) = (Vec::new(), Vec::new());
         for at in std::mem::take(&mut self.read) {
             let partition = &partitions.all[at];
-            let (key, position) = (
-                key_of::<S>(&partition.name)?,
-                partition.position.as_ref().expect("it was read"),
-            );
+            let key = key_of::<S>(&partition.name)?;
+            if partition.is_forgotten {
+                self.stored.unset(&key);
+                self.times.unset(&key);
+                forgotten.push(partition.slot);
+                continue;
+            }
+            let position = partition.position.as_ref().expect("it was read");
             if self.stored.get(&key).map(bytes).transpose()? != Some(bytes(position)?) {
                 self.stored.set(&key, position.clone());
                 watermarks
@@ -158,14 +164,16 @@ impl<S: Source> Positions<S> {
                 moved.push((partition.name.clone(), position.clone()));
             }
         }
-        if !moved.is_empty() {
+        if !moved.is_empty() || !forgotten.is_empty() {
             let (shared, moved) = (shared.clone(), Mutex::new(moved));
             let had_records = participant.prepared.was_active;
             participant.prepared.notice = Some(Box::new(Moved {
                 shared,
-                source: task.component,
+                source: context.task_id().component,
                 had_records,
                 moved,
+                forgotten: Mutex::new(forgotten),
+                generation: Arc::downgrade(&context.generation),
             }));
         }
         participant.save(Kind::Times.name(), &mut self.times, sweep)?;
@@ -198,12 +206,13 @@ pub(super) fn all_stored<S: Source>(participant: &Participant) -> Result<Placed<
 /// A source that lists one partition twice would have two positions under one name.
 pub(super) fn check_distinct<S: Source>(listed: &Listed<S>) -> Result<(), Problem> {
     let mut seen = BTreeSet::new();
-    listed.iter().try_for_each(
-        |(partition, _)| match seen.replace(key_of::<S>(partition)?) {
+    listed
+        .iter()
+        .filter(|slot| !slot.is_vacant)
+        .try_for_each(|slot| match seen.replace(key_of::<S>(&slot.partition)?) {
             Some(twice) => Err(format!("it lists the partition {twice} twice")),
             None => Ok(()),
-        },
-    )
+        })
 }
 
 struct Moved<S: Source> {
@@ -211,6 +220,9 @@ struct Moved<S: Source> {
     source: usize,
     had_records: bool,
     moved: Mutex<Placed<S>>,
+    /// By their slots.
+    forgotten: Mutex<Vec<usize>>,
+    generation: Weak<Generation>,
 }
 
 impl<S: Source> Notice for Moved<S> {
@@ -229,6 +241,11 @@ impl<S: Source> Notice for Moved<S> {
     fn committed(&self) {
         for (partition, position) in self.moved.lock().drain(..) {
             self.shared.source.committed(&partition, position);
+        }
+        for slot in self.forgotten.lock().drain(..) {
+            if let Some(generation) = self.generation.upgrade() {
+                self.shared.vacate(slot, &generation);
+            }
         }
     }
 

@@ -252,7 +252,16 @@ impl<S: Source> Reader<S> {
             return Ok(HELD_BACK);
         }
         let (next, count) = self.read(at, partition, room.min(self.attempt.quota))?;
-        let ends = self.records.ends_transaction;
+        let is_idle = || {
+            self.watermarks
+                .as_ref()
+                .is_none_or(|marks| marks.is_idle(at))
+        };
+        let is_gone =
+            partition.forget_if_gone(&self.shared.source, &self.records, is_idle, &self.context);
+        let next = if is_gone { Next::Done } else { next };
+        // It cannot be listed again until this transaction is committed.
+        let ends = self.records.ends_transaction || is_gone;
         if count > 0 || ends {
             let id = self.participant.transaction().id;
             self.recall(|recollection| recollection.note(id, at, count));

@@ -22,6 +22,7 @@ pub struct Records<T> {
     pub(crate) rejected: Vec<(serde_json::Value, String)>,
     pub(super) scale: Scale,
     pub(super) ends_transaction: bool,
+    pub(super) forgets_partition: bool,
     pub(super) withdrawn: i64,
     /// How many tuples make it full.
     pub(super) wanted: usize,
@@ -78,6 +79,14 @@ impl<T: Serialize> Records<T> {
         self.ends_transaction = true;
     }
 
+    /// In place of any records, for a source that lists again: this partition is gone, and is no
+    /// longer listed. Its reader and its stored position are dropped, and if it is ever listed again
+    /// it is a new one. That waits until it is idle in event time and all its records are acked, so
+    /// say it whenever it is so. It has no effect on a source that is finite, or in several workers.
+    pub fn forget_partition(&mut self) {
+        self.forgets_partition = true;
+    }
+
     /// Makes `read` run soon, from any thread, as when input has arrived.
     pub fn waker(&self) -> &Waker {
         &self.waker
@@ -89,6 +98,7 @@ impl<T: Serialize> Records<T> {
             rejected: Vec::new(),
             scale: Scale::new(),
             ends_transaction: false,
+            forgets_partition: false,
             withdrawn: 0,
             wanted: 0,
             transaction: None,
@@ -105,7 +115,11 @@ impl<T: Serialize> Records<T> {
         self.tuples.clear();
         self.rejected.clear();
         self.scale.take();
-        (self.ends_transaction, self.withdrawn) = (false, 0);
+        (
+            self.ends_transaction,
+            self.forgets_partition,
+            self.withdrawn,
+        ) = (false, false, 0);
     }
 
     pub(super) fn len(&self) -> usize {

@@ -262,7 +262,7 @@ impl<S: Source> SourceWorker<S> {
         if let Err(problem) = positions.save(
             participant,
             marker.sweep,
-            (shared, context.task_id()),
+            (shared, context),
             &self.partitions,
             watermarks.as_ref(),
         ) {

@@ -102,6 +102,12 @@ impl<K: Key, V: Value> Keyed<K, V> {
         }
     }
 
+    pub(crate) fn unset(&mut self, key: &K) {
+        if let Some(place) = self.find(key) {
+            self.remove(place);
+        }
+    }
+
     /// The value at a place, for the caller to change.
     #[inline(always)]
     pub(super) fn change(&mut self, place: usize) -> &mut V {
