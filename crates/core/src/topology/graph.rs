@@ -210,13 +210,35 @@ impl Graph {
     }
 
     /// `from`, and the readers of each component so found that `passes`.
-    pub(super) fn reached(&self, from: usize, passes: impl Fn(&Component) -> bool) -> Vec<usize> {
-        let mut reached = vec![from];
+    fn reached(&self, from: usize, passes: impl Fn(&Component) -> bool) -> Vec<usize> {
+        self.reached_along(&self.all_readers(), from, passes)
+    }
+
+    /// For each component, those that read it.
+    pub(super) fn all_readers(&self) -> Vec<Vec<usize>> {
+        let mut readers = vec![Vec::new(); self.components.len()];
+        for (to, component) in self.components.iter().enumerate() {
+            for input in &component.inputs {
+                readers[input.from].push(to);
+            }
+        }
+        readers
+    }
+
+    /// As `reached`, for a caller that asks it of every component.
+    pub(super) fn reached_along(
+        &self,
+        readers: &[Vec<usize>],
+        from: usize,
+        passes: impl Fn(&Component) -> bool,
+    ) -> Vec<usize> {
+        let (mut reached, mut is_reached) = (vec![from], vec![false; readers.len()]);
+        is_reached[from] = true;
         let mut visited = 0;
         while let Some(&next) = reached.get(visited) {
             if passes(&self.components[next]) {
-                for (to, _) in self.readers(next) {
-                    if !reached.contains(&to) {
+                for &to in &readers[next] {
+                    if !std::mem::replace(&mut is_reached[to], true) {
                         reached.push(to);
                     }
                 }

@@ -30,18 +30,16 @@ pub(crate) struct Outlook {
 impl Graph {
     /// Fills in each component's outlook.
     pub(crate) fn survey(&mut self) {
+        let readers = self.all_readers();
         for id in 0..self.components.len() {
             let mut outlook = Outlook::default();
-            for reached in self
-                .downstream(id)
-                .into_iter()
-                .map(|at| &self.components[at])
-            {
+            for &at in &self.reached_along(&readers, id, |_| true)[1..] {
+                let reached = &self.components[at];
                 outlook.event_time |= reached.timing == Some(Timing::Event);
                 outlook.windows |= reached.has_windows();
             }
             let is_timed = |it: &Component| it.timing == Some(Timing::Event);
-            let whole = self.reached(id, |it| !(is_timed(it) && it.is_aggregate));
+            let whole = self.reached_along(&readers, id, |it| !(is_timed(it) && it.is_aggregate));
             outlook.kept_tuples = (whole[1..].iter().map(|&at| &self.components[at]))
                 .any(|it| is_timed(it) && !it.is_aggregate);
             if is_timed(&self.components[id]) {
