@@ -121,6 +121,21 @@ fn an_import_that_does_not_fit_changes_nothing() {
 }
 
 #[test]
+fn a_long_import_names_the_line_that_does_not_fit() {
+    let directory = tempfile::tempdir().unwrap();
+    for wrong in [1, 1024, 1025, 1500] {
+        let entry = |line: usize| {
+            let value = if line == wrong { -1 } else { 1 };
+            let entry = json!({"component": "lists", "key": line % 100, "value": [value]});
+            (line, serde_json::from_value(entry).unwrap())
+        };
+        let topology = keeping(directory.path(), numbers(0..0)).0;
+        let refusal = topology.import_state((1..=1500).map(entry)).unwrap_err();
+        assert_says(&refusal.to_string(), &[&format!("line {wrong},")]);
+    }
+}
+
+#[test]
 fn letters_reach_the_task_of_their_key_once_also_through_a_rollback() {
     static HAS_FAILED: AtomicBool = AtomicBool::new(false);
     let directory = tempfile::tempdir().unwrap();

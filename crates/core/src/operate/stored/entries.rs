@@ -23,6 +23,9 @@ use crate::txn::store::{PartHistory, Store};
 use crate::txn::{Complete, Label, Prepared, Section};
 use crate::{Error, Failure, Topology, TopologyError};
 
+/// Making a table to read entries into costs far more than reading one.
+const CHECKED_TOGETHER: usize = 1024;
+
 /// One value in a component's state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -62,6 +65,59 @@ struct Typed<'a> {
     part: &'a str,
     /// As it is stored.
     description: &'a Description,
+}
+
+/// What an import has for one part, in its stored form.
+#[derive(Default)]
+struct Added {
+    /// By task. All that goes by key is the first task's.
+    savings: BTreeMap<usize, Vec<u8>>,
+    /// The entries by key that the part's types have not read: each one's number, and its start.
+    unchecked: Vec<(usize, usize)>,
+}
+
+impl Added {
+    /// An error has the number of the entry that is wrong, which may be an earlier one.
+    fn push(
+        &mut self,
+        typed: &Typed<'_>,
+        number: usize,
+        entry: &StateEntry,
+    ) -> Result<(), (usize, Problem)> {
+        let bytes = self.savings.entry(entry.task.unwrap_or(0)).or_default();
+        let numbered = |problem| (number, problem);
+        if entry.task.is_some() {
+            bytes.clear();
+            typed.pack(entry, bytes).map_err(numbered)?;
+            return typed.check(bytes).map_err(numbered);
+        }
+        self.unchecked.push((number, bytes.len()));
+        typed.pack(entry, bytes).map_err(numbered)?;
+        match self.unchecked.len() < CHECKED_TOGETHER {
+            true => Ok(()),
+            false => self.check(typed),
+        }
+    }
+
+    fn check(&mut self, typed: &Typed<'_>) -> Result<(), (usize, Problem)> {
+        let unchecked = std::mem::take(&mut self.unchecked);
+        let Some(&(first, start)) = unchecked.first() else {
+            return Ok(());
+        };
+        let bytes = &self.savings[&0];
+        typed.check(&bytes[start..]).or_else(|problem| {
+            let ends = unchecked[1..]
+                .iter()
+                .map(|next| next.1)
+                .chain([bytes.len()]);
+            for (&(number, start), end) in unchecked.iter().zip(ends) {
+                typed
+                    .check(&bytes[start..end])
+                    .map_err(|problem| (number, problem))?;
+            }
+            Err((first, problem))
+        })
+    }
 }
 
 /// What the store holds, if anything, and then further records; all as if one task had saved them.
@@ -146,14 +202,17 @@ impl<'a> Typed<'a> {
         Ok(latest)
     }
 
-    /// An entry's stored form, once the part's types have read it.
+    /// Adds an entry's stored form.
     fn pack(&self, entry: &StateEntry, out: &mut Vec<u8>) -> Result<(), Problem> {
-        let (start, tasks) = (out.len(), self.component.parallelism);
+        let tasks = self.component.parallelism;
         match (self.description.kind.is_by_key(), entry.task) {
             (true, None) => {
                 json::write(&entry.key, out)?;
                 out.push(WHOLE + STAMPED);
-                encode(&entry.changed.unwrap_or(millis(SystemTime::now())), out)?;
+                encode(
+                    &entry.changed.unwrap_or_else(|| millis(SystemTime::now())),
+                    out,
+                )?;
             }
             (false, Some(task)) if task < tasks => {}
             (true, Some(_)) => return Err("it goes by its key, and can name no `task`".into()),
@@ -167,8 +226,12 @@ impl<'a> Typed<'a> {
         check
             .and_then(|check| check.0(&entry.value))
             .map_or(Ok(()), Err)?;
-        json::write(&entry.value, out)?;
-        self.rewrite(&Merged(None, &out[start..]), 0, 1).map(drop)
+        json::write(&entry.value, out)
+    }
+
+    /// Whether the part's types can read these entries.
+    fn check(&self, entries: &[u8]) -> Result<(), Problem> {
+        self.rewrite(&Merged(None, entries), 0, 1).map(drop)
     }
 
     /// The part's sections for a transaction that adds these savings, each with its task.
@@ -298,24 +361,25 @@ impl Topology {
                 &"it is in the form of another build or parallelism; run this topology on it once, first",
             ));
         }
-        let mut parts = BTreeMap::<_, (Typed<'_>, BTreeMap<_, Vec<u8>>)>::new();
+        let mut parts = BTreeMap::<_, (Typed<'_>, Added)>::new();
+        let refuse_line = |name: &str, (number, problem): (usize, Problem)| {
+            refuse(&format_args!(
+                "cannot import line {number}, for `{name}`: {problem}"
+            ))
+        };
         for (number, entry) in entries {
             let name = &entry.component;
-            let refuse = |problem: Problem| {
-                refuse(&format_args!(
-                    "cannot import line {number}, for `{name}`: {problem}"
-                ))
-            };
             let found = graph.find(name).zip(
                 layout
                     .get(name)
                     .and_then(|c| c.parts.get_key_value(&entry.part)),
             );
             let (at, (part, description)) = found.ok_or_else(|| {
-                refuse(format!(
+                let problem = format!(
                     "the topology has no component of that name with {} state",
                     entry.part
-                ))
+                );
+                refuse_line(name, (number, problem))
             })?;
             let (component, persistence) = (&graph.components[at], &persistence[at]);
             let typed = Typed {
@@ -324,17 +388,18 @@ impl Topology {
                 part,
                 description,
             };
-            let (typed, added) = parts.entry((at, part)).or_insert((typed, BTreeMap::new()));
-            let bytes = added.entry(entry.task.unwrap_or(0)).or_default();
-            if entry.task.is_some() {
-                bytes.clear();
-            }
-            typed.pack(&entry, bytes).map_err(refuse)?;
+            let (typed, added) = parts.entry((at, part)).or_insert((typed, Added::default()));
+            added
+                .push(typed, number, &entry)
+                .map_err(|wrong| refuse_line(name, wrong))?;
         }
         let mut prepared = Prepared::default();
-        for (typed, added) in parts.into_values() {
+        for (typed, mut added) in parts.into_values() {
+            added
+                .check(&typed)
+                .map_err(|wrong| refuse_line(&typed.component.name, wrong))?;
             let sections = typed
-                .import(&store, added)
+                .import(&store, added.savings)
                 .map_err(|problem| refuse(&problem))?;
             prepared.sections.extend(sections);
         }
