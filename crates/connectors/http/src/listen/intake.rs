@@ -3,12 +3,12 @@
 //! It alone decides what is a repeat, so repeats that arrive together need no other care.
 
 use std::collections::HashMap;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
 use hyper::StatusCode;
 use tokio::sync::oneshot;
@@ -16,6 +16,7 @@ use tokio::sync::oneshot;
 use super::Settings;
 use super::inbox::{Extent, Fresh, Inbox, Position, Stored, pack, unpack};
 use super::keys::Keys;
+use super::mark;
 use super::refusal::Refusal;
 use rainband_kit::journal::{Cursor, Journal};
 
@@ -68,7 +69,7 @@ pub(super) struct Intake<T> {
     pub inbox: Arc<Inbox<T>>,
     keys: Keys,
     backlog_limit: u64,
-    /// Where a run without stored positions learns what is committed, and what was written there.
+    /// Its file, and what was written there.
     mark: (PathBuf, Position),
     /// Whether the last append failed, so that this is logged once.
     is_failing: bool,
@@ -107,12 +108,8 @@ impl<T: Send + 'static> Intake<T> {
                 .filter_map(|stored| stored.key)
                 .for_each(|key| keys.add(key));
         }
-        // The mark is not synced. Without it requests are read again, and none is lost.
         let mark = directory.join("committed");
-        let marked = fs::read(&mark)
-            .ok()
-            .and_then(|json| serde_json::from_slice(&json).ok());
-        let committed = marked
+        let committed = mark::read(&mark)
             .filter(|marked| Extent::of(&journal).misfit(marked).is_none())
             .unwrap_or(Position::of_entry(journal.identity(), journal.start()));
         Ok(Self {
@@ -250,9 +247,7 @@ impl<T: Send + 'static> Intake<T> {
         }
         let (path, marked) = &mut self.mark;
         if *marked != committed {
-            let next = path.with_extension("next");
-            fs::write(&next, serde_json::to_vec(&committed)?)?;
-            fs::rename(next, path)?;
+            mark::write(path, &committed)?;
             *marked = committed;
         }
         Ok(())

@@ -8,6 +8,7 @@ mod handler;
 mod inbox;
 mod intake;
 mod keys;
+mod mark;
 mod refusal;
 
 mod source;

@@ -28,7 +28,7 @@ fn fuzz_journals() {
             _ => append_mutant(&part, random),
         }
         let records = read(&scratch);
-        // Damage in the last write looks like a write that was torn.
+        // The fixture has no receipt, so damage in its last write looks like a torn one.
         assert!(kind > 0 || records.iter().all(|records| STORED.starts_with(records)));
         records.is_some()
     });

@@ -2,8 +2,9 @@
 //!
 //! An entry is any bytes, and is found by its offset. Each append is one entry and one
 //! sync, so a caller that wants a group commit puts the group in one entry. A crash can then tear
-//! only the last entry, and a bad one with a good one after it is damage.
+//! only the last entry, and a bad one is damage if it has a good one after it or a receipt.
 
+mod receipt;
 mod segment;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use std::time::SystemTime;
 
 use rainband_core::sync_directory;
 
+use receipt::Receipt;
 use segment::{Segment, bases, in_file, path_of};
 
 /// What has been read is seldom read again. If it leaves the system's cache every so many bytes,
@@ -30,6 +32,7 @@ pub struct Journal {
     bases: VecDeque<u64>,
     last: Segment,
     end: u64,
+    receipt: Receipt,
     /// Whether a failed append may have left something after `end`.
     is_ragged: bool,
     lock: File,
@@ -50,11 +53,13 @@ impl Journal {
         for pair in bases.windows(2) {
             Segment::open(directory, pair[0], false)?.check_precedes(pair[1], last.journal)?;
         }
+        let receipt = Receipt::new(directory, last.journal);
         Ok(Self {
             directory: directory.into(),
             segment_bytes,
             bases: bases.into(),
-            end: last.recover()?,
+            end: last.recover(&receipt)?,
+            receipt,
             last,
             is_ragged: false,
             lock,
@@ -85,6 +90,8 @@ impl Journal {
         let written = self.last.write(self.end, entry);
         self.is_ragged = written.is_err() && self.last.cut(self.end).is_err();
         self.end = written?;
+        // The entry is durable either way.
+        _ = self.receipt.write(self.end);
         Ok(())
     }
 

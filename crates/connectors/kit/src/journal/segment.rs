@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 use rainband_core::sync_directory;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::receipt::Receipt;
+
 const VERSION: &str = "1";
 const FIRST_LINE_BYTES: u64 = 53;
 const PREFIX_BYTES: usize = 20;
@@ -141,8 +143,17 @@ impl Segment {
     }
 
     /// Cuts off a torn entry, makes the rest durable, and returns the offset after it.
-    pub(super) fn recover(&mut self) -> io::Result<u64> {
+    pub(super) fn recover(&mut self, receipt: &Receipt) -> io::Result<u64> {
         let (end, torn) = self.scan(|_| {})?;
+        if end < receipt.read()? {
+            let problem = format!(
+                "is damaged or cut short at byte {}, in a write that had finished; \
+                 to go on without that, delete {}",
+                self.place_of(end),
+                receipt.path.display()
+            );
+            return Err(invalid(&self.path, problem));
+        }
         if torn > 0 {
             let path = self.path.display();
             log::warn!("{path}: cutting off {torn} bytes of a write that did not finish");

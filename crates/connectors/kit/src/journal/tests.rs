@@ -34,13 +34,23 @@ fn entries_are_read_across_segments_until_these_are_trimmed() {
 
 #[test]
 fn a_last_entry_that_is_torn_anywhere_is_cut_off() {
-    let directory = filled(1000);
-    let path = path_of(directory.path(), 0);
+    let directory = tempfile::tempdir().unwrap();
+    let (path, synced) = (
+        path_of(directory.path(), 0),
+        directory.path().join("synced"),
+    );
+    let (mut journal, mut receipt) = (Journal::open(directory.path(), 1000).unwrap(), Vec::new());
+    for entry in ENTRIES {
+        receipt = fs::read(&synced).unwrap_or_default();
+        journal.append(entry.as_bytes()).unwrap();
+    }
+    drop(journal);
     let whole = fs::read(&path).unwrap();
     for lost in 1..=25 {
         let kept = &whole[..whole.len() - lost];
         for torn in [kept.to_vec(), [kept, &[0; 64]].concat()] {
             fs::write(&path, torn).unwrap();
+            fs::write(&synced, &receipt).unwrap();
             let mut journal = Journal::open(directory.path(), 1000).unwrap();
             journal.append(b"new").unwrap();
             drop(journal);
@@ -50,12 +60,31 @@ fn a_last_entry_that_is_torn_anywhere_is_cut_off() {
 }
 
 #[test]
-fn a_changed_byte_before_the_last_entry_is_an_error_that_names_the_file() {
-    for (segment_bytes, last_entry) in [(1000, 25), (40, 0)] {
+fn a_finished_write_that_is_cut_short_is_an_error_while_its_receipt_is_sound() {
+    let directory = filled(1000);
+    let (path, synced) = (
+        path_of(directory.path(), 0),
+        directory.path().join("synced"),
+    );
+    let whole = fs::read(&path).unwrap();
+    for lost in [1, 25] {
+        fs::write(&path, &whole[..whole.len() - lost]).unwrap();
+        let error = entries(directory.path()).unwrap_err().to_string();
+        assert!(error.ends_with(synced.to_str().unwrap()), "{error}");
+    }
+    let mut receipt = fs::read(&synced).unwrap();
+    receipt[1] ^= 1;
+    fs::write(&synced, receipt).unwrap();
+    assert_eq!(entries(directory.path()).unwrap(), ENTRIES[..4]);
+}
+
+#[test]
+fn a_changed_byte_is_an_error_that_names_the_file() {
+    for segment_bytes in [1000, 40] {
         let directory = filled(segment_bytes);
         let path = path_of(directory.path(), 0);
         let whole = fs::read(&path).unwrap();
-        for at in 0..whole.len() - last_entry {
+        for at in 0..whole.len() {
             let mut changed = whole.clone();
             changed[at] ^= 1;
             fs::write(&path, &changed).unwrap();
