@@ -15,6 +15,9 @@ use crate::output::count;
 use crate::subject::Subject;
 use crate::{Builder, Output, Problem, Purpose};
 
+/// A line has one key's whole value, such as all that a window holds.
+const LONGEST_LINE: u64 = 256 << 20;
+
 /// A command on the state directory.
 #[derive(Subcommand)]
 #[command(about = None, long_about = None)]
@@ -154,12 +157,23 @@ fn read_entries(path: &Path) -> Result<Vec<(usize, StateEntry)>, Problem> {
         .utf8_passthru(true)
         .strip_bom(true)
         .build(bytes);
-    let mut entries = Vec::new();
-    for (number, line) in (1..).zip(BufReader::new(text).lines()) {
+    let (mut text, mut line, mut entries) = (BufReader::new(text), Vec::new(), Vec::new());
+    for number in 1.. {
         let refuse = |cause: String| Problem::usage(format!("{name}:{number}: {cause}"));
-        let line = line.map_err(|error| refuse(error.to_string()))?;
-        if !line.trim().is_empty() {
-            let entry = serde_json::from_str(&line);
+        line.clear();
+        let read = (&mut text)
+            .take(LONGEST_LINE + 1)
+            .read_until(b'\n', &mut line);
+        let length = read.map_err(|error| refuse(error.to_string()))? as u64;
+        if length == 0 {
+            break;
+        } else if length > LONGEST_LINE {
+            return Err(refuse(format!(
+                "the line is over {} MiB",
+                LONGEST_LINE >> 20
+            )));
+        } else if !line.trim_ascii().is_empty() {
+            let entry = serde_json::from_slice(line.trim_ascii_end());
             let entry =
                 entry.map_err(|error| refuse(error.to_string().replace(" at line 1 ", " at ")));
             entries.push((number, entry?));

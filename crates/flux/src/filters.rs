@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use rainband_yaml::Mistake;
+use rainband_yaml::{Document, Mistake};
 
 /// Where the values of a file's `${...}` come from. A name that has none stays as it is.
 #[derive(Clone, Debug, Default)]
@@ -26,7 +26,7 @@ impl Filters {
             let mistake = |error: &dyn std::fmt::Display| {
                 Mistake::new(format_args!("{}: {error}", path.display()))
             };
-            let bytes = std::fs::read(path).map_err(|error| mistake(&error))?;
+            let bytes = Document::read_bytes(path).map_err(|error| mistake(&error))?;
             // Java reads Latin-1, but a file that is valid UTF-8 was meant as that.
             let encoding =
                 str::from_utf8(&bytes).map_or(encoding_rs::WINDOWS_1252, |_| encoding_rs::UTF_8);
@@ -44,9 +44,9 @@ impl Filters {
 
 impl Values {
     /// Returns the new text, and the names that have stayed in it.
-    pub(crate) fn substitute(&self, text: &str) -> (String, Vec<String>) {
+    pub(crate) fn substitute(&self, document: &Document) -> Result<(String, Vec<String>), Mistake> {
         let (mut result, mut unknown) = (String::new(), Vec::new());
-        for mut line in text.split_inclusive('\n') {
+        for mut line in document.text().split_inclusive('\n') {
             let is_comment = line.trim_start().starts_with('#');
             while let Some((before, rest)) = line.split_once("${")
                 && let Some((name, after)) = rest.split_once('}')
@@ -56,11 +56,17 @@ impl Values {
                     format!("${{{name}}}")
                 });
                 result.extend([before, &value]);
+                if result.len() > Document::MOST_BYTES {
+                    return Err(document.locate(Mistake::new(format_args!(
+                        "with its values filled in, it is over {} MiB",
+                        Document::MOST_BYTES >> 20
+                    ))));
+                }
                 line = after;
             }
             result.push_str(line);
         }
-        (result, unknown)
+        Ok((result, unknown))
     }
 
     fn get(&self, name: &str) -> Option<String> {

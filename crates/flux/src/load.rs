@@ -137,7 +137,7 @@ impl Flux {
         values: &Values,
         overrides: bool,
     ) -> Result<Vec<InFile<Include>>, Mistake> {
-        let (text, unknown) = values.substitute(Document::read(path)?.text());
+        let (text, unknown) = values.substitute(&Document::read(path)?)?;
         let document = Rc::new(Document::new(path.display().to_string(), text));
         let file = document.parse::<File>().map_err(|mut mistake| {
             if let Some(name) = unknown.first() {

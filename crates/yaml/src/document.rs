@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -9,9 +9,6 @@ use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 
 use crate::{Mistake, Place, unknown};
 
-/// Far above any file that is written by hand.
-const MOST_BYTES: u64 = 16 << 20;
-
 /// The text of a YAML file.
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -20,6 +17,21 @@ pub struct Document {
 }
 
 impl Document {
+    /// The size of the largest, far above any file that is written by hand.
+    pub const MOST_BYTES: usize = 16 << 20;
+
+    /// Reads a file that is a document or goes into one, and so has the same limit.
+    pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+        let (mut bytes, most) = (Vec::new(), Self::MOST_BYTES);
+        File::open(path)?
+            .take(most as u64 + 1)
+            .read_to_end(&mut bytes)?;
+        match bytes.len() > most {
+            true => Err(io::Error::other(format!("it is over {} MiB", most >> 20))),
+            false => Ok(bytes),
+        }
+    }
+
     /// This text, as if it were in a file of this name.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self {
@@ -31,18 +43,15 @@ impl Document {
     /// Reads a file, which is UTF-8, or UTF-16 with a byte-order mark.
     pub fn read(path: &Path) -> Result<Self, Mistake> {
         let mut document = Self::new(path.display().to_string(), "");
-        let mut bytes = Vec::new();
-        let read =
-            File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-        let problem = match read {
+        let problem = match Self::read_bytes(path) {
             Err(error) => error.to_string(),
-            Ok(size) if size as u64 > MOST_BYTES => format!("it is over {} MiB", MOST_BYTES >> 20),
-            Ok(_) if is_malformed => "it is not UTF-8; save it as that".into(),
-            Ok(_) => {
-                document.text = text.into();
-                return Ok(document);
-            }
+            Ok(bytes) => match encoding_rs::UTF_8.decode(&bytes) {
+                (_, _, true) => "it is not UTF-8; save it as that".into(),
+                (text, _, false) => {
+                    document.text = text.into();
+                    return Ok(document);
+                }
+            },
         };
         Err(document.locate(Mistake::new(problem)))
     }

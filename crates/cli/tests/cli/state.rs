@@ -62,6 +62,12 @@ fn an_import_sets_its_keys_and_leaves_the_rest() {
         .rainband("state import --from bad.jsonl")
         .ends_with(1)
         .says("line 2");
+    let endless = std::fs::File::create(project.path("endless.jsonl"));
+    endless.unwrap().set_len(1 << 30).unwrap();
+    project
+        .rainband("state import --from endless.jsonl")
+        .ends_with(2)
+        .says("endless.jsonl:1: the line is over 256 MiB");
     project.write(
         "good.jsonl",
         format!("\u{feff}{}\n{}", line("a", json!(40)), line("c", json!(10))),

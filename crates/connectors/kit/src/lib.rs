@@ -12,7 +12,7 @@ mod text_value;
 mod tls;
 
 pub use pool::Pool;
-pub use secret::Secret;
+pub use secret::{Secret, read_credentials};
 /// Bytes for a sink's `Prepared`. A plain `Vec<u8>` would be stored a number at a time.
 pub use serde_bytes::ByteBuf as Bytes;
 pub use text_value::TextValue;

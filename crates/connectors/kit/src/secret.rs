@@ -1,7 +1,28 @@
 use std::fmt;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use rainband_core::Failure;
+
+/// A bundle of all public authorities has a quarter of a MiB.
+const MOST_BYTES: u64 = 4 << 20;
+
+/// Reads a file of secrets, keys or certificates. One of over 4 MiB is an error, as it is the wrong
+/// file, and may have no end.
+pub fn read_credentials(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?
+        .take(MOST_BYTES + 1)
+        .read_to_end(&mut bytes)?;
+    match bytes.len() as u64 > MOST_BYTES {
+        true => Err(io::Error::other(format!(
+            "it is over {} MiB",
+            MOST_BYTES >> 20
+        ))),
+        false => Ok(bytes),
+    }
+}
 
 /// A password or a token. It is read each time that it is needed, so it can be changed under a
 /// running topology, and it is never shown.
@@ -39,7 +60,8 @@ impl Secret {
                 .ok_or("it is not set")
                 .and_then(|value| value.into_string().map_err(|_| "it is not UTF-8"))
                 .map_err(String::from),
-            Origin::File(path) => std::fs::read_to_string(path)
+            Origin::File(path) => read_credentials(path)
+                .and_then(|bytes| io::read_to_string(&bytes[..]))
                 .map(|text| {
                     let text = text.trim_start_matches('\u{feff}');
                     text.trim_end_matches(['\r', '\n']).into()
@@ -89,6 +111,16 @@ mod tests {
             std::fs::write(file.path(), text).unwrap();
             assert_eq!(secret.reveal().unwrap(), value);
         }
+    }
+
+    #[test]
+    fn a_file_that_is_too_large_is_refused() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(MOST_BYTES).unwrap();
+        assert!(Secret::file(file.path()).reveal().is_ok());
+        file.as_file().set_len(1 << 30).unwrap();
+        let refusal = Secret::file(file.path()).reveal().unwrap_err().to_string();
+        assert!(refusal.ends_with("it is over 4 MiB"), "{refusal}");
     }
 
     #[test]

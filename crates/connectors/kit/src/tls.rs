@@ -14,6 +14,8 @@ use rustls::server::danger::ClientCertVerifier;
 use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme};
 
+use crate::read_credentials;
+
 /// How a client checks its server, and who it says that it is.
 #[derive(Clone, Debug, Default)]
 pub struct Tls {
@@ -55,7 +57,8 @@ fn unusable(path: &Path, cause: impl Display) -> Failure {
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Failure> {
-    match CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+    let pem = read_credentials(path).map_err(|error| unusable(path, error))?;
+    match CertificateDer::pem_slice_iter(&pem).collect::<Result<Vec<_>, _>>() {
         Ok(all) if all.is_empty() => Err(unusable(path, "it has no certificate in PEM form")),
         read => read.map_err(|error| unusable(path, error)),
     }
@@ -80,7 +83,7 @@ impl Identity {
     }
 
     fn private_key(&self) -> Result<PrivateKeyDer<'static>, Failure> {
-        let pem = std::fs::read(&self.key).map_err(|error| unusable(&self.key, error))?;
+        let pem = read_credentials(&self.key).map_err(|error| unusable(&self.key, error))?;
         // The parser's errors may quote the file.
         PrivateKeyDer::from_pem_slice(&pem)
             .map_err(|_| unusable(&self.key, "it has no key in PEM form without a passphrase"))
@@ -158,7 +161,7 @@ impl Tls {
         };
         let mut identity = None;
         if let Some(Identity { certificate, key }) = &self.identity {
-            let pem = std::fs::read(key).map_err(|error| unusable(key, error))?;
+            let pem = read_credentials(key).map_err(|error| unusable(key, error))?;
             let key = PrivateKey::from_pem(&pem).map_err(Failure::stop)?;
             let chain = converted(certificates(certificate)?);
             identity = Some(ClientCert::new_with_certs(&chain, key));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rainband_core::Failure;
-use rainband_kit::{Identity, Pool, Secret};
+use rainband_kit::{Identity, Pool, Secret, read_credentials};
 use redis::{
     Client, ClientTlsConfig, Connection, ConnectionAddr, ConnectionInfo, ErrorKind,
     IntoConnectionInfo, RedisError, RedisResult, TlsCertificates, pipe,
@@ -164,7 +164,7 @@ impl Server {
     fn certificates(&self) -> Result<TlsCertificates, Failure> {
         let read = |path: &Path| {
             let unreadable = |error| format!("cannot read {}: {error}", path.display());
-            std::fs::read(path)
+            read_credentials(path)
                 .map_err(unreadable)
                 .map_err(Failure::stop)
         };

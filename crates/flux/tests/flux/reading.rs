@@ -125,6 +125,18 @@ fn properties_and_the_environment_are_substituted_and_unknown_names_stay() {
 }
 
 #[test]
+fn a_filter_file_and_what_it_fills_in_have_a_limit_of_size() {
+    let file = PLAIN.replace("plain", &"${long}".repeat(5000));
+    let properties = format!("long={}", "x".repeat(5000));
+    let directory = directory(&[("flux.yaml", &file), ("flux.properties", &properties)]);
+    let error = || load(directory.path()).err().unwrap();
+    assert!(error().contains("with its values filled in, it is over 16 MiB"));
+    let properties = std::fs::File::create(directory.path().join("flux.properties"));
+    properties.unwrap().set_len(1 << 30).unwrap();
+    assert!(error().contains("flux.properties: it is over 16 MiB"));
+}
+
+#[test]
 fn settings_with_no_meaning_are_listed_once() {
     let config = "    cpuLoad: 20\nconfig:\n  topology.workers: 3\n  worker.heap.memory.mb: 1\n  \
                   topology.max.spout.pending: 5\n  my.own: 1\nstreams:";

@@ -22,6 +22,8 @@ use crate::syntax::{Checked, FromText, Setting};
 
 const WHOLE: &str = "record";
 const LONGEST: usize = 8192;
+/// Four times the longest line. Without it, steps that each double a value would fill the memory.
+const LARGEST_RESULT: usize = 64 << 20;
 /// The parser's own limit of nesting comes later than the end of a usual stack.
 const PARSER_STACK: usize = 64 << 20;
 /// What the interpreter may take for each level of nesting, which is most in a debug build.
@@ -77,6 +79,29 @@ impl FromText for Expression {
             field,
             survey,
         })
+    }
+}
+
+#[inline]
+fn within_limit(value: Datum) -> Result<Datum, Failure> {
+    match size(&value) > LARGEST_RESULT {
+        true => Err(Failure::reject(format_args!(
+            "the expression's result is over {} MiB",
+            LARGEST_RESULT >> 20
+        ))),
+        false => Ok(value),
+    }
+}
+
+/// The bytes of its texts, and one for each item and field.
+fn size(value: &Datum) -> usize {
+    match value {
+        Datum::Text(text) => text.len(),
+        Datum::List(items) => items.iter().map(|item| 1 + size(item)).sum(),
+        Datum::Map(record) => (record.fields().iter())
+            .map(|(name, value)| 1 + name.len() + size(value))
+            .sum(),
+        _ => 0,
     }
 }
 
@@ -144,7 +169,10 @@ impl Expression {
         if let Some(value) = self.field.as_ref().and_then(|name| scope.get(name)) {
             return Ok(value.clone());
         } else if let Some(value) = self.bound.as_ref().and_then(|bound| bound.answer(&scope)) {
-            return Ok(value);
+            return match value {
+                Datum::Text(_) => within_limit(value),
+                _ => Ok(value),
+            };
         }
         self.interpret_with_room(&scope)
     }
@@ -152,7 +180,7 @@ impl Expression {
     #[inline(never)]
     fn interpret_with_room(&self, scope: &Scope) -> Result<Datum, Failure> {
         let stack = self.survey.depth * STACK_OF_LEVEL;
-        stacker::maybe_grow(stack, stack, || self.interpret(scope))
+        stacker::maybe_grow(stack, stack, || self.interpret(scope)).and_then(within_limit)
     }
 
     fn interpret(&self, scope: &Scope) -> Result<Datum, Failure> {
@@ -245,6 +273,18 @@ mod tests {
             ("math.round(price) + int('3')", "5.0"),
         ] {
             assert_eq!(compute(text).as_deref(), Ok(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_result_has_a_limit_of_size() {
+        let half = Datum::from("x".repeat(LARGEST_RESULT / 2 + 1).as_str());
+        let record = Record::from_iter([(Text::from("half"), half)]);
+        let compute = |text| Expression::from_text(text).unwrap().compute(&record, &[]);
+        assert!(compute("half + '!'").is_ok());
+        for text in ["half + half", "[half, {'a': half}]"] {
+            let cause = compute(text).err().unwrap().to_string();
+            assert!(cause.contains("result is over 64 MiB"), "{cause}");
         }
     }
 

@@ -1,12 +1,13 @@
 //! `~/.pgpass`: lines of `host:port:database:user:password`, of which the first that fits counts.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use rainband_core::Failure;
+use rainband_kit::read_credentials;
 
 pub(super) fn find(path: &Path, wanted: [&str; 4]) -> Result<Option<String>, Failure> {
-    match std::fs::read_to_string(path) {
+    match read_credentials(path).and_then(|bytes| io::read_to_string(&bytes[..])) {
         Ok(text) => Ok(text.lines().find_map(|line| password_in(line, wanted))),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(Failure::stop(format_args!(
