@@ -30,6 +30,9 @@ pub(crate) struct Description {
     kind: String,
     pub options: Options,
     pub info: Identity,
+    /// Set by `describe_replicated`.
+    #[serde(skip)]
+    pub is_on_shards: bool,
 }
 
 #[derive(Deserialize)]
@@ -126,9 +129,10 @@ impl Collection {
 
     /// As `describe`, for what needs transactions or a change stream. With the cluster's time.
     pub(crate) fn describe_replicated(&self) -> Result<(Description, Tick), Failure> {
-        let description = self.describe()?;
+        let mut description = self.describe()?;
         let hello = self.run(rawdoc! { "hello": 1 })?;
-        if hello.get_str("setName").is_err() && hello.get_str("msg").ok() != Some("isdbgrid") {
+        description.is_on_shards = hello.get_str("msg").ok() == Some("isdbgrid");
+        if hello.get_str("setName").is_err() && !description.is_on_shards {
             return Err(Failure::stop(
                 "the server is standalone, and so has no transactions or change streams: make it \
                  a replica set, which may have one member",

@@ -50,6 +50,12 @@ impl Page {
         self.batch.as_raw_document()
     }
 
+    /// Where a change stream goes on after all of it.
+    pub(crate) fn resume_token(&self) -> Result<&RawDocument> {
+        let cursor = self.reply().get_document("cursor")?;
+        cursor.get_document("postBatchResumeToken")
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.documents.len()
     }

@@ -49,6 +49,11 @@ pub fn sharded_url() -> String {
     format!("mongodb://localhost:{ROUTER}/tests")
 }
 
+/// The only member of the shard `b`, for fail points.
+pub fn shard_b_url() -> String {
+    format!("mongodb://localhost:{SHARD_B}/?directConnection=true")
+}
+
 /// The client's certificate and key, in one file.
 pub fn client_identity() -> PathBuf {
     SERVICE.directory().join("client.pem")

@@ -3,10 +3,12 @@
 use mongodb::bson::error::Result;
 use mongodb::bson::{RawBsonRef, RawDocument};
 use rainband_core::{Records, Time, Tuple};
+use rainband_kit::Bytes;
 use serde::{Deserialize, Serialize};
 
+use super::position::literal;
 use crate::reply::{Tick, tick};
-use crate::value;
+use crate::value::{self, ID};
 
 /// A document's new content, or its end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,6 +37,9 @@ pub enum Operation {
     /// It is gone.
     Delete,
 }
+
+/// Its session, and its number in that.
+pub(super) type TransactionId = (Vec<u8>, i64);
 
 /// An entry of a change stream.
 pub(super) struct Event<'a> {
@@ -68,6 +73,17 @@ impl<'a> Event<'a> {
             }
         }
         Ok(event)
+    }
+
+    /// Its document's `_id`, as a [`literal`].
+    pub(super) fn id(&self) -> Option<Bytes> {
+        self.key?.get(ID).ok()?.map(literal)
+    }
+
+    pub(super) fn transaction(&self) -> Option<TransactionId> {
+        let session = self.whole.get_document("lsid").ok()?;
+        let number = self.whole.get_i64("txnNumber").ok()?;
+        Some((session.as_bytes().into(), number))
     }
 
     /// Returns what has become of the collection instead, if this ends the stream.

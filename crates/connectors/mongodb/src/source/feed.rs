@@ -1,5 +1,6 @@
 //! A cursor that is read ahead on the driver's threads, so that the engine's need not wait.
 
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
@@ -35,6 +36,10 @@ impl Feed {
             let _ = sender.send(end.map(|()| None)).await;
         });
         Self { pages, task }
+    }
+
+    pub(super) async fn next(&mut self) -> Message {
+        poll_fn(|context| self.poll(context.waker())).await
     }
 
     pub(super) fn poll(&mut self, waker: &Waker) -> Poll<Message> {

@@ -3,9 +3,11 @@
 //! The copy reads a snapshot in the order of `_id`, and the change stream starts just after that
 //! snapshot. A server keeps one for only minutes, so a long copy stops from time to time to *catch
 //! up*: it reads the changes to the documents that it has passed, and goes on in a new snapshot.
+//! On shards, the stream and the snapshot can `overlap`.
 
 mod event;
 mod feed;
+mod overlap;
 mod position;
 mod reader;
 
@@ -39,6 +41,7 @@ struct Plan {
     heartbeat: Duration,
     snapshot_life: Duration,
     collation: Option<RawDocumentBuf>,
+    is_on_shards: bool,
     /// Where a run without state begins, from `start` on.
     beginning: Option<Position>,
     committed: Mutex<Option<Position>>,
@@ -58,6 +61,7 @@ impl Collection {
             heartbeat: Duration::from_secs(60),
             snapshot_life: Duration::from_secs(120),
             collation: None,
+            is_on_shards: false,
             beginning: None,
             committed: Mutex::default(),
             trouble: Mutex::default(),
@@ -111,6 +115,7 @@ impl<Id: Tuple, T: Tuple> Source for Changes<Id, T> {
                 "exact updates need `changeStreamPreAndPostImages` enabled on the collection",
             ));
         }
+        plan.is_on_shards = description.is_on_shards;
         plan.collation = description.options.collation;
         plan.beginning = Some(Position::after(now, plan.copies));
         Ok(())

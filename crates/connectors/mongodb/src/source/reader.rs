@@ -1,6 +1,6 @@
 //! Takes a source through its stages.
 
-use std::task::Poll;
+use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use mongodb::error::Error;
@@ -8,6 +8,7 @@ use rainband_core::{Failure, Next, Records, Time, Tuple};
 
 use super::event::{Event, emit};
 use super::feed::Feed;
+use super::overlap::{Search, Snapshot};
 use super::position::{Position, Stage, time_of};
 use super::{Change, Operation, Plan};
 use crate::failure::{is_lost_snapshot, unreadable};
@@ -21,6 +22,8 @@ const LAST_COMMIT: Duration = Duration::from_secs(30);
 pub struct Reader {
     pub(super) position: Position,
     feed: Feed,
+    /// The changes wait for it.
+    search: Option<Search>,
     /// With the number of its documents that are read.
     page: Option<(Page, usize)>,
     stage_began: Instant,
@@ -51,6 +54,7 @@ impl Reader {
         Ok(Self {
             feed: feed(plan, &position)?,
             position,
+            search: None,
             page: None,
             stage_began: Instant::now(),
             has_new_snapshot: false,
@@ -83,6 +87,9 @@ impl Reader {
         plan: &Plan,
         records: &mut Records<Change<Id, T>>,
     ) -> Result<Next, Failure> {
+        if self.position.stage != Stage::Copying && !self.find_repeats(plan, records.waker())? {
+            return Ok(Next::After(Duration::from_secs(1)));
+        }
         let (page, mut next) = match self.page.take() {
             Some(begun) => begun,
             None => match self.feed.poll(records.waker()) {
@@ -102,6 +109,34 @@ impl Reader {
         Ok(Next::More)
     }
 
+    /// Returns whether they are known.
+    fn find_repeats(&mut self, plan: &Plan, waker: &Waker) -> Result<bool, Failure> {
+        let position = &mut self.position;
+        if let Some(overlap) = (position.overlap.as_ref()).filter(|it| it.last >= position.from) {
+            let search = match &mut self.search {
+                Some(begun) => begun,
+                none => {
+                    let snapshot = Snapshot {
+                        database: plan.collection.server.connect()?,
+                        collection: plan.collection.name.clone(),
+                        time: position.from - 1,
+                    };
+                    let watch = position.watch_overlap(plan, overlap);
+                    let watch = watch.map_err(Failure::stop)?;
+                    none.insert(Search::start(snapshot, watch, overlap.last))
+                }
+            };
+            let Poll::Ready(found) = search.poll(waker) else {
+                return Ok(false);
+            };
+            self.search = None;
+            let found = found.map_err(|error| plan.collection.server.failure(error))?;
+            position.repeats.extend(found);
+        }
+        position.overlap = None;
+        Ok(true)
+    }
+
     /// This and `follow` return the next stage, if it is time for it.
     fn copy<Id: Tuple, T: Tuple>(
         &mut self,
@@ -111,6 +146,10 @@ impl Reader {
         records: &mut Records<Change<Id, T>>,
     ) -> Result<Option<Stage>, Failure> {
         let time = Time(i64::from(timestamp(self.position.from - 1).time) * 1000);
+        if plan.is_on_shards {
+            let now = cluster_time(page.reply()).map_err(unreadable)?;
+            self.position.extend_overlap(now);
+        }
         let mut last = None;
         while *next < page.len() && !records.is_full() {
             let document = *last.insert(page.document(*next));
@@ -145,15 +184,16 @@ impl Reader {
             if event.at >= until {
                 return Ok(Some(Stage::Copying));
             }
-            if let Some(fate) = event.emit(records) {
+            if !self.position.is_repeat(event.at, || event.id())
+                && let Some(fate) = event.emit(records)
+            {
                 self.end = Some((fate, Instant::now()));
                 break;
             }
             *next += 1;
         }
         let token = if *next == page.len() {
-            let cursor = page.reply().get_document("cursor");
-            cursor.and_then(|cursor| cursor.get_document("postBatchResumeToken"))
+            page.resume_token()
         } else if *next > first {
             page.document(*next - 1).get_document(ID)
         } else {

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
@@ -374,6 +375,72 @@ fn a_copy_resumes_and_catches_up() {
 fn a_copy_resumes_and_catches_up_on_shards() {
     let table = Server::sharded().create_sharded(None, "_id");
     a_copy_that_is_interrupted_gives_each_document_once(&table);
+}
+
+/// While it lives, the shard `b` commits no transaction.
+struct HeldCommits(Server);
+
+impl HeldCommits {
+    const POINT: &str = "hangBeforeCommitingTxn";
+
+    /// Returns once that shard has been told to commit one, which `commit` must cause.
+    fn after(commit: impl FnOnce()) -> Self {
+        let held = Self(Server::at(servers::shard_b_url()));
+        let set = (held.0).admin(doc! { "configureFailPoint": Self::POINT, "mode": "alwaysOn" });
+        commit();
+        let times = set.get_i32("count").unwrap() + 1;
+        (held.0).admin(
+            doc! { "waitForFailPoint": Self::POINT, "timesEntered": times, "maxTimeMS": 90_000 },
+        );
+        held
+    }
+}
+
+impl Drop for HeldCommits {
+    fn drop(&mut self) {
+        (self.0).admin(doc! { "configureFailPoint": Self::POINT, "mode": "off" });
+    }
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn a_transaction_across_shards_that_commits_as_the_copy_starts_comes_once() {
+    let server = Server::sharded();
+    let (table, job) = (server.create_sharded(None, "_id"), Job::new());
+    let with = |ids: Range<i32>, n: i32| ids.map(move |id| doc! { "_id": id, "n": n });
+    let among = |ids: Range<i32>| doc! { "_id": { "$in": Vec::from_iter(ids) } };
+    // Each range of 12 has documents in both shards.
+    let transact = |deleted, updated, inserted, n: i32| {
+        let (theirs, set) = (&table.theirs, doc! { "$set": { "n": n } });
+        let session = &mut wait(server.database.client().start_session());
+        wait(session.start_transaction());
+        wait(theirs.delete_many(among(deleted)).session(&mut *session));
+        wait((theirs.update_many(among(updated), set)).session(&mut *session));
+        wait(theirs.insert_many(with(inserted, n)).session(&mut *session));
+        wait(session.commit_transaction());
+    };
+    table.insert(with(0..24, 0));
+    let (running, all, on_a) = std::thread::scope(|scope| {
+        let held = HeldCommits::after(|| _ = scope.spawn(|| transact(0..12, 12..24, 24..36, 1)));
+        // This tells `mongos` of a time after the commit's, for the snapshot.
+        table.insert(with(36..48, 1));
+        let (running, all) = start(&job, table.ours.changes());
+        // Another transaction is after the snapshot, but before that can be read.
+        let of_b = held.0.table(table.theirs.name()).theirs;
+        let is_on_a = |id: &i32| wait(of_b.find_one(doc! { "_id": *id })).is_none();
+        let on_a = (36..48).find(is_on_a).unwrap();
+        transact(on_a..on_a + 1, on_a..on_a + 1, on_a..on_a + 1, 2);
+        (running, all, on_a)
+    });
+    table.insert(with(48..49, 3));
+    let copies = (12..48).map(|id| (Copy, id, Some(1)));
+    let later = [
+        (Delete, on_a, None),
+        (Insert, on_a, Some(2)),
+        (Insert, 48, Some(3)),
+    ];
+    assert_eq!(next_numbers(&all, 39), Vec::from_iter(copies.chain(later)));
+    stop(running);
 }
 
 /// A fail point takes each snapshot away, so that runs end in each stage and each type of `_id`.
