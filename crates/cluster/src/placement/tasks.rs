@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::iter::repeat_n;
 
 use rainband_core::operate::share::{HEAD, KEY_GROUPS, Profile, Sketch, Spread, owner_of_group};
 
@@ -28,11 +29,7 @@ pub(crate) fn lay_out(
     for (sketch, &count) in profile.components.iter().zip(counts) {
         let (cost, old) = (costs.0.get(&sketch.name), old.get(&sketch.name));
         let spread = divide(sketch, count, old, cost);
-        weights.extend(
-            weigh(&spread, count, cost)
-                .into_iter()
-                .map(|weight| weight.max(LEAST_COST)),
-        );
+        weights.extend(weigh(&spread, count, cost));
         spreads.push(spread);
     }
 
@@ -41,19 +38,15 @@ pub(crate) fn lay_out(
         Some(std::mem::replace(next, *next + count))
     }));
     let groups = group(profile, counts, &firsts);
-    let mut totals = BTreeMap::from([(0, 0.0)]);
-    for (task, weight) in (1..).zip(weights) {
-        *totals.entry(groups.first(task)).or_default() += weight;
+    let mut parties = BTreeMap::from([(0, Party::default())]);
+    let components = (0..counts.len()).flat_map(|at| repeat_n(at, counts[at]));
+    for ((task, weight), component) in (1..).zip(weights).zip(components) {
+        let party = parties.entry(groups.first(task)).or_default();
+        party.weight += weight.max(LEAST_COST);
+        party.is_busy |= weight > LEAST_COST;
+        party.components.push(component);
     }
-    let mut order = Vec::from_iter(totals);
-    order[1..].sort_by(|a, b| b.1.total_cmp(&a.1));
-    let (mut loads, mut homes) = (vec![0.0_f64; workers], BTreeMap::new());
-    for (group, weight) in order {
-        let lightest = (0..workers).min_by(|&a, &b| loads[a].total_cmp(&loads[b]));
-        let home = lightest.filter(|_| group != 0).unwrap_or(HEAD);
-        loads[home] += weight;
-        homes.insert(group, home);
-    }
+    let homes = house(parties, workers);
 
     for ((spread, &first), count) in spreads.iter_mut().zip(&firsts).zip(counts) {
         spread.workers = (first..first + count)
@@ -66,6 +59,39 @@ pub(crate) fn lay_out(
         .map(|it| it.name.clone())
         .zip(spreads)
         .collect()
+}
+
+/// Tasks that go to one worker.
+#[derive(Default)]
+struct Party {
+    weight: f64,
+    /// Whether any of them has been measured at work.
+    is_busy: bool,
+    /// That of each task.
+    components: Vec<usize>,
+}
+
+/// The worker of each party, by its first task. The head's comes first, and then the heaviest.
+fn house(parties: BTreeMap<usize, Party>, workers: usize) -> BTreeMap<usize, usize> {
+    let mut order = Vec::from_iter(parties);
+    order[1..].sort_by(|a, b| b.1.weight.total_cmp(&a.1.weight));
+    let (mut loads, mut homes) = (vec![0.0_f64; workers], BTreeMap::new());
+    let mut tasks = BTreeMap::<usize, Vec<usize>>::new();
+    for (first, party) in order {
+        // Nothing says how one idle component compares with another, so each is spread by itself.
+        let own = party.components.first().filter(|_| !party.is_busy);
+        let own = own.and_then(|component| tasks.get(component));
+        let siblings = |worker: usize| own.map_or(0, |by_worker| by_worker[worker]);
+        let best = (0..workers)
+            .min_by(|&a, &b| (siblings(a).cmp(&siblings(b))).then(loads[a].total_cmp(&loads[b])));
+        let home = best.filter(|_| first != 0).unwrap_or(HEAD);
+        loads[home] += party.weight;
+        for component in party.components {
+            tasks.entry(component).or_insert_with(|| vec![0; workers])[home] += 1;
+        }
+        homes.insert(first, home);
+    }
+    homes
 }
 
 /// What each worker would have to do under a layout, in cores. `is_measured` says that it is the one

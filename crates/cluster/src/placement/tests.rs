@@ -75,6 +75,22 @@ fn unmeasured_tasks_are_spread_evenly_and_chains_stay_together() {
 }
 
 #[test]
+fn a_sink_with_many_tasks_at_the_head_keeps_no_idle_component_from_there() {
+    for (workers, writers) in [(2, 4), (2, 16), (4, 32)] {
+        let (counts, old) = ([4, 4, 4, writers], BTreeMap::new());
+        for costs in [Costs::default(), costs(&[("count", busy(&[0.0001; 4]))])] {
+            let layout = lay_out(&word_count(), &counts, workers, &old, &costs);
+            for component in ["source", "split", "count"] {
+                let homes = &layout[component].workers;
+                let tasks_in = |worker| homes.iter().filter(|&&it| it == worker).count();
+                let is_even = (0..workers).all(|worker| tasks_in(worker) == 4 / workers);
+                assert!(is_even, "{layout:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn one_large_customer_gets_a_task_and_a_worker_nearly_to_itself() {
     let mut key_groups = vec![10; KEY_GROUPS];
     key_groups[100] = 10_240;

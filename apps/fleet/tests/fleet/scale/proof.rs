@@ -30,9 +30,7 @@ fn move_in_mid_drive(input: &Input, bed: &Bed, balancer: &Balancer) -> Site {
     // This fails at the last step, when the databases have been copied.
     bed.site
         .refuses(&format!("{line} --parallelism nothing=2"), "nothing");
-    // With more writers, which are all in the first worker, that would get no task of `fetch`.
-    let tasks = "--parallelism records=2 --parallelism fetch=4";
-    bed.site.run(&format!("{line} {tasks}"));
+    bed.site.run(&line);
     bed.site.refuses(&line, "has this topology already");
     let packages = std::fs::read_dir(bed.site.path().join("store/code")).unwrap();
     assert_eq!(packages.count(), 1, "a copy of the state has stayed");
