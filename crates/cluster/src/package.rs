@@ -18,27 +18,39 @@ pub const MOST_PACKAGE_BYTES: u64 = 2 << 30;
 /// What runs leave behind in a project.
 const LEFT_OUT: [&str; 3] = ["rainband-state", "dead-letters.jsonl", "__pycache__"];
 
-/// Writes a package of files and directories, each under a name at its top. The same files give the
-/// same bytes. Hidden files, and what local runs have left, are not taken from directories.
-pub fn pack(entries: &[(String, PathBuf)], into: impl Write) -> io::Result<()> {
-    let mut package = tar::Builder::new(into);
-    package.mode(tar::HeaderMode::Deterministic);
-    package.sparse(false);
+/// Makes a package of files and directories, each under a name at its top. The same files give the
+/// same bytes. Hidden files, and what local runs have left, are not taken from directories. Files
+/// that are too large together are refused before any is read.
+pub fn pack(entries: &[(String, PathBuf)]) -> io::Result<Vec<u8>> {
     let is_wanted = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() == 0 || !name.starts_with('.') && !LEFT_OUT.contains(&&*name)
     };
+    let (mut files, mut bytes) = (Vec::new(), 0);
     for (name, top) in entries {
         let all = WalkDir::new(top).follow_links(true).sort_by_file_name();
         for entry in all.into_iter().filter_entry(is_wanted) {
             let path = entry?.into_path();
+            bytes += path.metadata()?.len();
             let inside = Path::new(name)
                 .iter()
                 .chain(path.strip_prefix(top).expect("it is inside"));
-            package.append_path_with_name(&path, PathBuf::from_iter(inside))?;
+            files.push((PathBuf::from_iter(inside), path));
         }
     }
-    package.finish()
+    if bytes >= MOST_PACKAGE_BYTES {
+        return Err(io::Error::other(format!(
+            "it is over {} GiB; send a release build, and no large data",
+            MOST_PACKAGE_BYTES >> 30
+        )));
+    }
+    let mut package = tar::Builder::new(Vec::new());
+    package.mode(tar::HeaderMode::Deterministic);
+    package.sparse(false);
+    for (inside, path) in files {
+        package.append_path_with_name(path, inside)?;
+    }
+    package.into_inner()
 }
 
 /// The packages that one node has unpacked.
@@ -172,14 +184,24 @@ mod tests {
     use super::*;
 
     #[test]
+    fn files_that_are_too_large_together_are_refused_unread() {
+        let project = tempfile::tempdir().unwrap();
+        for name in ["a", "b"] {
+            let sparse = File::create(project.path().join(name)).unwrap();
+            sparse.set_len(MOST_PACKAGE_BYTES / 2 + 1).unwrap();
+        }
+        let refusal = pack(&[("data".into(), project.path().into())]).err();
+        assert!(refusal.unwrap().to_string().contains("over 2 GiB"));
+    }
+
+    #[test]
     fn a_package_reaches_another_node_whole_or_is_refused() {
         let [project, store, first, second] = [(); 4].map(|()| tempfile::tempdir().unwrap());
         fs::create_dir(project.path().join("rainband-state")).unwrap();
         for name in ["price.py", ".env", "rainband-state/manifest"] {
             fs::write(project.path().join(name), name).unwrap();
         }
-        let mut package = Vec::new();
-        pack(&[("resources".into(), project.path().into())], &mut package).unwrap();
+        let package = pack(&[("resources".into(), project.path().into())]).unwrap();
 
         let shared = crate::store::open(store.path().to_str().unwrap()).unwrap();
         let shelf =

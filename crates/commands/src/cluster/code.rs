@@ -1,13 +1,12 @@
 //! The code that `submit` and `upgrade` send, and the state that may go with it.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
 use indicatif::HumanBytes;
 use rainband_cluster::model::Launch;
-use rainband_cluster::{MOST_PACKAGE_BYTES, pack};
+use rainband_cluster::pack;
 use rainband_core::operate::inspect_state;
 
 use super::{Address, resources};
@@ -56,18 +55,17 @@ impl Code {
         files.push((name.clone(), entry));
         let entries = distinct(files)?;
 
-        let mut package = Package(Vec::new());
-        pack(&entries, &mut package)
+        let package = pack(&entries)
             .map_err(|error| Problem::usage(format_args!("cannot pack the code: {error}")))?;
         // A node that refuses an upload at its start may not be heard.
         address.ask(|it| it.view())?;
         let names = Vec::from_iter(entries.iter().map(|(name, _)| &**name)).join(", ");
         say(format_args!(
             "Sending {names} ({})",
-            HumanBytes(package.0.len() as u64)
+            HumanBytes(package.len() as u64)
         ));
         Ok(Launch {
-            code: address.ask(|it| it.store_package(package.0))?,
+            code: address.ask(|it| it.store_package(package))?,
             entry: name.to_string_lossy().into(),
             is_file,
             arguments: self.arguments,
@@ -87,9 +85,7 @@ pub(super) fn pack_state(directory: &Path) -> Result<Vec<u8>, Problem> {
     } else if directory.join("components").exists() {
         return Err(refuse(&"a component has files of its own there"));
     }
-    let mut package = Package(Vec::new());
-    pack(&[(".".into(), directory.into())], &mut package).map_err(|error| refuse(&error))?;
-    Ok(package.0)
+    pack(&[(".".into(), directory.into())]).map_err(|error| refuse(&error))
 }
 
 /// Or else it is a program.
@@ -148,23 +144,4 @@ fn distinct(mut files: Vec<(PathBuf, PathBuf)>) -> Result<Vec<(String, PathBuf)>
     }
     let named = |(name, path): (PathBuf, _)| (name.to_string_lossy().into(), path);
     Ok(kept.into_iter().map(named).collect())
-}
-
-/// It takes no more than a node would.
-struct Package(Vec<u8>);
-
-impl Write for Package {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match (self.0.len() + bytes.len()) as u64 > MOST_PACKAGE_BYTES {
-            true => Err(io::Error::other(format!(
-                "it is over {}; send a release build, and no large data",
-                HumanBytes(MOST_PACKAGE_BYTES)
-            ))),
-            false => self.0.write(bytes),
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }
