@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use rainband::{Bolt, Failure, Stream, Task, Time, Timeline, Topology};
+use rainband::aggregate::combiner;
+use rainband::{Bolt, Failure, Stream, Task, Time, Timeline, Topology, Windows};
 
 use crate::kit::*;
 use crate::rig::*;
@@ -49,8 +50,8 @@ fn most_kept(count: u32, add: impl Fn(&Topology) -> Stream<'_, u32>) -> u64 {
 
 #[test]
 fn a_file_in_order_is_not_kept_whole() {
-    let most = most_kept(30_000, |t| file(t, "in", numbers(0..30_000), 1));
-    assert!(most < 15_000, "{most}");
+    let most = most_kept(8000, |t| file(t, "in", numbers(0..8000).batches_of(500), 1));
+    assert!(most < 3000, "{most}");
 }
 
 #[test]
@@ -60,22 +61,55 @@ fn a_line_that_is_far_out_of_place_is_not_late() {
 }
 
 #[test]
-fn files_that_cover_the_same_time_are_read_side_by_side() {
-    let input = Input::of(4, 0..80_000);
-    let most = most_kept(80_000, |t| file(t, "in", input.source(), 2));
-    assert!(most < 35_000, "{most}");
+fn files_are_read_in_order_of_time_unless_by_one_task() {
+    for (tasks, order) in [(1, [1000, 1004, 2, 6]), (2, [2, 6, 1000, 1004])] {
+        // The first task has both of the partitions that are not empty.
+        let (t, input) = (topology(), Input::of(4, [1000, 1004, 2, 6]));
+        let times = file(&t, "in", input.source(), tasks);
+        times.key_by(|n| n).then("keep", Keep(shared()));
+        let read = times.collect("read");
+        complete(t);
+        assert_eq!(read.take(), order);
+    }
+}
+
+/// `passes` counts the reads that look ahead.
+fn watched(numbers: Numbers, passes: &'static Counter) -> Numbers {
+    numbers.before_read(|_, records| {
+        if records.transaction().is_none() {
+            passes.bump();
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn aggregates_have_their_input_read_twice_only_when_they_grow_large() {
+    for bytes in [1, 70 << 20] {
+        let (t, passes) = (topology(), shared::<Counter>());
+        let times = file(
+            &t,
+            "in",
+            watched(numbers(0..20_000).batches_of(2000), passes),
+            1,
+        );
+        let size = move |&n: &u32| bytes * usize::from(n == 0);
+        let ballast = combiner(move |n: &u32| ".".repeat(size(n)), |_, _| {});
+        windowed(times, Windows::tumbling(ms(100))).aggregate("windows", ballast);
+        let summary = complete(t);
+        assert_eq!(
+            (summary["windows"].counts.emitted, summary.dead_letters()),
+            (200, 0)
+        );
+        assert_eq!(passes.get() > 0, bytes > 1);
+    }
 }
 
 #[test]
 fn a_rollback_keeps_what_was_foreseen() {
     let (t, most, passes) = (topology(), shared::<Counter>(), shared::<Counter>());
     let input = Input::of(1, (0..12_000).map(|n| n ^ 1023));
-    let source = input.source().batches_of(500).before_read(|_, records| {
-        if records.transaction().is_none() {
-            passes.bump();
-        }
-        Ok(())
-    });
+    let source = watched(input.source().batches_of(500), passes);
     let kept = file(&t, "in", source, 1)
         .key_by(|n| n)
         .then("keep", Keep(most));
