@@ -72,13 +72,17 @@ impl Logs {
         // Files that are behind its horizon would be read again.
         let is_gone =
             !self.paths.iter().any(names_it) && found::list(log, &[], Reach::Rotated)?.is_empty();
-        if is_gone {
-            self.claims.lock().remove(log);
-            if let Some(starts) = self.starts.get() {
-                starts.lock().remove(log);
-            }
+        let mut claims = self.claims.lock();
+        // With no log in its state, the next run would be a first one, and pass over rotated files.
+        if !is_gone || claims.keys().all(|other| other == log) {
+            return Ok(false);
         }
-        Ok(is_gone)
+        claims.remove(log);
+        drop(claims);
+        if let Some(starts) = self.starts.get() {
+            starts.lock().remove(log);
+        }
+        Ok(true)
     }
 
     pub(super) fn list(&self) -> Result<Vec<PathBuf>, Failure> {

@@ -88,7 +88,9 @@ impl Reader {
         records: &mut Records<Change<Id, T>>,
     ) -> Result<Next, Failure> {
         if self.position.stage != Stage::Copying && !self.find_repeats(plan, records.waker())? {
-            return Ok(Next::After(Duration::from_secs(1)));
+            // Any other answer would let the watermark pass the changes that wait for this.
+            std::thread::sleep(Duration::from_millis(5));
+            return Ok(Next::More);
         }
         let (page, mut next) = match self.page.take() {
             Some(begun) => begun,
