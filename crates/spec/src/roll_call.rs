@@ -1,8 +1,8 @@
 //! Tells a misspelt field from a rare one.
 //!
 //! A sum, a `select` or a column takes a missing field for null. If the fields are not known ahead,
-//! as in JSON, a wrong name would thus give nulls and no error. That no record has had the field
-//! proves nothing; that they have one of nearly its name does.
+//! as in JSON, a wrong name would thus give nulls and no error. It is taken for wrong if the records have
+//! one of nearly that name, or if all of the input has been read and none had it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,11 +20,12 @@ use crate::field::{Path, Trace};
 const MOST_MISSES: u64 = 10_000;
 /// How many of the records' names are compared with a field's.
 const MOST_NAMES: usize = 1000;
+const MOST_NAMES_SHOWN: usize = 20;
 
 /// What a step asks of the fields that it names.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Expect {
-    /// Some record has each, or at least none has a name like it.
+    /// Some record has each, or may yet have it.
     Present,
     /// None is a slip for a field that the records have.
     NoSlip,
@@ -154,7 +155,8 @@ impl<F> RollCall<F> {
     fn judge(&self, field: &Awaited) -> Result<(), Failure> {
         match field.likeness.get() {
             _ if self.expect == Expect::NoSlip => {}
-            Some(meant) => return self.refuse(field, meant),
+            Some(_) => return self.refuse(field),
+            None if self.is_finite => return self.refuse(field),
             None if field.is_reported.load(Relaxed) || field.is_reported.swap(true, Relaxed) => {}
             None => log::warn!(
                 "no record has had the field `{}` so far, which is null without it. If it is \
@@ -167,13 +169,20 @@ impl<F> RollCall<F> {
 
     /// Unless another worker has found it.
     #[cold]
-    fn refuse(&self, field: &Awaited, meant: &str) -> Result<(), Failure> {
+    fn refuse(&self, field: &Awaited) -> Result<(), Failure> {
         self.save();
         if field.is_found.load(Relaxed) {
             return Ok(());
         }
+        let others = field.compared.lock().expect("nothing panics under it");
+        let others = Vec::from_iter(others.iter().take(MOST_NAMES_SHOWN).map(Text::as_str));
+        let advice = match field.slip.get().or(field.likeness.get()) {
+            Some(meant) => format!("; did you mean `{meant}`?"),
+            None if others.is_empty() => ".".into(),
+            None => format!("; they have `{}`.", others.join("`, `")),
+        };
         Err(Failure::stop(format_args!(
-            "no record has had the field `{}`; did you mean `{meant}`? If not, name it in \
+            "no record has had the field `{}`{advice} If it may be absent from all, name it in \
              `optional_fields`, at the top of the file",
             field.path.name
         )))
@@ -247,8 +256,8 @@ where
         if self.has_news.swap(false, Relaxed) {
             self.save();
         }
-        self.unfound()
-            .try_for_each(|field| field.slip.get().map_or(Ok(()), |it| self.refuse(field, it)))
+        let mut slips = self.unfound().filter(|field| field.slip.get().is_some());
+        slips.try_for_each(|field| self.refuse(field))
     }
 
     fn close(&self, task: &mut Task<Self>) -> Result<(), Failure> {

@@ -411,6 +411,10 @@ fn a_misspelt_field_fails_the_run() {
             "aggregate: {fields: {s: count_distinct(usr)}}",
             "did you mean `user`?",
         ),
+        (
+            "aggregate: {fields: {s: sum(amount)}}",
+            "they have `k`, `price`, `user`",
+        ),
         ("select: [k, user.emial]", "did you mean `email`?"),
         ("remove: Price", "did you mean `price`?"),
     ] {
@@ -428,10 +432,7 @@ fn a_misspelt_field_fails_the_run() {
 }
 
 #[test]
-fn a_rare_field_stops_no_run() {
-    let sum = "s: {aggregate: {fields: {n: count, s: sum(refund)}}}";
-    assert_gives(sum, ["{k: a}", ""], "{n: 1, s: null}", &[]);
-
+fn a_rare_field_does_not_stop_input_that_goes_on() {
     let project = project(
         "s: {select: refund}\n  f: {filter: refund != null}",
         ["", ""],
