@@ -114,10 +114,9 @@ fn a_few_bad_lines_may_be_all_that_a_resumed_run_finds() {
     let kept = tempfile::tempdir().unwrap();
     let state = ["--json", "--state", kept.path().to_str().unwrap()];
     assert_eq!(Program::on(LOG, &state).json(), report(1, 0));
-    assert_eq!(
-        Program::on(format!("{NO_REQUEST}\n").repeat(12), &state).json(),
-        report(1, 12)
-    );
+    let bad_lines = |count| Program::on(format!("{NO_REQUEST}\n").repeat(count), &state);
+    assert_eq!(bad_lines(9).json(), report(1, 9));
+    assert!(bad_lines(12).error().contains("rejected 12 of 12"));
 }
 
 #[test]

@@ -286,11 +286,14 @@ fn logs_that_have_no_file_left_are_forgotten_and_are_new_if_they_come_back() {
     append(&dated(1), "10\n");
     let mut live = start();
     assert_eq!(live.take(1), [10]);
+    assert_eq!(live.stop(), [0; 0]);
+
     fs::remove_file(dated(3).with_added_extension("1")).unwrap();
     [1, 3, 4, 5, 6]
         .map(dated)
         .iter()
         .for_each(|log| fs::remove_file(log).unwrap());
+    let live = start();
     wait_for_logs(1);
     assert_eq!(live.stop(), [0; 0]);
 
