@@ -121,8 +121,18 @@ fn scan_within(reach: Reach, log: &Path, position: &Position, claims: &Claims) -
         let file = live.open()?;
         io::Result::Ok(file.metadata()?.len() >= before.size && before.fits(&file)?)
     });
+    let again = list(log, generations, reach)?;
+    // One that was listed while gzip wrote it had neither its length nor the time that places it.
+    let was_unfinished = |taken: &Generation| {
+        let is_as_listed = |now: &Found| {
+            (&now.name, now.status.len, now.status.modified)
+                == (&taken.name, taken.len, taken.modified)
+        };
+        taken.packed.is_some() && !again.iter().any(is_as_listed)
+    };
     if is_live_intact.transpose()? == Some(false)
-        || ours(&all) != ours(&list(log, generations, reach)?)
+        || ours(&all) != ours(&again)
+        || known.iter().flatten().chain(&new).any(was_unfinished)
     {
         return Err(CHANGED.into());
     }
