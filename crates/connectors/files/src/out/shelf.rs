@@ -7,10 +7,10 @@
 //! Each step holds the writer's lock and starts from the ledger on disk. So a process that was taken
 //! for dead can at worst publish committed output early.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rainband_core::{Head, sync_directory};
 use serde::{Deserialize, Serialize};
@@ -69,14 +69,7 @@ pub(super) struct Shelf<'a> {
 impl<'a> Shelf<'a> {
     pub(super) fn lock(directory: &'a Directory, writer: usize) -> io::Result<Self> {
         let lock = File::create(directory.hidden(writer, "lock"))?;
-        let deadline = Instant::now() + LOCK_PATIENCE;
-        while let Err(error) = lock.try_lock() {
-            match error {
-                TryLockError::Error(error) => return Err(error),
-                _ if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(1)),
-                _ => return Err(io::Error::other("another process holds its lock")),
-            }
-        }
+        crate::disk::lock_within(&lock, LOCK_PATIENCE, "another process holds its lock")?;
         Ok(Self {
             directory,
             writer,

@@ -1,11 +1,11 @@
 //! The spool on disk, and what its tasks share.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rainband_core::sync_directory;
@@ -41,10 +41,9 @@ impl Directory {
         let grown = work.join("grown");
         fs::create_dir_all(&grown)?;
         let lock = File::create(work.join("lock"))?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => io::Error::other("another topology is reading it"),
-            TryLockError::Error(error) => error,
-        })?;
+        // A run that has just ended may hold it a moment longer, as may a child that is being started.
+        let patience = Duration::from_secs(2);
+        crate::disk::lock_within(&lock, patience, "another topology is reading it")?;
         if let Some(target) = &mut options.move_to {
             *target = check_target(target, &options.directory)?;
         }
