@@ -1,6 +1,7 @@
 //! Master data, records, scores and warnings, through the API.
 
 use fleet::time::now;
+use rainband_rig::wait_until;
 
 use crate::client::Client;
 use crate::rig::*;

@@ -2,6 +2,7 @@
 
 use fleet::analysis::{Stint, judge_week};
 use fleet::master::DrivingRules::{self, Eu, Japan};
+use rainband_rig::wait_until;
 
 use crate::rig::*;
 

@@ -8,6 +8,7 @@ use fleet::master::{Device, NOBODY, Store};
 use fleet::raw_log::{Content, Item, RawLog, Retention};
 use fleet::time::now;
 use fleet_protocols::Format;
+use rainband_rig::wait_until;
 
 use crate::rig::*;
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::bail;
 use fleet::database::{Db, Param, is_away};
 use fleet::master::{Company, Master, NOBODY, Store};
+use rainband_rig::wait_until;
 
 use crate::client::Client;
 use crate::rig::*;

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fleet::analysis::{Carry, Leg, Reading, Record, Sheet, Violation};
 use fleet::database::Db;
@@ -32,17 +32,6 @@ pub struct Server {
     child: Child,
     /// The line that it has printed.
     pub addresses: Value,
-}
-
-pub fn wait_until(mut condition: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !condition() {
-        assert!(
-            started.elapsed() < Duration::from_secs(120),
-            "waited in vain"
-        );
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 pub fn at(time: &str) -> Millis {

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use fleet::database::Db;
+use rainband_rig::wait_until;
 use rainband_services::{Scratch, postgres};
 
 thread_local! {
@@ -64,7 +65,7 @@ impl TestDatabase {
         self.run(&format!("ALTER DATABASE {name} ALLOW_CONNECTIONS false"));
         let end = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = ?";
         let admin = self.admin();
-        crate::rig::wait_until(|| !admin.exists(end, [name]).unwrap());
+        wait_until(|| !admin.exists(end, [name]).unwrap());
     }
 
     pub fn let_in(&self) {

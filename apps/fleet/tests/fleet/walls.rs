@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use fleet::service::Backfill;
 use fleet::time::now;
+use rainband_rig::wait_until;
 
 use crate::client::{Client, Reply};
 use crate::rig::*;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use fleet::database::Db;
 use fleet::master::{Company, NOBODY, Store};
 use fleet::records::Reports;
+use rainband_rig::wait_until;
 
 use crate::rig::*;
 

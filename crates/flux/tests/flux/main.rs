@@ -4,7 +4,6 @@ mod reading;
 mod running;
 
 use std::path::Path;
-use std::sync::Mutex;
 
 use rainband_core::Topology;
 use rainband_flux::{Filters, Flux};
@@ -26,7 +25,7 @@ fn directory(files: &[(&str, &str)]) -> TempDir {
 
 /// Of `flux.yaml`, with `flux.properties` if there is one. An error leaves out the directory.
 fn load(directory: &Path) -> Result<Topology, String> {
-    _ = log::set_logger(&Log).map(|()| log::set_max_level(log::LevelFilter::Info));
+    rainband_rig::capture_log();
     let filters = Filters {
         properties: Some(directory.join("flux.properties")).filter(|path| path.exists()),
         environment: true,
@@ -40,31 +39,4 @@ fn load(directory: &Path) -> Result<Topology, String> {
             .replace(&format!("{}/", directory.display()), "")
     })?;
     Ok(topology)
-}
-
-static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
-
-struct Log;
-
-impl log::Log for Log {
-    fn enabled(&self, _: &log::Metadata) -> bool {
-        true
-    }
-
-    fn log(&self, record: &log::Record) {
-        eprintln!("{}", record.args());
-        LINES.lock().unwrap().push(record.args().to_string());
-    }
-
-    fn flush(&self) {}
-}
-
-fn logged(part: &str) -> Vec<String> {
-    LINES
-        .lock()
-        .unwrap()
-        .iter()
-        .filter(|line| line.contains(part))
-        .cloned()
-        .collect()
 }

@@ -1,8 +1,9 @@
 //! What a file is taken to mean, and what is said of its mistakes.
 
 use rainband_flux::is_flux;
+use rainband_rig::logged;
 
-use crate::{directory, load, logged};
+use crate::{directory, load};
 
 const PLAIN: &str = "\
 name: plain
@@ -142,7 +143,7 @@ fn settings_with_no_meaning_are_listed_once() {
                   topology.max.spout.pending: 5\n  my.own: 1\nstreams:";
     outline(&[("flux.yaml", &PLAIN.replace("streams:", config))]);
     let expected = "these have no meaning here: cpuLoad, topology.workers, worker.heap.memory.mb";
-    assert_eq!(logged("worker.heap.memory.mb"), [expected]);
+    assert_eq!(logged(expected), [""]);
 }
 
 #[test]

@@ -1,29 +1,17 @@
 //! Flux files that run, here and on Storm.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
+use rainband_rig::{logged, wait_until};
 use rainband_services::storm;
 
-use crate::{directory, load, logged};
+use crate::{directory, load};
 
 /// The `topology.environment` in which the libraries are found.
 fn environment() -> String {
     storm::require();
     let variables = storm::environment().map(|(name, value)| format!("{name}: {value:?}"));
     format!("{{{}}}", variables.join(", "))
-}
-
-#[track_caller]
-fn wait_until(mut is_so: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !is_so() {
-        assert!(
-            started.elapsed() < Duration::from_secs(180),
-            "it did not happen"
-        );
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 #[test]

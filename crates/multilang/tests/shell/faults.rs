@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use rainband_core::Replay;
 use rainband_core::testing::Feed;
+use rainband_rig::{logged, wait_until};
 
-use crate::{Rig, below, has_ended, logged, number, sorted, wait_until};
+use crate::{Rig, below, has_ended, number, sorted};
 
 #[test]
 #[ignore = "needs the multilang libraries"]

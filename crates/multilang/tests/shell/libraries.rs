@@ -5,8 +5,9 @@ use std::time::Duration;
 use rainband_core::testing::Feed;
 use rainband_multilang::stream;
 use rainband_record::{Datum, Record};
+use rainband_rig::{logged, wait_until};
 
-use crate::{Rig, below, logged, number, sorted, wait_until};
+use crate::{Rig, below, number, sorted};
 
 #[test]
 #[ignore = "needs the multilang libraries"]

@@ -6,9 +6,6 @@ mod libraries;
 mod processes;
 mod protocol;
 
-use std::sync::{Mutex, Once};
-use std::time::{Duration, Instant};
-
 use rainband_core::testing::Feed;
 use rainband_core::{Collected, Error, Summary, Topology};
 use rainband_multilang::Shell;
@@ -24,11 +21,7 @@ struct Rig {
 
 impl Rig {
     fn new() -> Self {
-        static LISTEN: Once = Once::new();
-        LISTEN.call_once(|| {
-            log::set_logger(&Log).unwrap();
-            log::set_max_level(log::LevelFilter::Info);
-        });
+        rainband_rig::capture_log();
         let (t, scratch) = (Topology::new(), TempDir::new().unwrap());
         t.dead_letters(scratch.path().join("letters"));
         Self { t, scratch }
@@ -97,48 +90,8 @@ fn below(count: i64) -> Vec<i64> {
     Vec::from_iter(0..count)
 }
 
-#[track_caller]
-fn wait_until(mut is_so: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !is_so() {
-        assert!(
-            started.elapsed() < Duration::from_secs(60),
-            "it did not happen"
-        );
-        std::thread::sleep(Duration::from_millis(5));
-    }
-}
-
 /// A zombie has ended too.
 fn has_ended(pid: &str) -> bool {
     let status = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
     status.map_or(true, |status| status.contains(") Z "))
-}
-
-static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
-
-struct Log;
-
-impl log::Log for Log {
-    fn enabled(&self, _: &log::Metadata) -> bool {
-        true
-    }
-
-    fn log(&self, record: &log::Record) {
-        let line = format!("{} {}", record.level(), record.args());
-        eprintln!("{line}");
-        LINES.lock().unwrap().push(line);
-    }
-
-    fn flush(&self) {}
-}
-
-/// What follows `start` in each line of the log that has it. Tests share the log, so those that
-/// read it give their components names of their own.
-fn logged(start: &str) -> Vec<String> {
-    let lines = LINES.lock().unwrap();
-    lines
-        .iter()
-        .filter_map(|line| Some(line.split_once(start)?.1.into()))
-        .collect()
 }

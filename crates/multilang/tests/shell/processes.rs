@@ -4,8 +4,10 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use rainband_rig::wait_until;
+
 use crate::protocol::bolt;
-use crate::{Rig, has_ended, wait_until};
+use crate::{Rig, has_ended};
 
 /// Starts a process of its own, and notes both pids. Neither ends with its input, or for SIGTERM.
 const STUBBORN: &str = "trap '' TERM; sleep 600 & echo $$ $! >new; mv new pids";

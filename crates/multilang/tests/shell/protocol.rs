@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use rainband_core::Failure;
 use rainband_multilang::Shell;
+use rainband_rig::{logged, wait_until};
 
-use crate::{Rig, below, has_ended, logged, sorted, wait_until};
+use crate::{Rig, below, has_ended, sorted};
 
 /// A bolt that runs `script` for each input, whose id and values are `$id` and `$values`.
 pub fn bolt(script: &str) -> Shell {

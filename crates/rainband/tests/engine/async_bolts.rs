@@ -2,6 +2,7 @@
 
 use rainband::testing::Feed;
 use rainband::{Async, AsyncBolt, Failure};
+use rainband_rig::wait_until;
 use tokio::sync::Semaphore;
 
 use crate::support::*;

@@ -2,6 +2,7 @@
 
 use rainband::testing::Feed;
 use rainband::{Next, Stream, Topology, Tuple};
+use rainband_rig::wait_until;
 
 use crate::support::*;
 

@@ -2,6 +2,7 @@
 
 use rainband::testing::Feed;
 use rainband::{Error, Failure, Next};
+use rainband_rig::wait_until;
 
 use crate::support::*;
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use rainband::testing::Feed;
 use rainband::{DeadLetter, Error, Failure, Local, Next, Topology};
+use rainband_rig::wait_until;
 use serde_json::json;
 
 use crate::support::*;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rainband::aggregate::{collect, count, sum};
 use rainband::testing::Feed;
 use rainband::{CallError, Calls, Control, Failure, Topology};
+use rainband_rig::wait_until;
 
 use crate::support::*;
 

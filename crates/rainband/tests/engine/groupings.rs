@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rainband::testing::Feed;
 use rainband::{Grouped, Stream, StreamId};
+use rainband_rig::wait_until;
 
 use crate::support::*;
 

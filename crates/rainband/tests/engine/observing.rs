@@ -5,6 +5,7 @@ use std::time::Duration;
 use rainband::operate::{Flank, ReadError};
 use rainband::testing::Feed;
 use rainband::{Failure, List, PerKey, StreamId, Time};
+use rainband_rig::wait_until;
 use serde_json::json;
 
 use crate::support::*;

@@ -49,15 +49,6 @@ pub fn error_of(t: Topology) -> String {
     start(t).finish().unwrap_err().to_string()
 }
 
-#[track_caller]
-pub fn wait_until(mut condition: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !condition() {
-        assert!(started.elapsed() < WATCHDOG, "waited in vain");
-        std::thread::sleep(MILLISECOND);
-    }
-}
-
 pub fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut items = Vec::from_iter(items);
     items.sort();

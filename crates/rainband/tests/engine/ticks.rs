@@ -2,6 +2,7 @@
 
 use rainband::testing::Feed;
 use rainband::{Bolt, Failure};
+use rainband_rig::wait_until;
 
 use crate::support::*;
 

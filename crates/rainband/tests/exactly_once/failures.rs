@@ -3,6 +3,7 @@
 use std::fs;
 
 use rainband::{DeadLetter, Failure, List, Map, PerKey, PerTask, Transient};
+use rainband_rig::wait_until;
 
 use crate::kit::*;
 use crate::support::*;

@@ -5,6 +5,7 @@ use std::path::Path;
 use rainband::operate::AttemptStep;
 use rainband::testing::TestRun;
 use rainband::{PerKey, Queryable};
+use rainband_rig::wait_until;
 use serde_json::json;
 
 use crate::kit::*;

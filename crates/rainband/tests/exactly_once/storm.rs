@@ -5,6 +5,7 @@
 use std::sync::Mutex;
 
 use rainband::{Failure, List, PerKey, Topology};
+use rainband_rig::wait_until;
 
 use crate::kit::*;
 use crate::support::*;

@@ -2,6 +2,7 @@
 
 use rainband::testing::Feed;
 use rainband::{Failure, Guarantee, Next, Records, Source, Token, TopologyError, Transient};
+use rainband_rig::wait_until;
 
 use crate::kit::*;
 use crate::support::*;

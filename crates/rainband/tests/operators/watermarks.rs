@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use rainband::testing::Feed;
 use rainband::{Time, Transient, Windows, files};
+use rainband_rig::wait_until;
 
 use crate::kit::*;
 use crate::rig::*;

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rainband::{Guarantee, Local, Topology, Windows, aggregate, testing::Feed};
 use rainband_flux::{Filters, Flux};
+use rainband_rig::wait_until;
 use rainband_services::storm;
 use tempfile::TempDir;
 
@@ -26,18 +27,6 @@ fn run(program: &str, directory: &Path, arguments: &[&str]) -> String {
         String::from_utf8_lossy(&output.stderr)
     );
     String::from_utf8(output.stdout).unwrap()
-}
-
-#[track_caller]
-fn wait_until(mut is_so: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !is_so() {
-        assert!(
-            started.elapsed() < Duration::from_secs(180),
-            "it did not happen"
-        );
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 fn notes(file: &Path) -> Vec<String> {

@@ -8,9 +8,10 @@ use std::io::Write;
 use std::process::Command;
 
 use flate2::{Compression, write::GzEncoder};
+use rainband_rig::wait_until;
 use serde_json::{Value, json};
 
-use program::{Program, wait_until};
+use program::Program;
 
 const LOG: &str = r#"192.0.2.1 - - [17/May/2015:10:05:03 +0000] "GET / HTTP/1.1" 200 5 "-" "Mozilla/5.0"
 192.0.2.1 - ann [17/May/2015:10:05:04 +0000] "POST /shop?item=7 HTTP/1.1" 302 -

@@ -1,18 +1,10 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
 
+use rainband_rig::wait_until;
 use serde_json::Value;
 use tempfile::TempDir;
-
-pub fn wait_until(mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !condition() {
-        assert!(Instant::now() < deadline, "waited in vain");
-        std::thread::sleep(Duration::from_millis(2));
-    }
-}
 
 /// The program in a directory of its own, which also gets its `stdout` and `stderr`. Its standard
 /// input stays open until the test closes it.

@@ -1,5 +1,6 @@
 use fleet_protocols::Alarm;
 use mail_parser::Message;
+use rainband_rig::wait_until;
 
 use super::receivers::Receiver;
 use super::*;

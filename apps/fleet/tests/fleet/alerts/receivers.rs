@@ -8,6 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
 use mail_parser::{Message, MessageParser};
+use rainband_rig::wait_until;
 
 use crate::rig::*;
 

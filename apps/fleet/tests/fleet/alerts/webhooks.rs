@@ -1,4 +1,5 @@
 use fleet_protocols::Alarm;
+use rainband_rig::wait_until;
 
 use super::receivers::Receiver;
 use super::*;

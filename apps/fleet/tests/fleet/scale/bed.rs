@@ -1,13 +1,13 @@
 //! ZooKeeper, two nodes, two gateways and two `fleet web`; and what can happen to them.
 
 use rainband::cluster::model::{ClusterView, Status, TopologyView};
+use rainband_rig::wait_until;
 use rainband_services::zookeeper::ZooKeeper;
 use rainband_services::{kafka, mongodb, postgres};
 use rustix::process::Signal;
 
 use super::balancer::Balancer;
 use super::site::{ANY_PORTS, Part, Site, signal};
-use crate::rig::wait_until;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {

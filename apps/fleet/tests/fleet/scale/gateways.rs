@@ -5,6 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 
 use fleet::database::Db;
+use rainband_rig::wait_until;
 use rainband_services::Scratch;
 use rustix::process::Signal;
 

@@ -7,6 +7,7 @@ use std::thread;
 
 use fleet::master::{Company, NOBODY, Store, Vehicle};
 use fleet::service::Backfill;
+use rainband_rig::wait_until;
 
 use super::devices::{Device, PACKETS_IN_A_STAGE};
 use super::site::Site;

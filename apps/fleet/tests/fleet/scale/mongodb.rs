@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 
+use rainband_rig::wait_until;
 use rainband_services::Scratch;
 
 use super::site::ANY_PORTS;

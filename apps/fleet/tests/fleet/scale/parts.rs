@@ -1,6 +1,7 @@
 //! `serve` and `web` on shared servers, and what is refused before any server is asked.
 
 use fleet::service::{Lease, Right};
+use rainband_rig::wait_until;
 use rainband_services::postgres;
 
 use super::site::{ANY_PORTS, Part, Site};

@@ -4,6 +4,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use rainband_rig::wait_until;
 use rainband_services::{Scratch, postgres};
 
 use super::balancer::Balancer;

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use fleet::home::Home;
+use rainband_rig::wait_until;
 use rainband_services::Process;
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::rig::{Value, wait_until};
+use crate::rig::Value;
 
 pub const ANY_PORTS: &str = "--teltonika 127.0.0.1:0 --jt808 127.0.0.1:0 --osmand 127.0.0.1:0";
 

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64};
 
 use fleet::analysis::Reading;
 use fleet::raw_log::Import;
+use rainband_rig::wait_until;
 
 use super::*;
 

@@ -1,5 +1,7 @@
 use std::io::{Cursor, Read};
 
+use rainband_rig::wait_until;
+
 use super::*;
 
 pub(super) fn unzip(bytes: Vec<u8>) -> BTreeMap<String, String> {

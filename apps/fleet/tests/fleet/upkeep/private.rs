@@ -7,6 +7,7 @@ use fleet::analysis::Reading;
 use fleet::raw_log::Import;
 use fleet::service::Backfill;
 use fleet::time::now;
+use rainband_rig::wait_until;
 
 use super::export::unzip;
 use super::*;

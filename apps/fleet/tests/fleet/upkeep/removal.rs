@@ -1,5 +1,6 @@
 use fleet::analysis::Reading;
 use fleet::raw_log::Import;
+use rainband_rig::wait_until;
 
 use super::*;
 

@@ -2,6 +2,7 @@
 
 use fleet::records::Reports;
 use fleet::time::now;
+use rainband_rig::wait_until;
 
 use super::*;
 

@@ -2,6 +2,7 @@
 
 use rainband::Text;
 use rainband::files::{Follow, follow};
+use rainband_rig::wait_for;
 
 use super::csv::{Sale, sale};
 use super::*;
@@ -258,7 +259,7 @@ fn logs_that_have_no_file_left_are_forgotten_and_are_new_if_they_come_back() {
     let scratch = Scratch::new();
     let start = || scratch.start(quickly([scratch.path("*.log")]).parse(number), 2);
     let wait_for_logs = |count| {
-        running::wait_until("the number of stored logs", || {
+        wait_for("the number of stored logs", || {
             let report = rainband::operate::inspect_state(&scratch.path("state"));
             let mut parts = report.into_iter().flat_map(|report| report.parts);
             parts.any(|part| part.part == "positions" && part.keys == Some(count))

@@ -1,6 +1,7 @@
 //! A topology whose source does not end by itself.
 
 use rainband::{Collected, Running};
+use rainband_rig::wait_for;
 
 use super::*;
 
@@ -8,14 +9,6 @@ pub struct Live<T> {
     running: Running,
     collected: Collected<T>,
     arrived: Vec<T>,
-}
-
-pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(30);
-    while !is_so() {
-        assert!(Instant::now() < deadline, "waited in vain for {what}");
-        std::thread::sleep(Duration::from_millis(1));
-    }
 }
 
 impl Scratch {
@@ -37,7 +30,7 @@ impl Scratch {
 impl<T> Live<T> {
     /// Takes all that has come, once that is at least so many.
     pub fn take(&mut self, count: usize) -> Vec<T> {
-        wait_until(&format!("{count} records"), || {
+        wait_for(&format!("{count} records"), || {
             self.arrived.extend(self.collected.take());
             self.arrived.len() >= count || self.running.control().is_finished()
         });

@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rainband::files::{Spool, spool};
 use rainband::{Failure, Guarantee, PerKey, Text};
+use rainband_rig::wait_for;
 
 use super::csv::{Sale, sale};
-use super::running::wait_until;
 use super::*;
 
 pub fn quickly(directory: PathBuf) -> Spool<impl Parse<Out = Text>> {
@@ -221,7 +221,7 @@ fn an_empty_file_leaves_a_spool_that_is_otherwise_idle() {
     let scratch = Scratch::with_spool();
     let live = scratch.start(scratch.spool().move_to(scratch.path("done")), 1);
     scratch.drop_in("empty", "");
-    wait_until("the file to be moved", || {
+    wait_for("the file to be moved", || {
         scratch.path("done/empty").exists()
     });
     live.stop();
@@ -244,7 +244,7 @@ fn without_transactions_the_last_file_leaves_too() {
     t.source("in", scratch.spool()).collect("out");
     scratch.drop_in("empty", "");
     let running = t.start().unwrap();
-    wait_until("the file to go", || {
+    wait_for("the file to go", || {
         !scratch.path("in/empty").exists() && scratch.files_in("in").is_empty()
     });
     running.stop();

@@ -8,7 +8,6 @@ mod stdout;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use rainband::{DeadLetter, Error, Sink, Topology};
 use rainband_conformance::Given;
@@ -64,14 +63,6 @@ fn visible(directory: &Path) -> BTreeMap<String, Vec<u8>> {
         .filter(|name| !name.starts_with('.'))
         .map(|name| (name.clone(), fs::read(directory.join(name)).unwrap()))
         .collect()
-}
-
-fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !is_so() {
-        assert!(Instant::now() < deadline, "waited in vain until {what}");
-        std::thread::sleep(Duration::from_millis(2));
-    }
 }
 
 /// With a decoder that stops after the first member, and checks its length and CRC.

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use rainband::files::write;
 use rainband::{Failure, Guarantee, Running, Topology};
+use rainband_rig::wait_for;
 
-use crate::{Given, Scratch, visible, wait_until};
+use crate::{Given, Scratch, visible};
 
 fn lines(numbers: std::ops::Range<u32>) -> String {
     numbers.map(|number| format!("{number}\n")).collect()
@@ -15,7 +16,7 @@ fn lines(numbers: std::ops::Range<u32>) -> String {
 
 fn draft_holds(scratch: &Scratch, text: &str) {
     let hidden = scratch.path("out/.rainband/part");
-    wait_until("it is committed", || {
+    wait_for("it is committed", || {
         let ledger = fs::read_to_string(hidden.join("0.head")).unwrap_or_default();
         ledger.contains(&format!("\"length\":{},", text.len()))
     });
@@ -70,10 +71,10 @@ fn a_file_rolls_by_age_with_no_more_input() {
     let (scratch, input) = (Scratch::new(), Given::of([0]).endless());
     let sink = write(scratch.out()).roll_after(Duration::from_millis(20));
     let running = scratch.topology(input.clone(), sink).start().unwrap();
-    wait_until("the first appears", || scratch.texts() == ["0\n"]);
+    wait_for("the first appears", || scratch.texts() == ["0\n"]);
     fs::remove_file(scratch.path("out/part-0000-0000000001.txt")).unwrap();
     input.add([1]);
-    wait_until("the second appears", || scratch.texts() == ["1\n"]);
+    wait_for("the second appears", || scratch.texts() == ["1\n"]);
     stop(running);
     assert_eq!(
         Vec::from_iter(visible(&scratch.out()).into_keys()),
@@ -205,7 +206,7 @@ fn a_full_disk_is_tried_again_and_doubles_nothing() {
     let next_ledger = scratch.path("out/.rainband/part/0.next");
     std::os::unix::fs::symlink("/dev/full", &next_ledger).unwrap();
     input.add([1]);
-    wait_until("it shows the trouble", || {
+    wait_for("it shows the trouble", || {
         let trouble = running.summary().transactions.unwrap().trouble;
         trouble.is_some_and(|trouble| trouble.contains("No space left"))
     });

@@ -11,10 +11,11 @@ use rainband_conformance::{
 };
 use rainband_core::Sink;
 use rainband_http::{Json, Listener, Secret, listen, secret_webhook};
+use rainband_rig::wait_for;
 use tokio::net::TcpSocket;
 
 use crate::receiver::{Receiver, status};
-use crate::{client, post, reserve_port, wait_until};
+use crate::{client, post, reserve_port};
 
 /// It keeps a port for the topology's processes.
 #[derive(Default)]
@@ -51,7 +52,7 @@ impl SourceSubject for Posts {
         let key = format!("{}-{}", records[0].partition, records[0].number);
         // The second time, as if the answer had been lost.
         for _ in 0..2 {
-            wait_until("it is taken", || {
+            wait_for("it is taken", || {
                 let answer = post(&client(), &url, &[("Idempotency-Key", &key)], &body);
                 answer.is_ok_and(|answer| answer.status() == 200)
             });

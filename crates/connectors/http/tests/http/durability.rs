@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use rainband_core::{Bolt, Failure, Guarantee, PerTask, Task, Topology};
 use rainband_http::{Listener, listen};
+use rainband_rig::wait_for;
 
-use crate::{Gate, Scratch, Service, client, local, post, refusal, reserve_port, stop, wait_until};
+use crate::{Gate, Scratch, Service, client, local, post, refusal, reserve_port, stop};
 
 /// With a segment for about each five requests.
 fn small(scratch: &Scratch) -> Listener {
@@ -41,7 +42,7 @@ pub fn copy(from: &Path, to: &Path) {
 fn take_numbers(scratch: &Scratch, numbers: std::ops::Range<u32>, new: usize) -> usize {
     let service = scratch.serve(small(scratch));
     for number in numbers.map(|number| number.to_string()) {
-        wait_until("it is taken", || {
+        wait_for("it is taken", || {
             service.post_keyed(&number, &number) == 200
         });
     }
@@ -59,7 +60,7 @@ fn what_a_failed_run_has_taken_is_read_by_the_next_on_the_same_port() {
     );
     service.set_gate(Gate::Broken);
     service.running.wait().unwrap_err();
-    wait_until("it has stopped listening", || {
+    wait_for("it has stopped listening", || {
         TcpStream::connect(address).is_err()
     });
 
@@ -139,7 +140,7 @@ fn keys_are_forgotten_by_number_and_by_age() {
     assert_eq!(service.finish(4), ["a", "b", "c", "a"]);
 
     let service = scratch.serve(local().remember_keys(Duration::from_millis(1), 2));
-    wait_until("it is forgotten", || service.post_keyed("a", "new") == 200);
+    wait_for("it is forgotten", || service.post_keyed("a", "new") == 200);
     assert_eq!(service.finish(1), ["new"]);
 }
 
@@ -251,7 +252,7 @@ fn a_rollback_reads_a_long_request_again() {
     let url = format!("http://{}", address.get().unwrap());
     post(&client(), &url, &[], serde_json::to_vec(&numbers).unwrap()).unwrap();
     let mut found = Vec::new();
-    wait_until("all arrive", || {
+    wait_for("all arrive", || {
         found.extend(collected.take());
         found.len() >= numbers.len()
     });

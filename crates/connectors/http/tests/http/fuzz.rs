@@ -5,9 +5,10 @@ use std::path::Path;
 
 use rainband_fuzz::{Rng, garble, mutate, rounds};
 use rainband_kit::journal::{Cursor, Journal};
+use rainband_rig::wait_for;
 
 use crate::durability::{copy, segments};
-use crate::{Scratch, Service, local, post, wait_until};
+use crate::{Scratch, Service, local, post};
 
 /// What the fixture holds, and what is posted after it.
 const STORED: [u32; 3] = [101, 102, 103];
@@ -53,7 +54,7 @@ fn read(scratch: &Scratch) -> Option<Vec<u32>> {
         // A run that is refused may never answer.
         std::thread::spawn(move || _ = post(&client, &url, &[], LAST.to_string()));
         let mut records = Vec::new();
-        wait_until("the run ends, or has read all", || {
+        wait_for("the run ends, or has read all", || {
             records.extend(service.collected.take());
             records.pop_if(|last| *last == LAST).is_some() || service.running.is_finished()
         });

@@ -4,7 +4,9 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
-use crate::{Gate, PATIENCE, Scratch, Service, gzip, local, refusal, wait_until};
+use rainband_rig::wait_for;
+
+use crate::{Gate, PATIENCE, Scratch, Service, gzip, local, refusal};
 
 /// Connects, and sends these bytes.
 fn begin<T>(service: &Service<T>, request: &str) -> TcpStream {
@@ -85,7 +87,7 @@ fn connections_over_the_limit_are_told_to_come_back() {
     assert_eq!(refusal(&answer), (503, "there are too many connections"));
     assert_eq!(answer.headers()["retry-after"], "1");
     drop(first);
-    wait_until("there is a place", || service.post("c") == 200);
+    wait_for("there is a place", || service.post("c") == 200);
     assert_eq!(service.finish(2), ["a", "c"]);
 }
 
@@ -104,7 +106,7 @@ fn a_full_backlog_refuses_all_but_repeats_until_it_drains() {
     assert_eq!(answer.headers()["retry-after"], "1");
     assert_eq!(service.post_keyed("first", &long), 200);
     service.set_gate(Gate::Open);
-    wait_until("it has drained", || service.post("c") == 200);
+    wait_for("it has drained", || service.post("c") == 200);
     assert_eq!(service.finish(2), [&long, "c"]);
 }
 

@@ -13,10 +13,11 @@ use std::fs;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rainband_core::{Collected, DeadLetter, Error, Failure, Running, Topology};
 use rainband_http::{Decode, Listener, listen};
+use rainband_rig::wait_for;
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::net::TcpSocket;
@@ -24,14 +25,6 @@ use ureq::Agent;
 use ureq::http::Response;
 
 const PATIENCE: Duration = Duration::from_secs(60);
-
-fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !is_so() {
-        assert!(Instant::now() < deadline, "waited in vain until {what}");
-        std::thread::sleep(Duration::from_millis(2));
-    }
-}
 
 fn local() -> Listener {
     listen("127.0.0.1:0")
@@ -119,7 +112,7 @@ impl<T: rainband_core::Tuple> Service<T> {
         let (records, gate) = (t.source("in", listener), Arc::new(Mutex::new(Gate::Open)));
         let seen = gate.clone();
         records.for_each("gate", move |_| {
-            wait_until("the gate is not shut", || {
+            wait_for("the gate is not shut", || {
                 *seen.lock().unwrap() != Gate::Shut
             });
             match *seen.lock().unwrap() {
@@ -164,7 +157,7 @@ impl<T: rainband_core::Tuple> Service<T> {
     /// Waits for so many records, and returns all that have come when the run has ended.
     fn finish(self, count: usize) -> Vec<T> {
         let mut records = Vec::new();
-        wait_until("the records arrive", || {
+        wait_for("the records arrive", || {
             records.extend(self.collected.take());
             records.len() >= count
         });

@@ -5,42 +5,17 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, Mutex};
 use std::time::{Duration, SystemTime};
 
-use rainband_core::{Failure, Guarantee, Next, Records, Source, Summary, Topology};
+use rainband_conformance::Given;
+use rainband_core::{Guarantee, Summary, Topology};
 use rainband_http::{Secret, Webhook, secret_webhook, webhook};
+use rainband_rig::wait_for;
 
 use crate::receiver::{Post, Receiver, status};
-use crate::{Scratch, reserve_port, wait_until};
-
-/// The numbers below this one. Up to 100 come in one read, and so in one transaction.
-struct Numbers(u32);
-
-impl Source for Numbers {
-    type Out = u32;
-    type Partition = u8;
-    type Position = u32;
-    type Reader = u32;
-
-    fn partitions(&self) -> Result<Vec<u8>, Failure> {
-        Ok(vec![0])
-    }
-
-    fn open(&self, _: &u8, from: Option<u32>) -> Result<u32, Failure> {
-        Ok(from.unwrap_or(0))
-    }
-
-    fn read(&self, next: &mut u32, out: &mut Records<u32>) -> Result<Next, Failure> {
-        let end = self.0.min(*next + 100);
-        (std::mem::replace(next, end)..end).for_each(|number| out.push(number));
-        Ok(if end < self.0 { Next::More } else { Next::Done })
-    }
-
-    fn position(&self, next: &u32) -> u32 {
-        *next
-    }
-}
+use crate::{Scratch, reserve_port};
 
 fn feeding(t: Topology, count: u32, hook: Webhook<u32>) -> Topology {
-    t.source("in", Numbers(count)).sink("hook", hook);
+    t.source("in", Given::of(0..count).per_transaction(100))
+        .sink("hook", hook);
     t
 }
 
@@ -103,7 +78,7 @@ fn a_request_that_gets_no_answer_in_time_is_repeated() {
     let is_repeated = AtomicBool::new(false);
     let receiver = Receiver::new(move |_, before| {
         is_repeated.fetch_or(before > 0, SeqCst);
-        wait_until("it is repeated", || is_repeated.load(SeqCst));
+        wait_for("it is repeated", || is_repeated.load(SeqCst));
         status(200)
     });
     send(
@@ -202,7 +177,7 @@ fn a_run_that_is_stopped_in_an_outage_leaves_only_the_rest_to_the_next() {
     let t = scratch.topology();
     t.timeout(Duration::from_secs(1));
     let running = feeding(t, 1500, webhook(receiver.url())).start().unwrap();
-    wait_until("it is in trouble", || {
+    wait_for("it is in trouble", || {
         running.summary().transactions.unwrap().trouble.is_some()
     });
     running.stop();

@@ -1,25 +1,17 @@
 //! Topologies that share a state directory.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rainband_conformance::Given;
 use rainband_core::{Collected, Running, Sink, Source, Text, Topology, Tuple};
 use rainband_kafka::{Decode, KafkaSource, Message, Utf8};
+use rainband_rig::wait_for;
 use tempfile::TempDir;
 
 type Read<K, V> = Message<<K as Decode>::Out, <V as Decode>::Out>;
 
 pub const PATIENCE: Duration = Duration::from_secs(60);
-
-#[track_caller]
-pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !is_so() {
-        assert!(started.elapsed() < PATIENCE, "waited in vain for {what}");
-        std::thread::sleep(Duration::from_millis(5));
-    }
-}
 
 #[track_caller]
 pub fn assert_fails<T>(result: Result<T, String>, cause: &str) {
@@ -109,7 +101,7 @@ pub fn stop(running: Running) {
 }
 
 pub fn error_of(running: Running) -> Result<(), String> {
-    wait_until("the end", || running.is_finished());
+    wait_for("the end", || running.is_finished());
     running.wait().map(drop).map_err(|error| error.to_string())
 }
 
@@ -128,7 +120,7 @@ impl<T: Tuple> Following<T> {
     #[track_caller]
     pub fn next(&self, count: usize) -> Vec<T> {
         let mut all = Vec::new();
-        wait_until("records", || {
+        wait_for("records", || {
             let has_ended = self.running.is_finished();
             all.extend(self.output.take());
             all.len() >= count || has_ended

@@ -2,12 +2,13 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use rainband_kafka::{Avro, Ignored, Registry};
 use rainband_kit::{Secret, Tls};
+use rainband_rig::wait_for;
 use rdkafka::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::registry::Mock;
-use crate::run::{Job, assert_fails, trouble, wait_until};
+use crate::run::{Job, assert_fails, trouble};
 use crate::topic::{Topic, client, kafka};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -121,7 +122,7 @@ fn a_registry_that_is_away_costs_no_record() {
     let following = job.follow(kafka().source([&topic.0], Ignored, format));
     mock.is_away.store(true, SeqCst);
     topic.send_all(&client(&[]), [topic.record(b"\0\0\0\0\x01\x0e")]);
-    wait_until("trouble", || {
+    wait_for("trouble", || {
         trouble(&following.running).is_some_and(|cause| cause.contains("503"))
     });
     mock.is_away.store(false, SeqCst);

@@ -3,12 +3,13 @@ use std::net::TcpListener;
 use rainband_conformance::Given;
 use rainband_kafka::{Kafka, Mechanism, Utf8};
 use rainband_kit::{Identity, Secret, Tls, Verify};
+use rainband_rig::wait_for;
 use rainband_services::Certificates;
 use rainband_services::kafka::{
     PASSWORD, SERVICE, USER, WITH_CERTIFICATE, WITH_PASSWORD, WITH_TLS_AND_PASSWORD,
 };
 
-use crate::run::{Job, assert_fails, stop, trouble, wait_until};
+use crate::run::{Job, assert_fails, stop, trouble};
 use crate::topic::{Topic, kafka, unique_name};
 
 fn trusting(authority: &str) -> Tls {
@@ -149,7 +150,7 @@ fn a_broker_that_is_away_is_shown_and_waited_for() {
     input.add([2]);
     let mut causes = [None, None];
     let shown = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        wait_until("trouble", || {
+        wait_for("trouble", || {
             causes = [&writing, &following.running].map(trouble);
             causes.iter().all(Option::is_some)
         })
@@ -162,7 +163,7 @@ fn a_broker_that_is_away_is_shown_and_waited_for() {
     assert!(of_source.contains("cannot reach"), "{of_source}");
 
     following.expect("2");
-    wait_until("health", || trouble(&following.running).is_none());
+    wait_for("health", || trouble(&following.running).is_none());
     stop(writing);
     following.stop();
 }

@@ -1,10 +1,11 @@
 //! Gaps in a log: those that are loss, and those that are not.
 
 use rainband_kafka::Utf8;
+use rainband_rig::wait_for;
 use rdkafka::Offset;
 use rdkafka::producer::Producer;
 
-use crate::run::{Job, PATIENCE, assert_fails, error_of, wait_until};
+use crate::run::{Job, PATIENCE, assert_fails, error_of};
 use crate::topic::{Topic, client, kafka, unique_name};
 
 #[test]
@@ -90,7 +91,7 @@ fn a_marker_that_retention_removes_is_no_loss() {
     topic.send_by(&producer, 0, "a");
     producer.commit_transaction(PATIENCE).unwrap();
     following.expect("a");
-    wait_until("no lag", || topic.offset_of(&topic.0) == Offset::Offset(2));
+    wait_for("no lag", || topic.offset_of(&topic.0) == Offset::Offset(2));
     following.stop();
 
     topic.remove_before(2);
@@ -116,6 +117,6 @@ fn gaps_from_compaction_are_no_loss() {
     send("k", "replaced", 2000);
     send("k", "b", 3000);
     send("other", "c", 4000);
-    wait_until("compaction", || topic.words() == "b c");
+    wait_for("compaction", || topic.words() == "b c");
     assert_eq!(job.words(topic.source()).unwrap(), "b c");
 }

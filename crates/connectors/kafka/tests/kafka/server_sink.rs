@@ -4,11 +4,12 @@ use std::time::{Duration, SystemTime};
 use rainband_conformance::Given;
 use rainband_core::{Guarantee, Head, Text, Time};
 use rainband_kafka::{Header, Ignored, Json, KafkaSink, Message, Utf8};
+use rainband_rig::wait_for;
 use rainband_services::kafka::{ADDRESS, class_path};
 use rdkafka::producer::{BaseProducer, Producer};
 use serde_json::{Value, json};
 
-use crate::run::{Job, PATIENCE, assert_fails, error_of, stop, trouble, wait_until};
+use crate::run::{Job, PATIENCE, assert_fails, error_of, stop, trouble};
 use crate::topic::{Topic, kafka, unique_name};
 
 type Words = Message<Text, Text>;
@@ -145,10 +146,10 @@ fn a_limit_that_is_lowered_in_a_run_costs_only_the_records_over_it() {
     let (topic, job) = (Topic::new(1), Job::new());
     let input = Given::of(["a".to_owned()]).endless();
     let running = job.serve(&input, kafka().sink(&topic.0).value(Utf8, |word| word));
-    wait_until("the first record", || topic.words() == "a");
+    wait_for("the first record", || topic.words() == "a");
     topic.set("max.message.bytes", "1000");
     input.add(["b".into(), "x".repeat(2000), "c".into()]);
-    wait_until("the others", || topic.words() == "a b c");
+    wait_for("the others", || topic.words() == "a b c");
     stop(running);
     assert_eq!(job.letters().len(), 1);
 }
@@ -196,19 +197,19 @@ fn heads_behind_another_sinks_open_transaction_are_waited_for() {
     let (topic, job) = (Topic::new(1), Job::new());
     let input = Given::of([1]).endless();
     let running = job.serve(&input, numbers(&topic));
-    wait_until("the first record", || topic.words() == "1");
+    wait_for("the first record", || topic.words() == "1");
     let other = leave_open(&topic, "other", last_head(&topic));
     let decided =
         |running: &rainband_core::Running| running.summary().transactions.unwrap().decided;
     let before = decided(&running);
     input.add([2]);
-    wait_until("the decision", || decided(&running) > before);
+    wait_for("the decision", || decided(&running) > before);
     stop(running);
 
     // The head of the second record is now committed, and hidden.
     input.add([3]);
     let running = job.serve(&input, numbers(&topic));
-    wait_until("trouble", || {
+    wait_for("trouble", || {
         trouble(&running).is_some() || running.is_finished()
     });
     assert!(
@@ -217,7 +218,7 @@ fn heads_behind_another_sinks_open_transaction_are_waited_for() {
             .contains("a transaction is still open")
     );
     other.abort_transaction(PATIENCE).unwrap();
-    wait_until("the last record", || topic.words() == "1 2 3");
+    wait_for("the last record", || topic.words() == "1 2 3");
     stop(running);
 }
 
@@ -241,14 +242,14 @@ fn a_stale_process_stops_and_leaves_its_successor_alone() {
     };
     let (old, new) = (Given::of([1]).endless(), Given::of([1, 2]).endless());
     let stale = first.serve(&old, numbers(&topic));
-    wait_until("its claim", || claims() == 2);
+    wait_for("its claim", || claims() == 2);
     let successor = second.serve(&new, numbers(&topic));
-    wait_until("the successor", || topic.words() == "1 2");
+    wait_for("the successor", || topic.words() == "1 2");
 
     old.add([2, 3]);
     assert_fails(error_of(stale), "another process has taken over");
     new.add([3]);
-    wait_until("the successor", || topic.words() == "1 2 3");
+    wait_for("the successor", || topic.words() == "1 2 3");
     stop(successor);
 }
 
@@ -258,7 +259,7 @@ fn a_writer_that_is_fenced_with_no_successor_goes_on() {
     let (topic, job) = (Topic::new(1), Job::new());
     let input = Given::of([1]).endless();
     let running = job.serve(&input, numbers(&topic));
-    wait_until("the first record", || topic.words() == "1");
+    wait_for("the first record", || topic.words() == "1");
     // So the broker does to a transaction whose process has paused for too long.
     topic.begin(&format!("rainband:{}:out:0", topic.0));
     assert_fails(
@@ -266,7 +267,7 @@ fn a_writer_that_is_fenced_with_no_successor_goes_on() {
         "output from other state",
     );
     input.add([2]);
-    wait_until("the second record", || topic.words() == "1 2");
+    wait_for("the second record", || topic.words() == "1 2");
     stop(running);
 }
 

@@ -2,13 +2,14 @@ use std::time::Duration;
 
 use rainband_core::{Guarantee, Time, WatermarkPolicy, Windows};
 use rainband_kafka::{Header, Json, Message, Partition, Raw, Start, Utf8};
+use rainband_rig::wait_for;
 use rdkafka::Offset;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::message::OwnedHeaders;
 use rdkafka::producer::{BaseRecord, Producer};
 use serde_json::json;
 
-use crate::run::{Following, Job, PATIENCE, assert_fails, stop, wait_until};
+use crate::run::{Following, Job, PATIENCE, assert_fails, stop};
 use crate::topic::{Topic, client, kafka, unique_name};
 
 const OFTEN: Duration = Duration::from_millis(50);
@@ -187,7 +188,7 @@ fn it_takes_over_from_a_group_that_still_has_a_member() {
 
     let following = job.follow(source());
     drop(member);
-    wait_until("offsets", || topic.offset_of(group) == Offset::Offset(3));
+    wait_for("offsets", || topic.offset_of(group) == Offset::Offset(3));
     topic.send(0, "d");
     following.expect("d");
     following.stop();
@@ -247,7 +248,7 @@ fn a_partition_that_waits_for_its_turn_holds_the_watermark_back() {
         .count("count")
         .collect("out");
     let (running, mut found) = (t.start().unwrap(), Vec::new());
-    wait_until("the window", || {
+    wait_for("the window", || {
         found.extend(counts.take());
         !found.is_empty()
     });

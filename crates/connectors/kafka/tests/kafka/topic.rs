@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use futures_executor::block_on;
 use rainband_kafka::{Kafka, KafkaSource, Utf8};
+use rainband_rig::wait_for;
 use rainband_services::kafka::{ADDRESS, SERVICE};
 use rdkafka::admin::{
     AdminClient, AdminOptions, AlterConfig, NewPartitions, NewTopic, ResourceSpecifier,
@@ -17,7 +18,7 @@ use rdkafka::message::{Message, OwnedMessage};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
-use crate::run::{PATIENCE, wait_until};
+use crate::run::PATIENCE;
 
 pub fn kafka() -> Kafka {
     SERVICE.require();
@@ -43,7 +44,7 @@ pub fn unique_name() -> String {
 }
 
 pub fn flush(producer: &BaseProducer) {
-    wait_until("delivery", || {
+    wait_for("delivery", || {
         producer.poll(Duration::ZERO);
         producer.in_flight_count() == 0
     });
@@ -65,7 +66,7 @@ impl Topic {
     }
 
     fn with_partitions(self, partitions: i32) -> Self {
-        wait_until("the topic", || self.partitions() == partitions);
+        wait_for("the topic", || self.partitions() == partitions);
         self
     }
 
@@ -92,7 +93,7 @@ impl Topic {
         let change = AlterConfig::new(topic).set(setting, value);
         let changed = block_on(admin.alter_configs([&change], &AdminOptions::new()));
         changed.unwrap().remove(0).unwrap();
-        wait_until("the setting", || {
+        wait_for("the setting", || {
             let found = block_on(admin.describe_configs([&topic], &AdminOptions::new()));
             let found = found.unwrap().remove(0).unwrap();
             found.get(setting).unwrap().value.as_deref() == Some(value)

@@ -3,10 +3,11 @@ use rainband_core::Time;
 use rainband_mongodb::bson::{Bson, DateTime, Document, doc};
 use rainband_mongodb::driver::IndexModel;
 use rainband_mongodb::driver::options::IndexOptions;
+use rainband_rig::wait_for;
 use rainband_services::mongodb as servers;
 use serde::{Deserialize, Serialize};
 
-use crate::support::{Job, Server, Table, assert_has, wait, wait_until};
+use crate::support::{Job, Server, Table, assert_has, wait};
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Reading {
@@ -324,10 +325,10 @@ fn a_stream_between_shards_goes_on_through_the_loss_of_a_primary() {
     let running = t.start().unwrap();
     let count = || wait(to.theirs.count_documents(doc! {}));
     from.insert(numbered(20_000..30_000));
-    wait_until("the first commit", || count() > 0);
+    wait_for("the first commit", || count() > 0);
     servers::kill_primary().unwrap();
     from.insert(numbered(30_000..31_000));
-    wait_until("all documents", || count() >= 31_000);
+    wait_for("all documents", || count() >= 31_000);
     crate::support::stop(running);
     servers::revive().unwrap();
     let found: Vec<Document> = to.sorted(doc! { "n": 1 });

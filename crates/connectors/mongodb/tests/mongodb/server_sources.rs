@@ -7,10 +7,11 @@ use rainband_core::{Collected, Failure, Next, Records, Running, Setup, Source, T
 use rainband_mongodb::Operation::{self, *};
 use rainband_mongodb::bson::{Bson, DateTime, Document, doc, oid::ObjectId};
 use rainband_mongodb::{Change, Changes};
+use rainband_rig::wait_for;
 use rainband_services::mongodb::{self as servers, Spare};
 use serde::{Deserialize, Serialize};
 
-use crate::support::{Job, Server, Table, assert_has, stop, wait, wait_until};
+use crate::support::{Job, Server, Table, assert_has, stop, wait};
 
 type Plain = Change<Bson, Document>;
 
@@ -23,7 +24,7 @@ fn start<S: Source>(job: &Job, source: S) -> (Running, Collected<S::Out>) {
 #[track_caller]
 fn next<T: Tuple>(all: &Collected<T>, count: usize) -> Vec<T> {
     let mut taken = Vec::new();
-    wait_until("changes", || {
+    wait_for("changes", || {
         taken.extend(all.take());
         taken.len() >= count
     });
@@ -83,7 +84,7 @@ fn an_update_has_the_latest_document_unless_it_is_exact() {
     for job in [&latest, &exact] {
         let (running, _) = start(job, source());
         let decided = || running.control().summary().transactions.unwrap().decided;
-        wait_until("the start to be stored", || decided() > 0);
+        wait_for("the start to be stored", || decided() > 0);
         stop(running);
     }
     [(1, 1), (1, 2), (2, 3)]
@@ -183,11 +184,11 @@ fn an_outage_shows_until_it_is_over() {
     let (running, all) = start(&job, table.ours.changes());
     let is_healthy = || running.control().summary().is_healthy();
     servers::SERVICE.kill().unwrap();
-    wait_until("trouble", || !is_healthy());
+    wait_for("trouble", || !is_healthy());
     servers::SERVICE.start().unwrap();
     table.insert([doc! { "_id": 1, "n": 1 }]);
     assert_eq!(next_numbers(&all, 1), [(Insert, 1, Some(1))]);
-    wait_until("health", is_healthy);
+    wait_for("health", is_healthy);
     stop(running);
 }
 
@@ -203,7 +204,7 @@ fn roll_the_oplog(server: &Server) {
         entry.unwrap().get_timestamp("ts").unwrap()
     };
     let (newest, other) = (end(-1), server.table("other"));
-    wait_until("the oplog to roll", || {
+    wait_for("the oplog to roll", || {
         other.insert([doc! { "text": "x".repeat(20_000) }]);
         end(1) > newest
     });
@@ -224,7 +225,7 @@ fn the_oplog_leaves_behind_only_a_source_that_does_not_run() {
     roll_the_oplog(&server);
     assert!(decided(&by_default) <= 2, "a quiet collection is busy");
     let by_now = decided(&running);
-    wait_until("two heartbeats", || decided(&running) >= by_now + 2);
+    wait_for("two heartbeats", || decided(&running) >= by_now + 2);
     stop(by_default);
     stop(running);
     table.insert([doc! { "_id": 1, "n": 1 }]);
@@ -304,7 +305,7 @@ impl Mirror {
         let (running, all) = start(job, source);
         let entry = |document: Document| (document.get("_id").unwrap().to_string(), document);
         let expected = BTreeMap::from_iter(table.all().into_iter().map(entry));
-        wait_until("the collection's content", || {
+        wait_for("the collection's content", || {
             self.apply(all.take());
             self.0 == expected
         });

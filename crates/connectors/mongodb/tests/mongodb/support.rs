@@ -1,7 +1,6 @@
 //! A client of the tests' own, and topologies with their state in a temporary directory.
 
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
 use rainband_conformance::Given;
@@ -20,15 +19,6 @@ static RUNTIME: LazyLock<Runtime> =
 #[track_caller]
 pub fn wait<R>(work: impl IntoFuture<Output = driver::error::Result<R>>) -> R {
     RUNTIME.block_on(async { work.await }).unwrap()
-}
-
-#[track_caller]
-pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !is_so() {
-        assert!(began.elapsed().as_secs() < 90, "waited in vain for {what}");
-        std::thread::sleep(Duration::from_millis(10));
-    }
 }
 
 /// The database `tests` of one server.

@@ -17,6 +17,7 @@ use rainband::{
     Collected, Failure, Grouped, PerKey, PerTask, Source, Stream, Summary, Topology,
     TransactionSummary, Tuple, Value,
 };
+use rainband_rig::wait_until;
 
 use crate::support::*;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rainband::Windows;
 use rainband::aggregate::count;
 use rainband_fuzz::{mutate, rounds};
+use rainband_rig::wait_until;
 
 use super::crew::{Crew, layout};
 use crate::kit::*;

@@ -11,6 +11,7 @@ use fastrand::Rng;
 use rainband::aggregate::count;
 use rainband::testing::Feed;
 use rainband::{Error, Failure, Local, PerKey, StreamId, Windows};
+use rainband_rig::wait_until;
 
 use crate::kit::*;
 use crate::support::*;

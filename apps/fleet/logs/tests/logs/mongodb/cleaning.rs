@@ -2,10 +2,12 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use fleet_logs::{Limits, clean};
 use rainband::mongodb::bson::spec::BinarySubtype;
 use rainband::mongodb::bson::{Binary, DateTime};
+use rainband_rig::wait_for;
 
 use super::*;
 
@@ -81,7 +83,7 @@ fn server_two_cleaners_at_once_take_nothing_from_a_reader() {
             });
         }
         // Each is as old as the first, and large enough to fill a document soon.
-        wait_until("the cleaners", || {
+        wait_for("the cleaners", || {
             texts.push(format!("{:>20000}", texts.len()));
             write(&mut *writer, &[(1, NOON, texts.last().unwrap())]).unwrap();
             database.kept_of(1).len() + 20 < texts.len()

@@ -4,27 +4,17 @@ mod cleaning;
 mod reading;
 mod storing;
 
-use std::time::{Duration, Instant};
-
 use fleet_logs::{Entry, Log, Millis, MongoLog, Writer};
 use rainband::mongodb::bson::{Document, RawDocumentBuf, rawdoc};
 use rainband::mongodb::{Collection, Page};
 use rainband::{Collected, Failure, Running, Topology};
+use rainband_rig::wait_for;
 use rainband_services::mongodb as servers;
 use tempfile::TempDir;
 
 const MINUTE: Millis = 60_000;
 /// The start of a bucket.
 const NOON: Millis = 1_709_553_600_000;
-
-#[track_caller]
-fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !is_so() {
-        assert!(began.elapsed().as_secs() < 120, "waited in vain for {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
 
 /// A vehicle, a time and a text.
 type Message<'a> = (u32, Millis, &'a str);
@@ -102,7 +92,7 @@ impl Database {
     }
 
     fn wait_until_processed(&self) {
-        wait_until("the marks", || {
+        wait_for("the marks", || {
             let shards = self.log.shards().unwrap();
             shards.iter().all(|it| it.unprocessed.is_none())
         });
@@ -152,7 +142,7 @@ impl Reader {
     #[track_caller]
     fn wait_for(&mut self, count: usize) {
         let (running, collected) = self.running.as_ref().unwrap();
-        wait_until("the entries", || {
+        wait_for("the entries", || {
             keep(collected, &mut self.read);
             self.read.len() >= count || running.control().is_finished()
         });

@@ -2,6 +2,9 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use rainband_rig::wait_for;
 
 use super::*;
 
@@ -18,7 +21,7 @@ fn keep_writing(log: &MongoLog, number: u32, is_over: &AtomicBool) -> usize {
         let (text, time) = (round.to_string(), start + round as Millis * MINUTE);
         let vehicles = (1..=VEHICLES_EACH).map(|it| number * VEHICLES_EACH + it);
         let messages = Vec::from_iter(vehicles.map(|it| (it, time, text.as_str())));
-        wait_until("a write", || match write(&mut *writer, &messages) {
+        wait_for("a write", || match write(&mut *writer, &messages) {
             Err(Failure::Retry(_)) => false,
             other => other.map(|()| true).unwrap(),
         });
