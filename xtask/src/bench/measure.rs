@@ -52,6 +52,9 @@ impl<'a> Bench<'a> {
     }
 
     pub fn measure(&mut self, job: Job) -> Result<&Sample> {
+        if job.prerequisite().is_some() {
+            calm::wait_before_latency();
+        }
         let sample = self.run(job).with_context(|| job.to_string())?;
         calm::wait_after(if job.is_on_cluster() {
             f64::INFINITY
