@@ -27,11 +27,17 @@ pub(super) struct Emit<T, Id> {
 
 #[derive(Clone)]
 pub(super) enum Payload<T> {
-    Main(T),
+    Main(Aligned<T>),
     Extra(Box<Extra>),
     /// A dead letter's content and cause.
     Letter(Box<(serde_json::Value, String)>),
 }
+
+/// A payload is copied in pieces of 16 bytes. To read its tuple across two of them, as would be
+/// needed right after the tag, stalls the processor.
+#[derive(Clone)]
+#[repr(align(16))]
+pub(super) struct Aligned<T>(pub T);
 
 /// What is kept for a root until its outcome.
 struct Pending<T, Id> {
@@ -108,7 +114,7 @@ impl<T: Tuple, Id> Ledger<T, Id> {
         let mut due = after(now, policy.backoff.after(pending.failures));
         if policy.attempts.is_some_and(|most| pending.failures >= most) {
             let content = match copy {
-                Payload::Main(tuple) => to_json(tuple),
+                Payload::Main(Aligned(tuple)) => to_json(tuple),
                 Payload::Extra(extra) => extra.to_json(),
                 Payload::Letter(letter) => letter.0.take(),
             };
@@ -445,8 +451,10 @@ fn open<T: Tuple, Id>(
 #[inline(always)]
 fn stage<T: Tuple>(outputs: &mut Outputs<T>, context: &Context, payload: Payload<T>, edge: Edge) {
     let _ = match payload {
-        Payload::Main(tuple) if edge.is_tracked() => outputs.stage.push_with_edge(tuple, edge),
-        Payload::Main(tuple) => outputs.stage.push(tuple),
+        Payload::Main(Aligned(tuple)) if edge.is_tracked() => {
+            outputs.stage.push_with_edge(tuple, edge)
+        }
+        Payload::Main(Aligned(tuple)) => outputs.stage.push(tuple),
         Payload::Extra(extra) => outputs.stage.push_extra(*extra, edge),
         Payload::Letter(letter) => return context.rejector.reject(letter.0, &letter.1, edge),
     };

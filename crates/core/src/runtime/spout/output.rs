@@ -7,7 +7,7 @@ use std::task::Waker;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::outlet::{Emit, Outlet, Payload, Quota};
+use super::outlet::{Aligned, Emit, Outlet, Payload, Quota};
 use crate::runtime::Context;
 use crate::runtime::dead_letters::to_json;
 use crate::runtime::exchange::{AnyStream, Extra};
@@ -127,13 +127,13 @@ impl<T: Tuple, Id: Send + 'static> SpoutOutput<T, Id> {
         if self.scale.count() {
             return self.emit_sample(tuple, id);
         }
-        self.push(Payload::Main(tuple), id);
+        self.push(Payload::Main(Aligned(tuple)), id);
     }
 
     #[inline(never)]
     fn emit_sample(&mut self, tuple: T, id: Option<Id>) {
         self.scale.sample(&tuple);
-        self.push(Payload::Main(tuple), id);
+        self.push(Payload::Main(Aligned(tuple)), id);
         self.after_weighing();
     }
 
