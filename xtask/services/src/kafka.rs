@@ -35,12 +35,22 @@ pub fn class_path() -> PathBuf {
     programs().join("jars/*")
 }
 
+pub fn make_topic(name: &str, partitions: u32) -> Result<()> {
+    let source = include_str!("kafka/MakeTopic.java");
+    run_client("MakeTopic.java", source, &[name, &partitions.to_string()])
+}
+
 /// All whose names start so.
 pub(crate) fn remove_topics(prefix: &str) -> Result<()> {
+    let source = include_str!("kafka/RemoveTopics.java");
+    run_client("RemoveTopics.java", source, &[prefix])
+}
+
+fn run_client(file: &str, source: &str, arguments: &[&str]) -> Result<()> {
     let (shell, jars) = (SERVICE.shell()?, class_path());
-    shell.write_file("RemoveTopics.java", include_str!("kafka/RemoveTopics.java"))?;
+    shell.write_file(file, source)?;
     let java = cmd!(shell, "java -XX:TieredStopAtLevel=1 -cp {jars}");
-    java.args(["RemoveTopics.java", ADDRESS, prefix]).output()?;
+    java.args([file, ADDRESS]).args(arguments).output()?;
     Ok(())
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use rainband_services::Service;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Engine {
     Rainband,
@@ -52,8 +54,31 @@ pub enum Trial {
         files: u64,
         steps: &'static str,
     },
+    /// The same from one file, in two workers.
+    OnCluster { query: Query, steps: &'static str },
+    /// A topology file writes them from one file to a store.
+    Stored {
+        query: Query,
+        store: Store,
+        write: Write,
+    },
     /// A command of `rainband`, in a project whose state has so many keys.
     Command { keys: u64, proof: Proof },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Store {
+    Sqlite,
+    Postgres,
+    Redis,
+    MongoDb,
+    Kafka,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Write {
+    Insert,
+    Upsert,
 }
 
 /// What shows that a command has done its work.
@@ -155,6 +180,12 @@ impl Job {
         matches!(self.load, Load::Cluster { .. })
     }
 
+    /// Whether the survey's store is this server.
+    pub fn needs(self, service: &Service) -> bool {
+        matches!(self.load, Load::Survey(Trial::Stored { store, .. })
+            if format!("{store:?}").eq_ignore_ascii_case(service.name))
+    }
+
     pub fn is_restart(self) -> bool {
         matches!(self.state, Some(State::LeftBy(_)))
     }
@@ -183,6 +214,10 @@ impl fmt::Display for Job {
                 windows: windows @ 2..,
             } => write!(formatter, " for {windows} windows"),
             Load::Survey(Trial::Files { files, .. }) => write!(formatter, " in {files} files"),
+            Load::Survey(Trial::OnCluster { .. }) => write!(formatter, " on a cluster"),
+            Load::Survey(Trial::Stored { store, write, .. }) => {
+                write!(formatter, ", {write:?} in {store:?}")
+            }
             Load::Survey(Trial::Command { keys, .. }) => write!(formatter, " with {keys} keys"),
             _ => Ok(()),
         }

@@ -102,7 +102,9 @@ fn compare(shell: &Shell, options: &Options, rows: &[&Row]) -> Result<()> {
     let jobs = distinct_jobs(rows, options);
     shell.create_dir(WORK_DIRECTORY)?;
     program::build_all(shell, &jobs)?;
-    let is_needed = |service: &&Service| rows.iter().any(|row| row.case == service.name);
+    let is_needed = |service: &&Service| {
+        rows.iter().any(|row| row.case == service.name) || jobs.iter().any(|job| job.needs(service))
+    };
     services::with(rainband_services::ALL.iter().filter(is_needed), || {
         measure(shell, options, rows, &jobs)
     })

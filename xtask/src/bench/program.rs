@@ -50,7 +50,9 @@ impl Program {
             Engine::Rainband if matches!(job.load, Load::Survey(Trial::Generated(_))) => {
                 rust("rainband-survey")
             }
-            Engine::Rainband if matches!(job.load, Load::File(_) | Load::Survey(_)) => {
+            Engine::Rainband | Engine::ByHand
+                if matches!(job.load, Load::File(_) | Load::Survey(_)) =>
+            {
                 Self::Command
             }
             // Storm comes ready made.

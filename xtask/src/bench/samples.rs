@@ -12,6 +12,8 @@ use super::job::Job;
 #[serde(default)]
 pub struct Sample {
     pub per_second: Option<f64>,
+    /// For a run that reads back what it has written.
+    pub read_per_second: Option<f64>,
     pub p50_us: Option<f64>,
     pub p99_us: Option<f64>,
     pub first_result_ms: Option<f64>,
@@ -33,6 +35,7 @@ pub enum Metric {
     Throughput,
     /// Throughput, where that is small.
     Rate,
+    ReadRate,
     /// For a program that gives its rate per second of CPU time.
     CpuPerRecord,
     P50,
@@ -50,8 +53,9 @@ pub enum Metric {
 }
 
 impl Metric {
-    const ALL: [Self; 13] = [
+    const ALL: [Self; 14] = [
         Self::Throughput,
+        Self::ReadRate,
         Self::P50,
         Self::P99,
         Self::FirstResult,
@@ -70,6 +74,7 @@ impl Metric {
         match self {
             Self::Throughput => "million/s",
             Self::Rate => "thousand/s",
+            Self::ReadRate => "thousand/s read",
             Self::CpuPerRecord => "µs of CPU a record",
             Self::P50 => "µs at p50",
             Self::P99 => "µs at p99",
@@ -90,6 +95,7 @@ impl Metric {
         match self {
             Self::Throughput => sample.per_second.map(|rate| rate / 1e6),
             Self::Rate => sample.per_second.map(|rate| rate / 1e3),
+            Self::ReadRate => sample.read_per_second.map(|rate| rate / 1e3),
             Self::CpuPerRecord => sample.per_second.map(|rate| 1e6 / rate),
             Self::P50 => sample.p50_us,
             Self::P99 => sample.p99_us,

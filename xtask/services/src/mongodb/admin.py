@@ -3,6 +3,7 @@
 import sys
 import time
 
+from bson import json_util
 from pymongo import MongoClient
 from pymongo.errors import OperationFailure
 
@@ -59,6 +60,10 @@ def add_users(port, password):
 
 def add_shard(router, name, port):
     connect(router).admin.command("addShard", f"{name}/localhost:{port}", name=name)
+
+
+def command(url, text):
+    print(json_util.dumps(MongoClient(url).get_database().command(json_util.loads(text))))
 
 
 def drop(database, port):

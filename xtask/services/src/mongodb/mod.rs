@@ -71,6 +71,11 @@ pub fn revive() -> Result<()> {
     start_sets(&SHARDED.shell()?, &[("a", "--shardsvr", &SHARD_A)])
 }
 
+/// Runs a command on the database of [`url`]. It and its reply are JSON.
+pub fn command(json: &str) -> Result<String> {
+    admin(&SERVICE.shell()?, "command", &[&url(), json], &[])
+}
+
 pub(crate) fn drop_sharded(database: &str) -> Result<()> {
     admin(&SHARDED.shell()?, "drop", &[database], &[ROUTER]).map(drop)
 }

@@ -2,14 +2,16 @@
 
 use std::sync::LazyLock;
 
+use super::python::ECHO;
 use super::topologies::*;
 use crate::bench::cases::row;
-use crate::bench::job::Engine::{Flink, Rainband};
+use crate::bench::job::Engine::{self, ByHand, Flink, Rainband};
 use crate::bench::job::Proof::{self, Leaves, Prints, PrintsEachKey};
-use crate::bench::job::{Load, Query, Trial};
+use crate::bench::job::Write::{self, Insert, Upsert};
+use crate::bench::job::{Job, Load, Query, Store, Trial};
 use crate::bench::row::Row;
 use crate::bench::row::Target::{AtLeast, AtMost, Unset};
-use crate::bench::samples::Metric::{Throughput, WallTime};
+use crate::bench::samples::Metric::{Rate, ReadRate, Throughput, WallTime};
 
 const MILLION: u64 = 1_000_000;
 const LINES: u64 = MILLION;
@@ -64,6 +66,37 @@ const SHAPES: &[(&str, u64, Option<AsFile>)] = &[
     ("count wide",         500_000, Some((20_000, COUNT))),
 ];
 
+/// What goes through the shell bolt and into the stores. The last has fewer events than the others.
+const CARRIED: [&str; 5] = ["plain", "long", "unicode", "zipf", "wide"];
+const WIDE_LINES: u64 = 10_000;
+
+/// Each with its events, and whether a source reads them back.
+#[rustfmt::skip]
+const STORES: &[(Store, Write, u64, bool)] = &[
+    (Store::Sqlite,   Insert, 500_000, false),
+    (Store::Sqlite,   Upsert, 200_000, false),
+    (Store::Postgres, Insert, 500_000, false),
+    (Store::Postgres, Upsert, 200_000, false),
+    (Store::Redis,    Upsert, 200_000, false),
+    (Store::MongoDb,  Insert, 100_000, true),
+    (Store::MongoDb,  Upsert, 100_000, false),
+    (Store::Kafka,    Insert, 500_000, true),
+];
+
+#[rustfmt::skip]
+const ON_CLUSTER: &[(&str, AsFile)] = &[
+    ("count plain",    (1,           COUNT)),
+    ("count plain",    (2 * MILLION, COUNT)),
+    ("count long",     (MILLION,     COUNT)),
+    ("count unicode",  (2 * MILLION, COUNT)),
+    ("count zipf",     (2 * MILLION, COUNT)),
+    ("count many",     (2 * MILLION, COUNT)),
+    ("count wide",     (20_000,      COUNT)),
+    ("chain plain",    (2 * MILLION, CHAIN)),
+    ("tumbling plain", (2 * MILLION, TUMBLING)),
+    ("join plain",     (2 * MILLION, JOIN)),
+];
+
 #[rustfmt::skip]
 const WITHOUT_STATE: &[(&str, Proof)] = &[
     ("new fresh --yaml",  Prints("Made fresh")),
@@ -104,7 +137,11 @@ pub static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
         .chain(WITH_STATE.iter().map(|it| (it, MILLION)))
         .map(|(&(arguments, proof), keys)| command(arguments, keys, proof));
     let all = [rust, files, shapes].into_iter().flatten();
-    all.chain(sizes).chain(commands).collect()
+    (all.chain(sizes).chain(commands))
+        .chain(CARRIED.map(through_python))
+        .chain(STORES.iter().flat_map(stored))
+        .chain(ON_CLUSTER.iter().map(on_cluster))
+        .collect()
 });
 
 fn query(case: &str, events: u64) -> Query {
@@ -119,18 +156,9 @@ fn generated(group: &'static str, case: &str, events: u64) -> Row {
 }
 
 fn read(group: &'static str, case: &str, lines: u64, steps: &'static str) -> Row {
-    let (query, files) = (query(case, lines), 1);
+    let query = query(case, lines);
     let title = format!("{case}, as a file").leak();
-    beside_flink(
-        group,
-        title,
-        query,
-        Trial::Files {
-            query,
-            files,
-            steps,
-        },
-    )
+    beside_flink(group, title, query, in_one_file(query, steps))
 }
 
 /// Flink is timed from the submission of its job, so that the listing of the files counts.
@@ -153,9 +181,78 @@ fn whole(title: &'static str, lines: u64, files: u64) -> Row {
 }
 
 fn beside_flink(group: &'static str, title: &'static str, query: Query, trial: Trial) -> Row {
-    let [ours, theirs] =
-        [Rainband, Flink].map(|engine| engine.runs(query.arguments).under(Load::Survey(trial)));
+    let [ours, theirs] = [Rainband, Flink].map(|engine| job(engine, query, trial));
     row(group, title, Throughput, ours, Some(theirs), AtLeast(2.0))
+}
+
+fn job(engine: Engine, query: Query, trial: Trial) -> Job {
+    engine.runs(query.arguments).under(Load::Survey(trial))
+}
+
+fn in_one_file(query: Query, steps: &'static str) -> Trial {
+    Trial::Files {
+        query,
+        files: 1,
+        steps,
+    }
+}
+
+fn carried(operator: &str, shape: &str, lines: u64) -> Query {
+    let lines = if shape == "wide" { WIDE_LINES } else { lines };
+    query(&format!("{operator} {shape}"), lines)
+}
+
+fn through_python(shape: &str) -> Row {
+    let query = carried("count", shape, 100_000);
+    let trial = in_one_file(query, format!("{ECHO}\n{COUNT}").leak());
+    let [ours, alone] = [Rainband, ByHand].map(|engine| job(engine, query, trial));
+    let title = format!("count {shape}, through Python").leak();
+    row("survey-shell", title, Rate, ours, Some(alone), Unset)
+}
+
+/// Each shape beside the plain one.
+fn stored(&(store, write, lines, is_read): &(Store, Write, u64, bool)) -> Vec<Row> {
+    // The operators whose outputs are what the store holds afterwards.
+    let operator = match write {
+        Insert => "route",
+        Upsert => "distinct",
+    };
+    let of = |shape| {
+        let query = carried(operator, shape, lines);
+        job(
+            Rainband,
+            query,
+            Trial::Stored {
+                query,
+                store,
+                write,
+            },
+        )
+    };
+    let rows = |metric| {
+        CARRIED.map(|shape| {
+            let title = format!("{store:?}, {write:?}, {shape}").leak();
+            row(
+                "survey-connectors",
+                title,
+                metric,
+                of(shape),
+                Some(of("plain")),
+                Unset,
+            )
+        })
+    };
+    let metrics = [Rate].into_iter().chain(is_read.then_some(ReadRate));
+    metrics.flat_map(rows).collect()
+}
+
+/// Beside the same in one process.
+fn on_cluster(&(case, (lines, steps)): &(&str, AsFile)) -> Row {
+    let query = query(case, lines);
+    let trials = [Trial::OnCluster { query, steps }, in_one_file(query, steps)];
+    let [ours, alone] = trials.map(|trial| job(Rainband, query, trial));
+    let title = format!("{case} in 2 workers, lines: {lines}").leak();
+    row("survey-cluster", title, WallTime, ours, Some(alone), Unset)
 }
 
 fn command(arguments: &'static str, keys: u64, proof: Proof) -> Row {

@@ -51,17 +51,17 @@ pub const WITHIN: &str = join!("within: 20s", "other.value");
 pub const AS_OF: &str = join!("table: as_of", "other.value");
 pub const LATEST: &str = join!("table: latest, keep: left", "value");
 
-const TALLY: &str = "tally: {aggregate: {fields: {outputs: count, checksum: sum(value)}}}";
+pub const TALLY: &str = "tally: {aggregate: {fields: {outputs: count, checksum: sum(value)}}}";
 const STAGES: usize = 20;
 
-/// Prints the outputs' number and checksum.
-pub fn checked(steps: &str) -> String {
+/// Its sink gets the outputs' number and checksum.
+pub fn tallied(steps: &str, sink: &str) -> String {
     let tally = if steps.contains("checksum") {
         ""
     } else {
         TALLY
     };
-    topology(&format!("{steps}\n{tally}"), "stdout: json")
+    topology(&format!("{steps}\n{tally}"), sink)
 }
 
 /// It reads the files that the variable `INPUT` names.
