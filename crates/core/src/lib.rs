@@ -4,6 +4,7 @@
 #![warn(missing_docs)]
 
 mod clock;
+mod directory;
 
 mod tuple;
 
@@ -34,6 +35,7 @@ mod simulation;
 
 pub use ack::Token;
 pub use builder::{BoltHandle, Grouped, SinkHandle, SpoutHandle, Stream, Topology};
+pub use directory::{FileLock, create_directory, sync_directory};
 pub use metrics::{ComponentSummary, Counts, Lag, Latency, Metrics, Summary, TransactionSummary};
 pub use operators::{
     AggregateStore, Aggregates, CallOutput, Calls, Collected, CountWindowing, Extent, Inner, Join,
@@ -59,4 +61,3 @@ pub use topology::{
 };
 pub use tuple::{Key, Local, Text, Tuple, key_hash};
 pub use txn::Transaction;
-pub use txn::store::{create_directory, sync_directory};

@@ -5,7 +5,6 @@ mod lease;
 mod reread;
 mod stand_in;
 
-use std::fs::{File, TryLockError};
 use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
@@ -14,7 +13,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 pub use backfill::Backfill;
 pub use lease::{Lease, Right};
-use rainband::Running;
+use rainband::{FileLock, Running};
 pub use reread::reread;
 pub use stand_in::{note_sinks_if_idle, work_until};
 
@@ -41,7 +40,7 @@ enum Log {
     Own(Keeper),
     Shared {
         forwarder: Option<Forwarder>,
-        _lock: File,
+        _lock: FileLock,
     },
 }
 
@@ -59,13 +58,9 @@ impl Log {
     }
 }
 
-fn lock(data: &Path) -> Result<Option<File>> {
+fn lock(data: &Path) -> Result<Option<FileLock>> {
     rainband::create_directory(data)?;
-    let file = File::create(data.join(LOCK))?;
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Ok(None),
-        locked => Ok(locked.map(|()| Some(file))?),
-    }
+    Ok(FileLock::try_take(&data.join(LOCK))?)
 }
 
 impl Service {

@@ -8,7 +8,7 @@ mod supervisor;
 mod workplace;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -19,6 +19,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rainband_core::FileLock;
 
 use crate::keeper::{Ensemble, Keeper, Tree};
 use crate::mesh::Security;
@@ -70,7 +71,7 @@ pub(crate) struct Local {
     /// By the worker's path.
     troubles: Mutex<BTreeMap<String, Trouble>>,
     is_leaving: AtomicBool,
-    _lock: File,
+    _lock: FileLock,
 }
 
 fn advertised(settings: &NodeSettings) -> Result<IpAddr, Error> {
@@ -96,24 +97,15 @@ fn advertised(settings: &NodeSettings) -> Result<IpAddr, Error> {
 }
 
 /// Locks a data directory, and returns the number that it was given when it was made.
-fn claim(data: &Path) -> Result<(File, u64), Error> {
+fn claim(data: &Path) -> Result<(FileLock, u64), Error> {
     let (failed, path) = (Error::at(data.display()), data.join("instance"));
     fs::create_dir_all(data).map_err(&failed)?;
-    let lock = File::options()
-        .create(true)
-        .append(true)
-        .open(data.join("lock"))
-        .map_err(&failed)?;
-    match lock.try_lock() {
-        Ok(()) => {}
-        Err(TryLockError::Error(error)) => return Err(failed(error)),
-        Err(TryLockError::WouldBlock) => {
-            return Err(Error::Conflict(format!(
-                "another node uses {}; give this one its own `--data`",
-                data.display()
-            )));
-        }
-    }
+    let Some(lock) = FileLock::try_take(&data.join("lock")).map_err(&failed)? else {
+        return Err(Error::Conflict(format!(
+            "another node uses {}; give this one its own `--data`",
+            data.display()
+        )));
+    };
     let known = fs::read_to_string(&path)
         .ok()
         .and_then(|text| text.parse().ok());

@@ -1,8 +1,8 @@
 //! What the file system says of a file.
 
-use std::fs::{File, Metadata, TryLockError};
+use std::fs::Metadata;
 use std::io::{self, ErrorKind};
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
@@ -64,19 +64,6 @@ fn nanos(time: SystemTime) -> u64 {
 
 pub(crate) fn now() -> u64 {
     nanos(SystemTime::now())
-}
-
-/// Fails with `refusal` if another holds the lock for all that time.
-pub(crate) fn lock_within(file: &File, patience: Duration, refusal: &str) -> io::Result<()> {
-    let deadline = Instant::now() + patience;
-    while let Err(error) = file.try_lock() {
-        match error {
-            TryLockError::Error(error) => return Err(error),
-            _ if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(1)),
-            _ => return Err(io::Error::other(refusal)),
-        }
-    }
-    Ok(())
 }
 
 /// Other programs rename and delete files at any time.

@@ -4,7 +4,8 @@ use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::txn::store::{Vault, sync_directory};
+use crate::directory::sync_directory;
+use crate::txn::store::Vault;
 
 /// A few bytes that a component keeps beside the state, outside any transaction. It shows as its place.
 pub struct Memo(Place);

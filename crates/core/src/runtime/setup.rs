@@ -4,8 +4,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Memo;
+use crate::directory::create_directory;
 use crate::topology::{Component, Failure};
-use crate::txn::store::{Vault, create_directory};
+use crate::txn::store::Vault;
 
 /// The directory, in the state's, of the components' own files.
 pub(crate) const COMPONENTS: &str = "components";

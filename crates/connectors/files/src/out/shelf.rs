@@ -10,9 +10,9 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rainband_core::{Head, sync_directory};
+use rainband_core::{FileLock, Head, sync_directory};
 use serde::{Deserialize, Serialize};
 
 use super::batch::Encoded;
@@ -63,13 +63,20 @@ pub(super) struct Shelf<'a> {
     directory: &'a Directory,
     writer: usize,
     ledger: Option<Ledger>,
-    _lock: File,
+    _lock: FileLock,
 }
 
 impl<'a> Shelf<'a> {
     pub(super) fn lock(directory: &'a Directory, writer: usize) -> io::Result<Self> {
-        let lock = File::create(directory.hidden(writer, "lock"))?;
-        crate::disk::lock_within(&lock, LOCK_PATIENCE, "another process holds its lock")?;
+        let path = directory.hidden(writer, "lock");
+        let deadline = Instant::now() + LOCK_PATIENCE;
+        let lock = loop {
+            match FileLock::try_take(&path)? {
+                Some(lock) => break lock,
+                None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(1)),
+                None => return Err(io::Error::other("another process holds its lock")),
+            }
+        };
         Ok(Self {
             directory,
             writer,

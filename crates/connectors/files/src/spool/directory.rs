@@ -5,10 +5,10 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::Mutex;
-use rainband_core::sync_directory;
+use rainband_core::{FileLock, sync_directory};
 
 use super::claim::Claim;
 use super::inbox::Inbox;
@@ -30,7 +30,7 @@ pub(super) struct Directory {
     pub inbox: Mutex<Inbox>,
     /// The inodes that were open for writing, and when.
     writers: Mutex<Option<(Instant, Arc<HashSet<u64>>)>>,
-    _lock: File,
+    _lock: FileLock,
 }
 
 impl Directory {
@@ -40,10 +40,8 @@ impl Directory {
         let work = options.directory.join(WORK);
         let grown = work.join("grown");
         fs::create_dir_all(&grown)?;
-        let lock = File::create(work.join("lock"))?;
-        // A run that has just ended may hold it a moment longer, as may a child that is being started.
-        let patience = Duration::from_secs(2);
-        crate::disk::lock_within(&lock, patience, "another topology is reading it")?;
+        let lock = FileLock::try_take(&work.join("lock"))?
+            .ok_or_else(|| io::Error::other("another topology is reading it"))?;
         if let Some(target) = &mut options.move_to {
             *target = check_target(target, &options.directory)?;
         }

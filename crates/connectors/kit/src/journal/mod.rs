@@ -10,12 +10,12 @@ mod segment;
 mod tests;
 
 use std::collections::VecDeque;
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use rainband_core::sync_directory;
+use rainband_core::{FileLock, sync_directory};
 
 use receipt::Receipt;
 use segment::{Segment, bases, in_file, path_of};
@@ -35,7 +35,7 @@ pub struct Journal {
     receipt: Receipt,
     /// Whether a failed append may have left something after `end`.
     is_ragged: bool,
-    lock: File,
+    _lock: FileLock,
 }
 
 impl Journal {
@@ -62,7 +62,7 @@ impl Journal {
             receipt,
             last,
             is_ragged: false,
-            lock,
+            _lock: lock,
         })
     }
 
@@ -141,25 +141,15 @@ impl Journal {
     }
 }
 
-impl Drop for Journal {
-    fn drop(&mut self) {
-        // A child process that is just being started has a copy of the file, which would hold it.
-        _ = self.lock.unlock();
-    }
-}
-
-fn lock(directory: &Path) -> io::Result<File> {
+fn lock(directory: &Path) -> io::Result<FileLock> {
     fs::create_dir_all(directory)?;
     sync_directory(&directory.join(".."))?;
-    let lock = File::create(directory.join("lock"))?;
-    match lock.try_lock() {
-        Ok(()) => Ok(lock),
-        Err(TryLockError::WouldBlock) => Err(io::Error::new(
+    FileLock::try_take(&directory.join("lock"))?.ok_or_else(|| {
+        io::Error::new(
             io::ErrorKind::ResourceBusy,
             "another run is using this journal",
-        )),
-        Err(TryLockError::Error(error)) => Err(error),
-    }
+        )
+    })
 }
 
 /// Visits the entries of the segments that have changed since a time, in order. Another process may

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::read_store;
 use crate::Error;
+use crate::directory::{create_directory, sync_directory};
 use crate::runtime::COMPONENTS;
-use crate::txn::store::{Directory, create_directory, sync_directory};
+use crate::txn::store::Directory;
 
 /// Copies state to a directory that is new or empty, and returns its last transaction.
 ///

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::DeadLetter;
-use crate::txn::store::sync_directory;
+use crate::directory::sync_directory;
 
 /// Returns when the lines are durable. `file` stays open from one call to the next.
 pub(super) fn append(file: &mut Option<File>, path: &Path, lines: &str) -> io::Result<()> {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{FORMAT_VERSION, file};
-use crate::txn::store::sync_directory;
+use crate::directory::sync_directory;
 
 const INTENT: &str = "replay";
 const NEXT_INTENT: &str = "replay.next";

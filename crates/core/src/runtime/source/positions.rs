@@ -165,7 +165,7 @@ impl<S: Source> Positions<S> {
             }
         }
         if !moved.is_empty() || !forgotten.is_empty() {
-            let (shared, moved) = (shared.clone(), Mutex::new(moved));
+            let (shared, moved) = (Arc::downgrade(shared), Mutex::new(moved));
             let had_records = participant.prepared.was_active;
             participant.prepared.notice = Some(Box::new(Moved {
                 shared,
@@ -216,7 +216,8 @@ pub(super) fn check_distinct<S: Source>(listed: &Listed<S>) -> Result<(), Proble
 }
 
 struct Moved<S: Source> {
-    shared: Arc<SharedSource<S>>,
+    /// A notice may outlast its run, and must not keep what the source holds, such as a lock.
+    shared: Weak<SharedSource<S>>,
     source: usize,
     had_records: bool,
     moved: Mutex<Placed<S>>,
@@ -235,21 +236,28 @@ impl<S: Source> Notice for Moved<S> {
     }
 
     fn commit(&self, id: u64) {
-        self.shared.source.commit(id);
+        if let Some(shared) = self.shared.upgrade() {
+            shared.source.commit(id);
+        }
     }
 
     fn committed(&self) {
+        let Some(shared) = self.shared.upgrade() else {
+            return;
+        };
         for (partition, position) in self.moved.lock().drain(..) {
-            self.shared.source.committed(&partition, position);
+            shared.source.committed(&partition, position);
         }
         for slot in self.forgotten.lock().drain(..) {
             if let Some(generation) = self.generation.upgrade() {
-                self.shared.vacate(slot, &generation);
+                shared.vacate(slot, &generation);
             }
         }
     }
 
     fn success(&self, id: u64) {
-        self.shared.source.success(id);
+        if let Some(shared) = self.shared.upgrade() {
+            shared.source.success(id);
+        }
     }
 }

@@ -1,12 +1,14 @@
 //! A flat set of files, with the calls that decide what survives a crash.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+
+use crate::directory::{FileLock, create_directory, sync_directory};
 
 pub(crate) trait Disk: Send + Sync {
     /// Where it is, if it outlives the process.
@@ -34,23 +36,18 @@ pub(crate) trait Disk: Send + Sync {
 /// A local directory, which one process has at a time.
 pub(crate) struct Directory {
     path: PathBuf,
-    lock: Option<File>,
+    lock: Option<FileLock>,
 }
 
 impl Directory {
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
         create_directory(path)?;
-        let lock = File::options()
-            .create(true)
-            .append(true)
-            .open(path.join("lock"))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(Self {
+        match FileLock::try_take(&path.join("lock"))? {
+            Some(lock) => Ok(Self {
                 path: path.into(),
                 lock: Some(lock),
             }),
-            Err(TryLockError::Error(error)) => Err(error),
-            Err(TryLockError::WouldBlock) => Err(io::Error::new(
+            None => Err(io::Error::new(
                 io::ErrorKind::WouldBlock,
                 "it is in use by another running topology; stop that first, or choose another directory",
             )),
@@ -63,32 +60,6 @@ impl Directory {
             path: path.into(),
             lock: None,
         }
-    }
-}
-
-/// Makes a directory and those above it, if they are not there, so that they survive a crash.
-pub fn create_directory(path: &Path) -> io::Result<()> {
-    if path.is_file() {
-        return Err(io::ErrorKind::NotADirectory.into());
-    }
-    let absolute = std::path::absolute(path)?;
-    let new: Vec<_> = absolute
-        .ancestors()
-        .take_while(|path| !path.exists())
-        .collect();
-    fs::create_dir_all(path)?;
-    new.iter()
-        .filter_map(|path| path.parent())
-        .try_for_each(sync_directory)
-}
-
-/// Makes the names in a directory durable, as after a file was made, renamed or removed.
-pub fn sync_directory(path: &Path) -> io::Result<()> {
-    // Elsewhere a directory cannot be opened, and its names are journalled.
-    if cfg!(unix) {
-        File::open(path)?.sync_all()
-    } else {
-        Ok(())
     }
 }
 
@@ -139,7 +110,7 @@ impl Disk for Directory {
     }
 
     fn release(&self) {
-        let _ = self.lock.as_ref().map(File::unlock);
+        self.lock.iter().for_each(FileLock::release);
     }
 }
 

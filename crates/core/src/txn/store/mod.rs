@@ -12,7 +12,6 @@ use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
 pub(crate) use disk::{Directory, Disk, Memory};
-pub use disk::{create_directory, sync_directory};
 pub(crate) use history::PartHistory;
 pub(crate) use manifest::{Confirmed, Layout, Manifest, StoredComponent};
 use object::Name;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fleet_logs::{Limits, clean};
 use rainband::mongodb::bson::spec::BinarySubtype;
