@@ -1,10 +1,4 @@
-use std::time::{Duration, SystemTime};
-
-use super::Time;
-
-/// A tuple dated further ahead of the clock is wrong. An alarm that sets itself again would ring
-/// all the way there.
-const FURTHEST_BELIEVED: Duration = Duration::from_hours(24);
+use super::{Reading, Time};
 
 /// How a stream is sorted: the tuples of each key come in order of their time.
 pub(crate) struct Sorting<T> {
@@ -14,12 +8,17 @@ pub(crate) struct Sorting<T> {
 
 impl<T> Sorting<T> {
     /// Whether this tuple shows that the key with this hash has no more before `time`. It does not
-    /// if the stream was sorted under another key.
-    pub(crate) fn has_reached(&self, time: Time, tuple: &T, key_hash: u64) -> bool {
+    /// if the stream was sorted under another key; nor if it is dated far ahead, as an alarm that
+    /// sets itself again would ring all the way there.
+    pub(crate) fn has_reached(
+        &self,
+        time: Time,
+        tuple: &T,
+        key_hash: u64,
+        read_clocks: impl FnOnce() -> Reading,
+    ) -> bool {
         let own = (self.time)(tuple);
-        time <= own
-            && (self.key_hash)(tuple) == key_hash
-            && own <= Time::from(SystemTime::now()) + FURTHEST_BELIEVED
+        time <= own && (self.key_hash)(tuple) == key_hash && !read_clocks().is_far_ahead(own)
     }
 }
 
@@ -33,8 +32,12 @@ mod tests {
             key_hash: Box::new(|_| 7),
             time: Box::new(|time: &Time| *time),
         };
-        let now = Time::from(SystemTime::now());
-        assert!(sorting.has_reached(Time(0), &now, 7));
-        assert!(!sorting.has_reached(Time(0), &(now + 2 * FURTHEST_BELIEVED), 7));
+        let clocks = || Reading {
+            now: 0,
+            date: Some(Time(0)),
+        };
+        let day = 24 * 3_600_000;
+        assert!(sorting.has_reached(Time(0), &Time(day), 7, clocks));
+        assert!(!sorting.has_reached(Time(0), &Time(day + 1), 7, clocks));
     }
 }

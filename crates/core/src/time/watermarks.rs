@@ -53,6 +53,13 @@ pub(crate) struct Reading {
     pub date: Option<Time>,
 }
 
+impl Reading {
+    /// Whether a time is more than a day ahead, which no clock or time zone explains.
+    pub(crate) fn is_far_ahead(self, time: Time) -> bool {
+        (self.date).is_some_and(|date| time > date + Duration::from_hours(24))
+    }
+}
+
 pub(crate) struct Watermarks<T> {
     rule: Arc<EventTime<T>>,
     lanes: Vec<Lane>,

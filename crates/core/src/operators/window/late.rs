@@ -1,13 +1,10 @@
 //! What becomes of a tuple whose time is of no use.
 
 use std::ops::Deref;
-use std::time::Duration;
 
 use crate::{Failure, Output, Stream, StreamId, Time, Tuple};
 
 const LATE: &str = "late";
-/// A tuple tree that is kept for longer than this holds up its spout's commits for too long.
-const FURTHEST_KEPT: Duration = Duration::from_secs(24 * 3600);
 
 /// The results of an operator in event time, to which it dereferences, and its late tuples.
 pub struct WithLate<'t, U, T> {
@@ -72,11 +69,12 @@ fn examine<U>(time: Time, out: &Output<U>) -> Result<Time, Failure> {
             "its time, {time}, is outside the years -9999 to 9999; times are milliseconds since 1970"
         )));
     }
-    match out.read_clocks().date {
-        Some(date) if time > date + FURTHEST_KEPT => Err(Failure::reject(format_args!(
+    // A tuple tree that is kept that long would hold up its spout's commits.
+    match out.read_clocks().is_far_ahead(time) {
+        true => Err(Failure::reject(format_args!(
             "its time, {time}, is more than a day ahead, and its tuple tree cannot wait for that"
         ))),
-        _ => Ok(time),
+        false => Ok(time),
     }
 }
 

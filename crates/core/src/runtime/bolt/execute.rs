@@ -275,7 +275,9 @@ fn run<B: Bolt>(
         if let Some(sorting) = &sorting
             && let Some(alarms) = task.state.alarms()
             && let Some(alarm) = alarms.alarm()
-            && sorting.has_reached(alarm, &tuples[index], hashes[index])
+            && sorting.has_reached(alarm, &tuples[index], hashes[index], || {
+                task.out.read_clocks()
+            })
         {
             // The tuple is taken up again when the alarm has rung.
             alarms.hasten(alarm);
