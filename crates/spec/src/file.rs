@@ -1,57 +1,14 @@
-//! The whole of a topology file.
+//! Reads a topology file, and puts it on a topology.
 
 use std::path::Path;
 
 use rainband_core::{Guarantee, Topology, TopologyError};
 use rainband_yaml::{Document, Mistake, Place};
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde::Deserialize;
 
-use crate::sinks::Sink;
-use crate::sources::Source;
-use crate::steps::Step;
-use crate::syntax::{Many, Mapping, Setting, Span, Word, configured};
+use crate::content::{Content, Promise};
+use crate::syntax::configured;
 use crate::{Secrets, wiring};
-
-/// A Rainband topology.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(title = "Rainband topology")]
-pub(crate) struct Content {
-    /// Names its default state directory, and its dead letters. The default is the file's name.
-    name: Option<Word>,
-    /// The default is `exactly_once`.
-    guarantee: Option<Promise>,
-    /// The state directory. The default is `rainband-state/NAME`, if the topology needs one.
-    state: Option<Word>,
-    /// The file of rejected records. The default is `dead-letters.jsonl`.
-    dead_letters: Option<Word>,
-    /// The share of its records that a component may reject before the run fails. The default is 0.9.
-    reject_limit: Option<Setting<f64>>,
-    /// How long one call may hold up the rest, and a stop may drain. The default is 30s.
-    timeout: Option<Span>,
-    /// Fields that may be absent from all records. Any other that a step or a sink names, and no record
-    /// has, fails the run.
-    #[serde(default)]
-    pub optional_fields: Many<String>,
-    /// Where records come from, by name.
-    pub sources: Mapping<Source>,
-    /// What is done to them, by name. Each reads the one above it, unless it says `from`.
-    #[serde(default)]
-    pub steps: Mapping<Step>,
-    /// Where they go, by name. Each reads the last step, unless it says `from`.
-    pub sinks: Mapping<Sink>,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[expect(clippy::enum_variant_names, reason = "they are the words of the file")]
-#[serde(rename_all = "snake_case")]
-enum Promise {
-    ExactlyOnce,
-    AtLeastOnce,
-    AtMostOnce,
-}
 
 /// A topology file that has been read.
 pub struct TopologyFile {

@@ -16,15 +16,18 @@
 //! [`Record`]: rainband_record::Record
 #![warn(missing_docs)]
 
+// Each group imports only from itself and those above it.
 mod syntax;
 
 mod field;
 mod time;
 
-mod expression;
-mod lane;
-mod parse;
 mod roll_call;
+
+mod lane;
+
+mod expression;
+mod parse;
 
 mod connectors;
 mod shell;
@@ -32,8 +35,11 @@ mod sinks;
 mod sources;
 mod steps;
 
-mod file;
+mod content;
+
 mod wiring;
+
+mod file;
 
 pub use file::TopologyFile;
 pub use syntax::Secrets;

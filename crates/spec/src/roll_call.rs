@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use rainband_core::{Bolt, Failure, Memo, Output, Setup, Task, Text};
+use rainband_core::{Failure, Memo, Output, Setup, Text};
 use rainband_record::Record;
 use rainband_yaml::{is_slip, resembles};
 use serde_json::Value;
@@ -49,9 +49,8 @@ impl Usage {
     }
 }
 
-/// A step, and its watch over the fields that it names.
-pub(crate) struct RollCall<F> {
-    step: F,
+/// A step's watch over the fields that it names. All of the step's tasks share it.
+pub(crate) struct RollCall {
     fields: Vec<Awaited>,
     expect: Expect,
     is_finite: bool,
@@ -82,13 +81,12 @@ struct Awaited {
     likeness: OnceLock<Text>,
 }
 
-impl<F> RollCall<F> {
+impl RollCall {
     pub(crate) fn new(
         paths: Vec<Path>,
         expect: Expect,
         is_finite: bool,
         usage: Arc<Usage>,
-        step: F,
     ) -> Self {
         let awaited = |path| Awaited {
             path,
@@ -100,7 +98,6 @@ impl<F> RollCall<F> {
             likeness: OnceLock::new(),
         };
         Self {
-            step,
             fields: paths.into_iter().map(awaited).collect(),
             expect,
             is_finite,
@@ -111,6 +108,53 @@ impl<F> RollCall<F> {
         }
     }
 
+    pub(crate) fn start(&mut self, setup: &Setup<'_>) {
+        // A test has few records, and compares the output itself.
+        if setup.is_rehearsal() {
+            self.fields.clear();
+        }
+        let hint = setup.hint().filter(|_| !self.fields.is_empty());
+        let findings = load(hint.as_ref());
+        for field in &mut self.fields {
+            match findings.get(field.path.name.as_str()) {
+                Some(Value::Null) => *field.is_found.get_mut() = true,
+                Some(Value::String(other)) if !self.usage.mentions(other) => {
+                    field.likeness = Text::from(other.as_str()).into();
+                }
+                _ => {}
+            }
+        }
+        self.hint = Mutex::new(hint);
+    }
+
+    #[inline(always)]
+    pub(crate) fn observe(&self, record: &Record) -> Result<(), Failure> {
+        self.unfound()
+            .try_for_each(|field| self.look_for(field, record))
+    }
+
+    /// For each flush, so that a slip ends the run before its first transaction is committed.
+    pub(crate) fn refuse_slips(&self) -> Result<(), Failure> {
+        if self.has_news.swap(false, Relaxed) {
+            self.save();
+        }
+        let mut slips = self.unfound().filter(|field| field.slip.get().is_some());
+        slips.try_for_each(|field| self.refuse(field))
+    }
+
+    pub(crate) fn close(&self, task: &Output<Record>) -> Result<(), Failure> {
+        let mut closed = self.closed_tasks.lock().expect("nothing panics under it");
+        closed.insert(task.task_id().index());
+        let has_seen_all = closed.len() == task.parallelism() && !task.was_stopped();
+        let is_missed =
+            |field: &&Awaited| field.misses.load(Relaxed) > 0 || field.likeness.get().is_some();
+        (self
+            .unfound()
+            .filter(|field| has_seen_all && is_missed(field)))
+        .try_for_each(|field| self.judge(field))
+    }
+
+    #[inline]
     fn unfound(&self) -> impl Iterator<Item = &Awaited> {
         self.fields
             .iter()
@@ -206,69 +250,5 @@ impl<F> RollCall<F> {
             // Without it, the next run only looks again.
             _ = hint.save(&json);
         }
-    }
-}
-
-impl<F> Bolt for RollCall<F>
-where
-    F: Fn(&mut Record, &mut Output<Record>) -> Result<(), Failure> + Send + Sync + 'static,
-{
-    type In = Record;
-    type Out = Record;
-    type State = ();
-
-    fn start(&mut self, setup: &Setup<'_>) -> Result<(), Failure> {
-        // A test has few records, and compares the output itself.
-        if setup.is_rehearsal() {
-            self.fields.clear();
-        }
-        let hint = setup.hint().filter(|_| !self.fields.is_empty());
-        let findings = load(hint.as_ref());
-        for field in &mut self.fields {
-            match findings.get(field.path.name.as_str()) {
-                Some(Value::Null) => *field.is_found.get_mut() = true,
-                Some(Value::String(other)) if !self.usage.mentions(other) => {
-                    field.likeness = Text::from(other.as_str()).into();
-                }
-                _ => {}
-            }
-        }
-        self.hint = Mutex::new(hint);
-        Ok(())
-    }
-
-    fn execute(&self, record: &Record, task: &mut Task<Self>) -> Result<(), Failure> {
-        self.consume(&mut record.clone(), task)
-    }
-
-    #[inline(always)]
-    fn consume(&self, record: &mut Record, task: &mut Task<Self>) -> Result<(), Failure> {
-        self.unfound()
-            .try_for_each(|field| self.look_for(field, record))?;
-        (self.step)(record, &mut task.out)?;
-        // Freed while it is in the cache, its memory serves the next.
-        *record = Record::default();
-        Ok(())
-    }
-
-    /// A slip ends the run before its first transaction is committed.
-    fn flush(&self, _: &mut Task<Self>) -> Result<(), Failure> {
-        if self.has_news.swap(false, Relaxed) {
-            self.save();
-        }
-        let mut slips = self.unfound().filter(|field| field.slip.get().is_some());
-        slips.try_for_each(|field| self.refuse(field))
-    }
-
-    fn close(&self, task: &mut Task<Self>) -> Result<(), Failure> {
-        let mut closed = self.closed_tasks.lock().expect("nothing panics under it");
-        closed.insert(task.task_id().index());
-        let has_seen_all = closed.len() == task.parallelism() && !task.was_stopped();
-        let is_missed =
-            |field: &&Awaited| field.misses.load(Relaxed) > 0 || field.likeness.get().is_some();
-        (self
-            .unfound()
-            .filter(|field| has_seen_all && is_missed(field)))
-        .try_for_each(|field| self.judge(field))
     }
 }

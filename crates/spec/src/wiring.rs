@@ -6,7 +6,7 @@ use rainband_core::{Topology, TopologyError};
 use rainband_yaml::{Mistake, Place, Placed, unknown};
 
 use crate::Secrets;
-use crate::file::Content;
+use crate::content::Content;
 use crate::lane::{Columns, Lane};
 use crate::roll_call::Usage;
 use crate::steps::{Built, Order};
