@@ -9,7 +9,8 @@ use rainband_yaml::{Mistake, unknown};
 
 use crate::classes::{self, LOG_BOLT, SHELL_BOLT, SHELL_SPOUT};
 use crate::component::Component;
-use crate::load::{Flux, InFile};
+use crate::in_file::InFile;
+use crate::load::Flux;
 use crate::model::{self, Grouping, Kind};
 
 impl Flux {

@@ -8,7 +8,8 @@ use rainband_yaml::{Mistake, Place, unknown};
 
 use crate::classes;
 use crate::config::{self, Config, text};
-use crate::load::{Flux, InFile};
+use crate::in_file::InFile;
+use crate::load::Flux;
 use crate::model::Object;
 
 const METHODS: [&str; 5] = [

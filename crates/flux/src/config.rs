@@ -6,10 +6,10 @@ use std::time::Duration;
 use rainband_core::Topology;
 use rainband_multilang::Shell;
 use rainband_record::Datum;
-use rainband_yaml::{Mistake, Place};
+use rainband_yaml::Mistake;
 
 use crate::classes;
-use crate::load::InFile;
+use crate::in_file::Setting;
 
 const TIMEOUT: &str = "topology.message.timeout.secs";
 const HAS_TIMEOUTS: &str = "topology.enable.message.timeouts";
@@ -44,8 +44,6 @@ const HEEDED: [&str; 13] = [
 /// Any other key is the user's own.
 const STORM_S_OWN: [&str; 5] = ["topology.", "storm.", "worker.", "supervisor.", "nimbus."];
 const NO_TIMEOUT: Duration = Duration::from_secs(365 * 86_400);
-
-pub(crate) type Setting = InFile<(Place, Datum)>;
 
 /// That of the topology, or of a component with the topology's beneath it.
 #[derive(Clone)]

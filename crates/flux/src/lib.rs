@@ -16,6 +16,7 @@ mod classes;
 mod component;
 mod config;
 mod filters;
+mod in_file;
 mod load;
 mod model;
 

@@ -1,15 +1,14 @@
 //! Reads a file, and merges those that it includes into it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use rainband_record::Datum;
-use rainband_yaml::{Document, Mistake, Named, Place};
+use rainband_yaml::{Document, Mistake};
 
-use crate::config::{Config, Setting};
+use crate::config::Config;
 use crate::filters::Values;
+use crate::in_file::InFile;
 use crate::model::{File, Include, Object, Stream};
 use crate::{Filters, classes};
 
@@ -34,44 +33,6 @@ pub struct Flux {
     pub(crate) directory: PathBuf,
     /// The names in `${...}` that have no value.
     pub(crate) unknown: BTreeSet<String>,
-}
-
-/// Something, and the file that it was written in. It dereferences to that thing.
-#[derive(Clone)]
-pub(crate) struct InFile<T> {
-    pub item: T,
-    pub file: Rc<Document>,
-}
-
-impl<T> InFile<T> {
-    pub(crate) fn mistake(&self, place: Place, message: impl Display) -> Mistake {
-        self.file.locate(place.mistake(message))
-    }
-
-    /// The entries of a `config` in the same file.
-    pub(crate) fn settings<'a>(
-        &'a self,
-        config: &'a Named<Datum>,
-    ) -> impl Iterator<Item = (String, Setting)> {
-        config
-            .iter()
-            .map(|(key, value)| (key.value.clone(), self.setting(key.place, value)))
-    }
-
-    pub(crate) fn setting(&self, place: Place, value: &Datum) -> Setting {
-        InFile {
-            item: (place, value.clone()),
-            file: self.file.clone(),
-        }
-    }
-}
-
-impl<T> std::ops::Deref for InFile<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.item
-    }
 }
 
 impl Flux {

@@ -1,39 +1,18 @@
-//! Frames as JSON, for people.
+//! What every protocol says of its frames and records, as JSON.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::navigation::Navigation;
-use crate::{Badge, Fix, Malformed, Millis, Protocol, Settings, Speed, jt808, osmand, teltonika};
+use crate::{Badge, Fix, Millis, Speed};
 
 /// Stands for the time of receipt, which a description does not know. It is shown as null.
 pub const NO_TIME: Millis = Millis::MIN;
 
-/// Describes whole frames as they are on the wire, one or several, as
-/// `{"frames": [{"kind", …}], "records": [{"time", "lat", "lon", "speed_kmh", "valid", …}]}`.
-///
-/// For OsmAnd, a frame is a request's target or body.
-pub fn describe(
-    protocol: Protocol,
-    frames: &[u8],
-    settings: &Settings,
-) -> Result<Value, Malformed> {
-    if frames.is_empty() {
-        return Err(Malformed::new("there is no frame to decode"));
-    }
-    let mut description = Description::default();
-    match protocol {
-        Protocol::Teltonika => teltonika::describe(frames, settings, &mut description),
-        Protocol::Jt808 => jt808::describe(frames, settings, &mut description),
-        Protocol::Osmand => osmand::describe(frames, settings, &mut description),
-    }?;
-    Ok(json!({"frames": description.frames, "records": description.records}))
-}
-
 #[derive(Default)]
 pub struct Description {
     pub frames: Vec<Value>,
-    records: Vec<Value>,
+    pub records: Vec<Value>,
 }
 
 impl Description {

@@ -5,6 +5,7 @@
 #![warn(missing_docs)]
 
 mod clock;
+mod describe;
 mod description;
 mod dialogue;
 mod fix;
@@ -17,7 +18,7 @@ mod reader;
 mod settings;
 pub mod teltonika;
 
-pub use description::describe;
+pub use describe::describe;
 pub use dialogue::{Dialogue, Gate, MOST_FRAME_BYTES};
 pub use fix::{Alarm, Alarms, Badge, Fix, Millis, Position, Speed, distance_m};
 pub use malformed::Malformed;

@@ -24,7 +24,7 @@ impl Stop {
         Ok(Self(is_asked))
     }
 
-    pub fn is_asked(&self) -> bool {
+    fn is_asked(&self) -> bool {
         self.0.load(Relaxed)
     }
 

@@ -35,7 +35,7 @@ impl Db {
     }
 
     /// The moment is that of the first query. Within a transaction there is no need for another.
-    pub fn begin_read(&self) -> Result<Option<Transaction<'_>>> {
+    fn begin_read(&self) -> Result<Option<Transaction<'_>>> {
         (self.depth.get() == 0)
             .then(|| self.begin(Access::Read))
             .transpose()
