@@ -24,33 +24,35 @@ pub fn run(shell: &Shell) -> Result<()> {
     let _shared = shell.push_env("CARGO_TARGET_DIR", shell.current_dir().join("target"));
     // Nothing is built twice here, so to keep what a second build could use only costs time.
     let _whole = shell.push_env("CARGO_INCREMENTAL", "0");
-    beside(shell, build_tests, || {
+    let tests = beside(shell, build_tests, || {
         prepare_scripts(shell)?;
         services::with(rainband_services::ALL, || {
             // This only waits for the other.
             let tests = Built::tests(shell)?;
             let checks = |shell: &Shell| check_in_spare_time(shell, &tests);
             beside(shell, checks, || {
-                cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
+                test_without_servers(shell)?;
                 test_on_real_data(shell, &tests)?;
                 test_on_servers_and_in_browsers(shell, &tests)
-            })
+            })?;
+            Ok(tests)
         })
     })?;
     // Each starts servers of its own, and some measure load, so they have the machine to themselves.
-    Built::tests(shell)?.run(shell, &["cluster_", "deploy_", "--skip", EACH_FAULT])
+    tests.run(shell, &["cluster_", "deploy_", "--skip", EACH_FAULT])
 }
 
 /// Runs `job` on another thread while `main` runs.
-fn beside(
+fn beside<R>(
     shell: &Shell,
     job: impl FnOnce(&Shell) -> Result<()> + Send,
-    main: impl FnOnce() -> Result<()>,
-) -> Result<()> {
+    main: impl FnOnce() -> Result<R>,
+) -> Result<R> {
     let own = shell.clone();
     std::thread::scope(|scope| {
         let job = scope.spawn(move || job(&own));
-        main().and(job.join().expect("it only runs commands"))
+        let (result, other) = (main(), job.join().expect("it only runs commands"));
+        result.and_then(|value| other.map(|()| value))
     })
 }
 
@@ -71,6 +73,13 @@ fn check_in_spare_time(shell: &Shell, tests: &Built) -> Result<()> {
     lints::rust(shell)?;
     tests.run(shell, &["building_"])?;
     lints::other_builds(shell)
+}
+
+/// The README's command. Many of its tests mostly wait, so two run on each core.
+fn test_without_servers(shell: &Shell) -> Result<()> {
+    let threads = 2 * std::thread::available_parallelism()?.get();
+    let tests = cmd!(shell, "cargo test --workspace --no-fail-fast");
+    Ok(tests.env("RUST_TEST_THREADS", threads.to_string()).run()?)
 }
 
 fn test_on_real_data(shell: &Shell, tests: &Built) -> Result<()> {
