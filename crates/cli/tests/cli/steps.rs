@@ -368,6 +368,25 @@ fn more_for_an_emitted_window_waits_for_a_choice_if_the_sink_only_adds() {
 }
 
 #[test]
+fn a_window_by_arrival_is_whole_after_a_second_run_or_waits_for_a_choice() {
+    let run_with_more = |project: &Project| {
+        project.append("in.jsonl", "{\"t\":1}\n");
+        project.rainband("run")
+    };
+    let by_clock = windows_in_table("session: 1h, clock: true", "start");
+    run_with_more(&by_clock).ends_with(0);
+    run_with_more(&by_clock).ends_with(0);
+    assert_eq!(counts(&by_clock), ["2"]);
+
+    let by_count = windows_in_table("records: 5", "");
+    run_with_more(&by_count).ends_with(0);
+    run_with_more(&by_count).ends_with(1).says("`revise`");
+    by_count.edit("records: 5", "records: 5, revise: false");
+    run_with_more(&by_count).ends_with(0);
+    assert_eq!(counts(&by_count), ["1", "2"]);
+}
+
+#[test]
 fn a_file_of_late_records_does_not_keep_a_window_from_being_revised() {
     let project = windows_in_table("tumbling: 1h", "start");
     project.append("topology.yaml", "\n  late: {from: w.late, files: late}");

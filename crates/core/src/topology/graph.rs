@@ -54,6 +54,8 @@ pub(crate) struct Component {
     pub asked_by: Option<usize>,
     /// Whether it emits what it has made of all of a key's tuples so far, and never an old tuple.
     pub is_aggregate: bool,
+    /// See `Stream::revise`.
+    pub revises: Option<bool>,
     /// A `Sorting` for its tuples, if it sorts them.
     pub sorting: Option<Arc<dyn Any + Send + Sync>>,
     /// For a spout or a source: an `EventTime` for its tuples.
@@ -105,6 +107,7 @@ impl Component {
             keeps_latest: false,
             asked_by: None,
             is_aggregate: false,
+            revises: None,
             sorting: None,
             event_time: None,
             timing: None,

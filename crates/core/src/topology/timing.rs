@@ -22,7 +22,7 @@ pub(crate) struct Outlook {
     pub kept_tuples: bool,
     /// A bolt that goes by event time or by the clock.
     pub windows: bool,
-    /// These two are only for a bolt in event time, and leave out the way of its late tuples.
+    /// These two are only for a bolt with windows, and leave out the way of its late tuples.
     pub stored_state: bool,
     pub keyed_rows: bool,
 }
@@ -42,7 +42,7 @@ impl Graph {
             let whole = self.reached_along(&readers, id, |it| !(is_timed(it) && it.is_aggregate));
             outlook.kept_tuples = (whole[1..].iter().map(|&at| &self.components[at]))
                 .any(|it| is_timed(it) && !it.is_aggregate);
-            if is_timed(&self.components[id]) {
+            if self.components[id].has_windows() {
                 for reached in self.reached_by_results(id) {
                     outlook.stored_state |= self.components[reached].has_stored_state;
                     outlook.keyed_rows |= self.components[reached].keeps_latest;

@@ -3,6 +3,8 @@
 use rainband::testing::BoltTest;
 use rainband::{Extent, Output, Time, WindowView};
 
+use crate::endings::run_on;
+use crate::kit::Input;
 use crate::rig::*;
 use crate::support::*;
 
@@ -101,6 +103,38 @@ fn buffered_windows_in_event_time_match_the_model() {
             results.fill("results", *views.parallelism(build.tasks()));
         });
         assert_same(results.rows(), model(case.events, length, slide));
+    });
+}
+
+#[test]
+fn a_later_run_gives_the_buffered_windows_that_have_changed() {
+    let event = |&id: &u32| Event {
+        time: id.into(),
+        id,
+        key: 0,
+        value: 0,
+        side: 0,
+    };
+    for_seeds(12, |rng| {
+        let (directory, log) = (tempfile::tempdir().unwrap(), Input::of(1, []));
+        let (length, slide) = (extent(rng), extent(rng));
+        let (mut events, mut before, mut latest) = (Vec::new(), Vec::new(), 100);
+        for _ in 0..4 {
+            let more = Vec::from_iter((0..rng.u8(..4)).map(|_| {
+                latest += rng.u32(1..30);
+                latest
+            }));
+            let given = run_on(directory.path(), log, &more, |times| {
+                *keyed(times.map("events", event)).buffered_window("op", length, slide, time, show)
+            });
+            events.extend(more.iter().map(event));
+            let (given, all) = (given.unwrap(), model(&events, length, slide));
+            let is_known = |view| given.contains(view) || before.contains(view);
+            assert!(all.iter().all(is_known), "{given:?} of {all:?}");
+            assert!(given.iter().all(|view| all.contains(view)), "{given:?}");
+            assert!(given.is_empty() || !more.is_empty(), "{given:?}");
+            before = all;
+        }
     });
 }
 

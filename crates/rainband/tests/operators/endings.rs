@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::time::Duration;
 
-use rainband::{Topology, Windows};
+use rainband::aggregate::collect;
+use rainband::{Stream, Topology, Tuple, Windows};
 
 use crate::kit::*;
 use crate::rig::*;
 use crate::support::*;
+
+const HOUR: Duration = Duration::from_hours(1);
 
 type Closed = Vec<(Range<i64>, Vec<u32>)>;
 
@@ -16,13 +20,27 @@ fn read_on(
     directory: &Path,
     log: &'static Input,
     more: &[u32],
-    add: &dyn Fn(&Topology, rainband::Stream<'_, u32>) -> Watch,
+    add: &dyn Fn(&Topology, Stream<'_, u32>) -> Watch,
 ) -> (Closed, Vec<u32>) {
     log.send(more.to_vec());
     let t = stored_in(directory);
     let watch = add(&t, timed(&t, log.source(), lag(20)));
     complete(t);
     (watch.closed(), watch.late())
+}
+
+/// As [`read_on`], for the results of any operator, or the run's error.
+pub fn run_on<T: Tuple>(
+    directory: &Path,
+    log: &'static Input,
+    more: &[u32],
+    add: impl FnOnce(Stream<'_, u32>) -> Stream<'_, T>,
+) -> Result<Vec<T>, String> {
+    log.send(more.to_vec());
+    let t = stored_in(directory);
+    let results = add(timed(&t, log.source(), lag(20))).collect("results");
+    start(t).finish().map_err(|error| error.to_string())?;
+    Ok(results.take())
 }
 
 #[test]
@@ -127,8 +145,7 @@ fn the_latest_results_of_many_runs_are_those_of_one() {
                 value: 0,
                 side: 0,
             }));
-            let add =
-                |_: &Topology, times: rainband::Stream<'_, u32>| Watch::new(times, cut.windows());
+            let add = |_: &Topology, times: Stream<'_, u32>| Watch::new(times, cut.windows());
             for window in read_on(directory.path(), log, &more, &add).0 {
                 assert!(!table.contains(&window), "{window:?} again");
                 table.retain(|(old, _)| old.start < window.0.start || old.end > window.0.end);
@@ -172,6 +189,102 @@ fn whether_a_window_is_revised_can_be_chosen() {
             assert_eq!(closed, [(15..20, vec![15])]);
             assert_says(&causes[0], &["late", "earlier input"]);
         }
+    }
+}
+
+#[test]
+fn a_later_run_goes_on_filling_a_window_by_count() {
+    for_seeds(10, |rng| {
+        let (directory, log) = (tempfile::tempdir().unwrap(), Input::of(1, []));
+        let (length, slide, mut read) = (rng.u32(1..7), rng.u32(1..5), 0);
+        for _ in 0..4 {
+            let more = all(read..read + rng.u32(..5));
+            let before = by_count(&all(0..read), length, slide);
+            read += more.len() as u32;
+            let mut expected = by_count(&all(0..read), length, slide);
+            expected.retain(|window| !before.contains(window));
+            let given = run_on(directory.path(), log, &more, |times| {
+                let windows = times.over_all().count_window(length, slide);
+                windows.process("op", collect(), |_, all, out| out.emit(all))
+            });
+            assert_eq!(given, Ok(expected), "{length} every {slide}");
+        }
+    });
+}
+
+#[test]
+fn a_later_run_goes_on_with_a_window_by_the_clock() {
+    let (directory, log) = (tempfile::tempdir().unwrap(), Input::of(1, []));
+    let run = |more| {
+        run_on(directory.path(), log, more, |times| {
+            let windows = Windows::sliding(2 * HOUR, HOUR);
+            let windows = times.over_all().clock_window(windows);
+            *windows.process("op", collect(), |window, out| out.emit(window.value))
+        })
+    };
+    assert_eq!(run(&[1]), Ok(vec![vec![1]; 2]));
+    assert_eq!(run(&[]), Ok(vec![]));
+    assert_eq!(run(&[2]), Ok(vec![vec![1, 2]; 2]));
+}
+
+#[test]
+fn no_kind_of_window_counts_twice_unless_that_is_chosen() {
+    type Kind = fn(Stream<'_, u32>) -> Stream<'_, Vec<u32>>;
+    let kinds: [Kind; 3] = [
+        |times| {
+            let windows = times.over_all().count_window(5, 5);
+            windows.process("op", collect(), |_, all, out| out.emit(all))
+        },
+        |times| {
+            let windows = times.over_all().clock_window(Windows::tumbling(HOUR));
+            *windows.process("op", collect(), |window, out| out.emit(window.value))
+        },
+        |times| {
+            *(times.over_all()).buffered_window("op", 5, HOUR, OWN_TIME, |view, out| {
+                out.emit(Vec::from_iter(view.tuples.iter().map(|tuple| tuple.1)));
+            })
+        },
+    ];
+    for kind in kinds {
+        for (choice, second) in [(true, vec![1, 2, 3]), (false, vec![2, 3])] {
+            let (directory, log) = (tempfile::tempdir().unwrap(), Input::of(1, []));
+            let run = |more, choice: Option<bool>| {
+                run_on(directory.path(), log, more, |times| {
+                    let windows = choice.into_iter().fold(kind(times), Stream::revise);
+                    windows.over_all().count("count");
+                    windows
+                })
+            };
+            assert_eq!(run(&[1], None), Ok(vec![vec![1]]));
+            assert_says(&run(&[2, 3], None).unwrap_err(), &["`revise`"]);
+            assert_eq!(run(&[], Some(choice)), Ok(vec![second]));
+        }
+    }
+}
+
+#[test]
+fn many_runs_of_a_join_by_arrival_give_the_pairs_of_one() {
+    for is_by_count in [true, false] {
+        let (directory, log) = (tempfile::tempdir().unwrap(), Input::of(1, []));
+        // One tuple in each run settles their order.
+        let pairs = (0..6).flat_map(|n| {
+            let pairs = run_on(directory.path(), log, &[n], |times| {
+                let [left, right] = [("evens", 0), ("odds", 1)]
+                    .map(|(name, rest)| times.filter(name, move |n| n % 2 == rest).over_all());
+                let pairs = match is_by_count {
+                    true => left.join(right).in_count_windows("op", 6, 3),
+                    false => (left.join(right))
+                        .in_clock_windows("op", Windows::tumbling(HOUR))
+                        .map("pairs", |window| window.value),
+                };
+                pairs.over_all().count("count");
+                pairs
+            });
+            pairs.unwrap()
+        });
+        let of_all = [0, 2, 4].map(|left| [1, 3, 5].map(|right| (left, right)));
+        let of_first_three = [(0, 1), (2, 1)].into_iter().filter(|_| is_by_count);
+        assert_same(pairs, of_all.into_iter().flatten().chain(of_first_three));
     }
 }
 

@@ -122,10 +122,14 @@ fn write_the_fixture() {
 fn stored_windows_and_joins_go_on_as_this_builds_own_do() {
     let own = tempfile::tempdir().unwrap();
     write_state(own.path());
-    let resumed = go_on(copy_of(&fixture()).path());
+    let mut resumed = go_on(copy_of(&fixture()).path());
     let mut expected = go_on(own.path());
     // The fixture's build took what the second batch added to the join's first window for late.
     expected[5].retain(|pair| !pair.contains(r#""start":0,"#));
+    // It also started buffered windows afresh after the first batch.
+    for views in [&mut resumed[4], &mut expected[4]] {
+        views.retain(|view| !view.contains("[6,6]") && !view.contains("[7,7]"));
+    }
     assert_eq!(resumed, expected);
     assert!(resumed.iter().all(|results| !results.is_empty()));
     assert!(resumed[1][0].contains(&format!("{:?}", all(0..40)).replace(' ', "")));

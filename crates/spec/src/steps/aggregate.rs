@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rainband_core::{Output, Stream, Text, Windowed, Windowing};
+use rainband_core::{Output, Stream, Text, Windowed};
 use rainband_record::{Datum, Field, Record};
 use rainband_yaml::Placed;
 use schemars::JsonSchema;
@@ -186,6 +186,9 @@ impl Aggregate {
             true => fold(name, records, when, Measures::<true>(measures), results),
             false => fold(name, records, when, Measures::<false>(measures), results),
         };
+        if let Some(revises) = self.window.as_ref().and_then(|window| window.revises()) {
+            stream.revise(revises);
+        }
         define_state(input, name, &meaning);
         if let Some(measures) = plain {
             let checked = stream
@@ -268,13 +271,8 @@ fn fold<'t, const GROWS: bool>(
         })
     };
     let stream = match when {
-        Ok(Cut::EventTime {
-            windows,
-            times,
-            revises,
-        }) => {
+        Ok(Cut::EventTime { windows, times }) => {
             let windows = grouped.window(windows, move |record| times[0].of(record));
-            let windows = revises.into_iter().fold(windows, Windowing::revise);
             let all = windows.process(name, measures, of_window);
             return (*all, Some(all.late()));
         }

@@ -22,8 +22,8 @@ one_of! {
         #[serde(default)]
         clock: Switch,
         /// For a window that was emitted as the input ended, and that a later run adds to: whether to emit it
-        /// again, whole, or take those records for late. By default it does if each sink has a `key`, and
-        /// else that run fails.
+        /// again, whole. If not, those records are late in event time, and else start a new window. By default it
+        /// does if each sink has a `key`, and else that run fails.
         revise: Option<Switch>,
     }
     enum Shape {
@@ -56,7 +56,6 @@ pub(super) enum Cut {
         windows: Windows,
         /// Of each input.
         times: Vec<TimeField>,
-        revises: Option<bool>,
     },
     Clock(Windows),
     Count {
@@ -74,19 +73,22 @@ impl Window {
         !*self.clock && !self.is_by_count()
     }
 
+    pub(super) fn revises(&self) -> Option<bool> {
+        self.revise.as_deref().copied()
+    }
+
     /// Whether a later run may move the end of one that has been emitted, with nobody having chosen so.
     pub(super) fn may_grow(&self) -> bool {
-        self.session.is_some() && !*self.clock && self.revise.is_none()
+        self.session.is_some() && self.revise.is_none()
     }
 
     pub(super) fn cut(&self, place: Place, inputs: &[&Lane<'_>]) -> Checked<Cut> {
         let shape = self.kind(place)?;
-        let is_revisable = inputs.len() == 1 && self.is_in_event_time();
         let misplaced = [
             (
                 "revise",
                 self.revise.as_ref().map(|it| it.place),
-                is_revisable,
+                inputs.len() == 1,
             ),
             (
                 "every",
@@ -150,7 +152,6 @@ impl Window {
         Ok(Cut::EventTime {
             windows,
             times: times?,
-            revises: self.revise.as_deref().copied(),
         })
     }
 }

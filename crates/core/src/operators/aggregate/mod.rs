@@ -57,6 +57,12 @@ pub trait Aggregator<T>: Send + Sync + 'static {
         None
     }
 
+    /// For a join: the same tuples without their marks. `None` if they have none.
+    #[doc(hidden)]
+    fn unmarked(&self, _partial: &Self::Partial) -> Option<Self::Partial> {
+        None
+    }
+
     /// Takes the first tuple.
     fn start(&self, tuple: &T) -> Self::Partial;
 

@@ -91,6 +91,14 @@ impl<L: Tuple, R: Tuple> Aggregator<Side<L, R>> for Gather {
         (all.last()?.mark() != Some(mark))
             .then(|| all.iter().map(|tuple| tuple.with_mark(mark)).collect())
     }
+
+    fn unmarked(&self, all: &Gathered<L, R>) -> Option<Gathered<L, R>> {
+        let unmarked = |tuple: &Kept<L, R>| match tuple {
+            Kept::Shown(shown) => Kept::new(&shown.1),
+            other => other.clone(),
+        };
+        (all.first()?.mark().is_some()).then(|| all.iter().map(unmarked).collect())
+    }
 }
 
 /// Gives `emit` what the join makes of one key's tuples, and has not emitted before.
@@ -194,10 +202,11 @@ impl<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R>> Join<'t, L, R, K, J> {
 
     /// Tuples meet in each window of processing time that both arrive in.
     pub fn in_clock_windows(self, name: &str, windows: Windows) -> Stream<'t, Windowed<K, J::Out>> {
-        *self
-            .sides(name)
-            .clock_window(windows)
-            .process(name, Gather, pair_window::<L, R, K, J>)
+        *self.sides(name).clock_window(windows).revise(true).process(
+            name,
+            Gather,
+            pair_window::<L, R, K, J>,
+        )
     }
 
     /// Tuples meet in each window by count, of a key's tuples from both streams, that both are in.
@@ -205,5 +214,6 @@ impl<'t, L: Tuple, R: Tuple, K: Key, J: JoinKind<L, R>> Join<'t, L, R, K, J> {
         self.sides(name)
             .count_window(length, slide)
             .process(name, Gather, pair_group::<L, R, K, J>)
+            .revise(true)
     }
 }

@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 
 use super::builder::Stamp;
-use super::late::is_late_read;
 use super::layout::{Closed, Layout, Place};
+use super::revision::revises;
 use super::shown::Shown;
 use super::{Span, Windowed, admit, copy_parts, refuse_late};
 use crate::state::{Alarms, Headed, Series};
@@ -16,8 +16,6 @@ pub(super) struct WindowBolt<T, K, U, L, S, E> {
     pub layout: L,
     pub stamp: S,
     pub emit: E,
-    /// See `Windowing::revise`.
-    pub revises: Option<bool>,
     pub types: PhantomData<fn(T, K, U)>,
 }
 
@@ -32,6 +30,8 @@ pub(super) struct Head<F: Default> {
     #[serde(skip)]
     recurs: bool,
 }
+
+type Open<F, P> = Headed<Head<F>, Series<P>>;
 
 /// The window that the task has worked out last.
 #[derive(Default)]
@@ -71,33 +71,53 @@ where
     fn revises(
         &self,
         span: Span,
-        open: &Headed<Head<L::Folds>, Series<L::Item>>,
+        open: &Open<L::Folds, L::Item>,
         out: &Output<U>,
     ) -> Result<bool, Failure> {
-        let outlook = out.component().outlook;
         let is_shown = |start: Time| {
             open.head.shown.touches(Span {
                 start,
                 end: start.plus(1),
             })
         };
-        match self.revises {
-            Some(revises) => Ok(revises),
-            // State would take a window's second result for more, not for its replacement.
-            None if outlook.stored_state && is_late_read(out) => Ok(false),
-            None if outlook.stored_state => Err(Failure::stop(format_args!(
-                "there is more input, at {}, for a window that was emitted when the input ended. A \
-                 sink without a key, or state further on, would count that window twice. Give the \
-                 sink a key; or set the window's `revise` to true, to emit it again all the same, \
-                 or to false, to make dead letters of such input",
-                span.start
-            ))),
-            // The row under the old start would stay beside the new one.
-            None => Ok(!outlook.keyed_rows
-                || !self
-                    .layout
-                    .displaced_start(&open.body, span)
-                    .is_some_and(is_shown)),
+        // The row under the old start would stay beside the new one.
+        let leaves_row = out.component().revises.is_none()
+            && out.component().outlook.keyed_rows
+            && (self.layout.displaced_start(&open.body, span)).is_some_and(is_shown);
+        Ok(revises((!S::BY_CLOCK).then_some(span.start), out)? && !leaves_row)
+    }
+
+    /// Emits the current key's windows ahead of their time, unless that has been done.
+    fn emit_open(
+        &self,
+        keys: &mut Timeline<K, Open<L::Folds, L::Item>>,
+        memo: &mut Span,
+        stays: bool,
+        out: &mut Output<U>,
+    ) {
+        let mut next = keys.alarm();
+        let open = if stays {
+            keys.get().cloned()
+        } else {
+            keys.remove()
+        };
+        let Headed { mut head, mut body } = open.expect("the key has a value");
+        let (mut shown, mut is_news) = (Shown::default(), false);
+        while let Some(end) = next {
+            let parts = copy_parts(&body, end, out);
+            let result;
+            (result, next) = self.layout.close(&mut body, &mut head.folds, end, memo);
+            let Some(result) = result else { continue };
+            if stays {
+                shown.push(result.0);
+            }
+            if !head.shown.covers(result.0) {
+                self.emit(keys.key(), result, parts, out);
+                is_news = true;
+            }
+        }
+        if stays && is_news {
+            keys.value().head.shown = shown;
         }
     }
 }
@@ -108,7 +128,7 @@ where
 {
     type In = T;
     type Out = U;
-    type State = (Timeline<K, Headed<Head<L::Folds>, Series<L::Item>>>, Memo);
+    type State = (Timeline<K, Open<L::Folds, L::Item>>, Memo);
 
     #[inline(always)]
     fn execute(&self, tuple: &T, task: &mut Task<Self>) -> Result<(), Failure> {
@@ -129,6 +149,10 @@ where
                 .place(time, watermark, known.map(|open| &open.body), memo)
             {
                 Place::In(span, due) if admits(span)? => (span, due),
+                Place::In(span, due) if S::BY_CLOCK => {
+                    self.emit_open(keys, memo, false, out);
+                    (span, due)
+                }
                 Place::Nowhere => return Ok(()),
                 _ => return refuse_late(tuple, time, watermark, out),
             };
@@ -181,30 +205,7 @@ where
             state: (keys, Memo(memo)),
             out,
         } = task;
-        let (mut next, stays) = (keys.alarm(), !S::BY_CLOCK && out.keeps_state());
-        let open = if stays {
-            keys.get().cloned()
-        } else {
-            keys.remove()
-        };
-        let Headed { mut head, mut body } = open.expect("the key has a value");
-        let (mut shown, mut is_news) = (Shown::default(), false);
-        while let Some(end) = next {
-            let parts = copy_parts(&body, end, out);
-            let result;
-            (result, next) = self.layout.close(&mut body, &mut head.folds, end, memo);
-            let Some(result) = result else { continue };
-            if stays {
-                shown.push(result.0);
-            }
-            if !head.shown.covers(result.0) {
-                self.emit(keys.key(), result, parts, out);
-                is_news = true;
-            }
-        }
-        if stays && is_news {
-            keys.value().head.shown = shown;
-        }
+        self.emit_open(keys, memo, out.keeps_state(), out);
         Ok(())
     }
 }

@@ -5,7 +5,10 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::builder::{Arrival, Stamp, define, timing};
+use super::revision::revises;
 use super::spec::whole_millis;
 use super::{Span, WithLate};
 use crate::state::{Alarms, Headed};
@@ -69,18 +72,47 @@ struct Buffer<T, K, U, S, F> {
     types: PhantomData<fn(T, K, U)>,
 }
 
-/// The tuples, under how many of them are new and the end of the next window by time.
-type Recent<T> = Headed<(usize, Option<Time>), List<(Time, T)>>;
+type Recent<T> = Headed<Head, List<(Time, T)>>;
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(from = "StoredHead", into = "StoredHead")]
+struct Head {
+    /// How many of the tuples were in no window yet.
+    new: usize,
+    /// The end of the next window by time.
+    next: Option<Time>,
+    /// Whether the end of an input has emitted the windows that are to come, as they now are.
+    is_shown: bool,
+}
+
+/// The number has `is_shown` in one of its bits.
+type StoredHead = (u64, Option<Time>);
+const SHOWN: u64 = 1 << 52;
+
+impl From<StoredHead> for Head {
+    fn from((number, next): StoredHead) -> Self {
+        Self {
+            new: (number & !SHOWN) as usize,
+            next,
+            is_shown: number & SHOWN != 0,
+        }
+    }
+}
+
+impl From<Head> for StoredHead {
+    fn from(head: Head) -> Self {
+        let shown = if head.is_shown { SHOWN } else { 0 };
+        (head.new as u64 | shown, head.next)
+    }
+}
 
 impl<T: Tuple, K: Key, U: Tuple, S: Stamp<T>, F> Buffer<T, K, U, S, F>
 where
     F: Fn(&WindowView<'_, K, T>, &mut Output<U>) + Send + Sync + 'static,
 {
     fn close(&self, end: Time, Task { state, out }: &mut Task<Self>) {
-        let Headed {
-            head: (new, _),
-            body: all,
-        } = state.get().expect("it has tuples");
+        let Headed { head, body: all } = state.get().expect("it has tuples");
+        let Head { new, is_shown, .. } = *head;
         // The end of input closes a window by count that lacks its last tuples.
         let lacking = match self.slide {
             Extent::Tuples(slide) => slide - new,
@@ -98,7 +130,7 @@ where
             needed.min(end)
         };
         let (new, expired) = (&all[first.max(seen)..], &all[..first.min(seen)]);
-        if !tuples.is_empty() || !expired.is_empty() {
+        if !(is_shown || tuples.is_empty() && expired.is_empty()) {
             let view = WindowView {
                 key: state.key(),
                 start,
@@ -125,7 +157,11 @@ where
         };
         let Headed { head, body: all } = state.value();
         all.drain_front(first).for_each(drop);
-        *head = (0, next);
+        *head = Head {
+            new: 0,
+            next,
+            is_shown: is_shown && next.is_some(),
+        };
         if all.is_empty() {
             state.remove();
         }
@@ -134,7 +170,7 @@ where
 
     /// Closes the windows by time that end by then, and sets the alarm for the next.
     fn close_through(&self, time: Time, task: &mut Task<Self>) {
-        while let Some(end) = task.state.get().and_then(|recent| recent.head.1) {
+        while let Some(end) = task.state.get().and_then(|recent| recent.head.next) {
             if end > time {
                 return task.state.wake_at(end);
             }
@@ -154,16 +190,17 @@ where
     fn execute(&self, tuple: &T, task: &mut Task<Self>) -> Result<(), Failure> {
         let time = self.stamp.time(tuple, task.state.watermark());
         self.close_through(time, task);
-        let Headed {
-            head: (new, next),
-            body: all,
-        } = task.state.value();
+        if task.state.get().is_some_and(|recent| recent.head.is_shown) && !revises(None, &task.out)?
+        {
+            task.state.forget();
+        }
+        let Headed { head, body: all } = task.state.value();
         all.push((time, tuple.clone()));
-        *new += 1;
-        let is_full = self.slide == Extent::Tuples(*new);
+        (head.new, head.is_shown) = (head.new + 1, false);
+        let is_full = self.slide == Extent::Tuples(head.new);
         if let Extent::Time(slide) = self.slide {
             let slide = span_millis(slide);
-            let end = *next.get_or_insert(time.plus(slide - time.0.rem_euclid(slide)));
+            let end = *(head.next).get_or_insert(time.plus(slide - time.0.rem_euclid(slide)));
             task.state.wake_at(end);
         }
         task.out.keep(task.state.key(), time);
@@ -178,13 +215,28 @@ where
         Ok(())
     }
 
+    /// Emits the windows that are to come. If a later run may add to them, their tuples also stay.
     fn end(&self, task: &mut Task<Self>) -> Result<(), Failure> {
+        let Headed { head, body } = task.state.get().expect("the key has a value");
+        let (head, stays) = (*head, task.out.keeps_state());
+        if stays && (head.is_shown || head.new == 0 && head.next.is_none()) {
+            return Ok(());
+        }
+        let kept = stays.then(|| body.to_vec());
         self.close_through(Time::MAX, task);
-        let unseen = task.state.get().filter(|recent| recent.head.0 > 0);
+        let unseen = task.state.get().filter(|recent| recent.head.new > 0);
         if let Some(&(last, _)) = unseen.and_then(|recent| recent.body.last()) {
             self.close(last.plus(1), task);
         }
         task.state.forget();
+        if let Some(tuples) = kept {
+            let (is_shown, body) = (true, tuples.into());
+            let head = Head { is_shown, ..head };
+            *task.state.value() = Headed { head, body };
+            if let Some(end) = head.next {
+                task.state.wake_at(end);
+            }
+        }
         Ok(())
     }
 }

@@ -164,12 +164,9 @@ impl<'t, T: Tuple, K: Key> Grouped<'t, T, K> {
 }
 
 impl<'t, T: Tuple, K: Key, S: Stamp<T>> Windowing<'t, T, K, S> {
-    /// For a window that was emitted because the input ended, and that gets more tuples in a later
-    /// run: whether to emit it again, whole, or to take those tuples for late.
-    ///
-    /// The default is to emit it again. But where it would count twice, in a bolt with state or a
-    /// sink that adds rows, that run fails until you choose, or read the late tuples. And before a
-    /// sink with a key, a tuple that would move a session's start is late.
+    /// As [`Stream::revise`]. In event time, a run that would fail for lack of this choice goes on
+    /// if the late tuples are read. And before a sink with a key, a tuple that would move a
+    /// session's start is late by default.
     pub fn revise(self, revises: bool) -> Self {
         Self {
             revises: Some(revises),
@@ -204,6 +201,7 @@ impl<'t, T: Tuple, K: Key, S: Stamp<T>> Windowing<'t, T, K, S> {
             .as_ref()
             .map(Cut::definition)
             .map_err(String::clone);
+        let revises = self.revises;
         // What stands in for wrong windows never runs.
         let results = match self.windows.0.clone().unwrap_or(Cut::Sessions(1)) {
             Cut::Grid(grid) if A::COMBINES || !grid.overlaps() => {
@@ -227,7 +225,7 @@ impl<'t, T: Tuple, K: Key, S: Stamp<T>> Windowing<'t, T, K, S> {
                 emit,
             ),
         };
-        results.configure(|component| component.is_aggregate = !A::JOINS);
+        results.configure(|it| (it.is_aggregate, it.revises) = (!A::JOINS, revises));
         WithLate::new(define(results, timing::<T, S>(), definition))
     }
 
@@ -237,19 +235,13 @@ impl<'t, T: Tuple, K: Key, S: Stamp<T>> Windowing<'t, T, K, S> {
         layout: L,
         emit: impl Fn(Windowed<K, L::Out>, &mut Output<U>) + Send + Sync + 'static,
     ) -> Stream<'t, U> {
-        let Self {
-            input,
-            stamp,
-            revises,
-            ..
-        } = self;
+        let Self { input, stamp, .. } = self;
         input.then(
             name,
             WindowBolt {
                 layout,
                 stamp,
                 emit,
-                revises,
                 types: PhantomData,
             },
         )

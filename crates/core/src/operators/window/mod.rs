@@ -13,6 +13,7 @@ mod late;
 mod layout;
 mod order;
 mod panes;
+mod revision;
 mod sessions;
 mod shown;
 mod spec;
