@@ -6,12 +6,16 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use crate::child::PIPE_BYTES;
+
 const FEWEST_UNSEEN: u64 = 2;
 const MOST_UNSEEN: u64 = 1024;
 /// The window grows while inputs wait less than this for the child, and shrinks at four times it.
 const SHORT_WAIT: Duration = Duration::from_millis(40);
 const SHORTEST_NAP: Duration = Duration::from_millis(1);
 const LONGEST_NAP: Duration = Duration::from_millis(8);
+/// About the least that a thread can sleep.
+const BRIEFEST_SLEEP: Duration = Duration::from_micros(50);
 /// About what a child takes for an input, at its fastest.
 const NAP_PER_INPUT: Duration = Duration::from_micros(25);
 /// A child that has been saying much at a time is likely to go on.
@@ -34,6 +38,8 @@ pub(super) struct Flow {
     wait: Duration,
     /// A running mean, for one read.
     messages: u32,
+    /// How long the child takes to fill or empty half of a pipe, up to [`LONGEST_NAP`].
+    longest_nap: Duration,
     beats: VecDeque<Beat>,
     beats_answered: u64,
 }
@@ -48,6 +54,7 @@ impl Flow {
             window: FEWEST_UNSEEN,
             wait: Duration::ZERO,
             messages: 0,
+            longest_nap: LONGEST_NAP,
             beats: VecDeque::new(),
             beats_answered: 0,
         }
@@ -107,7 +114,14 @@ impl Flow {
         };
         for_backlog
             .max(NAP_PER_MESSAGE * self.messages)
-            .min(LONGEST_NAP)
+            .min(self.longest_nap)
+    }
+
+    /// Notes what has gone through the busier pipe since the last look. A child that fills or
+    /// empties one during a nap stands still for the rest of it.
+    pub(super) fn count_bytes(&mut self, bytes: usize) {
+        let factor = PIPE_BYTES as f64 / 2.0 / bytes.max(PIPE_BYTES / 4) as f64;
+        self.longest_nap = (self.longest_nap.mul_f64(factor)).clamp(BRIEFEST_SLEEP, LONGEST_NAP);
     }
 
     /// Notes how many messages one read has brought.
@@ -164,6 +178,27 @@ mod tests {
         assert_eq!(settled_window(Duration::from_micros(10)), 1024);
         assert!((40..=160).contains(&settled_window(Duration::from_millis(1))));
         assert_eq!(settled_window(Duration::from_millis(100)), 2);
+    }
+
+    /// The nap that a child with a backlog gets in the end, if it moves so many bytes a second.
+    fn settled_nap(flow: &mut Flow, rate: f64) -> Duration {
+        for _ in 0..20 {
+            flow.count_bytes(PIPE_BYTES.min((flow.nap().as_secs_f64() * rate) as usize));
+        }
+        flow.nap()
+    }
+
+    #[test]
+    fn a_nap_ends_before_the_child_has_filled_or_emptied_a_pipe() {
+        let mut flow = Flow::new();
+        for _ in 0..MOST_UNSEEN {
+            flow.next_input();
+        }
+        for rate in [1e7, 1e8] {
+            let moved = settled_nap(&mut flow, rate).as_secs_f64() * rate;
+            assert!((0.4..0.6).contains(&(moved / PIPE_BYTES as f64)), "{moved}");
+        }
+        assert_eq!(settled_nap(&mut flow, 1e6), LONGEST_NAP);
     }
 
     #[test]

@@ -46,6 +46,9 @@ pub(super) struct Session {
     next_heartbeat: Instant,
     /// Of the latest read.
     messages: u32,
+    bytes_read: usize,
+    /// Since the read before that.
+    bytes_written: usize,
     waits_for_task_ids: bool,
     /// pystorm follows an error with a `sync` that answers no heartbeat.
     follows_error: bool,
@@ -69,6 +72,8 @@ impl Session {
             awaited: 0,
             next_heartbeat: Instant::now() + HEARTBEAT,
             messages: 0,
+            bytes_read: 0,
+            bytes_written: 0,
             waits_for_task_ids: false,
             follows_error: false,
             has_named_culprit: false,
@@ -129,7 +134,7 @@ impl Session {
     pub(super) fn read(&mut self) -> bool {
         let is_due = self.watcher.take_due();
         if is_due {
-            self.child.read();
+            self.bytes_read = self.child.read();
         }
         is_due
     }
@@ -284,7 +289,11 @@ impl Session {
         if self.held.is_empty() && !self.flow.owes_answer() {
             self.failed.clear();
         }
-        self.child.write();
+        self.bytes_written += self.child.write();
+        if has_read {
+            let written = std::mem::take(&mut self.bytes_written);
+            self.flow.count_bytes(written.max(self.bytes_read));
+        }
         let owes_answer = self.flow.owes_answer() || !self.child.has_pid();
         let deadline = owes_answer.then(|| self.child.deadline(now));
         // Only straight after a read is silence the child's, and not this task's for lack of room.

@@ -6,7 +6,7 @@ mod process;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub(crate) use pipes::Pipes;
+pub(crate) use pipes::{PIPE_BYTES, Pipes};
 use process::Process;
 use rainband_core::{Context, Metrics};
 use rainband_record::Datum;
@@ -117,7 +117,8 @@ impl Child {
         self.unsent.len()
     }
 
-    pub(crate) fn write(&mut self) {
+    /// Returns how many bytes the pipe has taken.
+    pub(crate) fn write(&mut self) -> usize {
         let before = self.unsent.len();
         if before > 0 {
             self.pipes.write(&mut self.unsent);
@@ -128,10 +129,15 @@ impl Child {
         {
             self.silent_since = None;
         }
+        before - self.unsent.len()
     }
 
-    pub(crate) fn read(&mut self) {
-        self.has_ended = !self.pipes.read(self.frames.buffer());
+    /// Returns how many bytes have come.
+    pub(crate) fn read(&mut self) -> usize {
+        let buffer = self.frames.buffer();
+        let before = buffer.len();
+        self.has_ended = !self.pipes.read(buffer);
+        buffer.len() - before
     }
 
     /// The next message that has been read. Logs, metrics and stray text are dealt with here.

@@ -9,7 +9,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio, read, write};
 
 /// What a pipe holds.
-const READ_BYTES: usize = 64 << 10;
+pub(crate) const PIPE_BYTES: usize = 64 << 10;
 
 pub(crate) struct Pipes {
     input: OwnedFd,
@@ -35,7 +35,7 @@ impl Pipes {
 
     /// Adds what has come to `buffer`. Returns whether more can.
     pub(super) fn read(&self, buffer: &mut Vec<u8>) -> bool {
-        buffer.reserve(READ_BYTES);
+        buffer.reserve(PIPE_BYTES);
         matches!(
             read(&self.output, spare_capacity(buffer)),
             Ok(1..) | Err(Errno::AGAIN | Errno::INTR)
