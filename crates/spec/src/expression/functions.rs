@@ -7,12 +7,13 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use cel::common::ast::{EntryExpr, Expr, LiteralValue, operators};
+use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
 use cel::common::types::{CelBool, CelDouble, CelInt, CelString, CelUInt, DYN_TYPE, STRING_TYPE};
 use cel::common::value::{CowVal, Val};
 use cel::{Context, DeclarationError, Env, ExecutionError, IdedExpr, RuntimeOptions, extensions};
 use regex::Regex;
 
+use super::growth;
 use super::survey::Survey;
 
 const DEEPEST: usize = 64;
@@ -21,8 +22,8 @@ const MOST_ITERATIONS: u64 = 1_000_000;
 const MOST_PATTERNS: usize = 256;
 const MATCHES: &str = "matches";
 
-type Arguments<'b, 'v> = Vec<CowVal<'b, 'v>>;
-type Outcome<'b, 'v> = Result<CowVal<'b, 'v>, ExecutionError>;
+pub(super) type Arguments<'b, 'v> = Vec<CowVal<'b, 'v>>;
+pub(super) type Outcome<'b, 'v> = Result<CowVal<'b, 'v>, ExecutionError>;
 
 pub(super) static ENV: LazyLock<Arc<Env>> =
     LazyLock::new(|| Arc::new(env().expect("no name is declared twice")));
@@ -73,6 +74,7 @@ fn env() -> Result<Env, DeclarationError> {
         env.add_overload(name, name, vec![DYN_TYPE, DYN_TYPE], function)?;
     }
     env.add_member_overload(MATCHES, MATCHES, STRING_TYPE, vec![STRING_TYPE], matches)?;
+    growth::declare(&mut env)?;
     env.set_options(RuntimeOptions::default().with_max_iterations(MOST_ITERATIONS));
     Ok(env)
 }
@@ -141,7 +143,7 @@ pub(super) fn is_built_in(name: &str) -> bool {
         || ENV.types().find_type(name).is_some()
 }
 
-/// Puts our arithmetic in, and finds the calls that could never work.
+/// Puts our arithmetic and limits in, and finds the calls that could never work.
 pub(super) fn prepare(tree: &mut IdedExpr) -> Result<Survey, String> {
     let mut survey = Survey::default();
     prepare_within(tree, DEEPEST, &mut survey).map(|()| survey)
@@ -153,30 +155,8 @@ fn prepare_within(tree: &mut IdedExpr, depth: usize, survey: &mut Survey) -> Res
     survey.note(&tree.expr);
     let parts: Vec<&mut IdedExpr> = match &mut tree.expr {
         Expr::Call(call) => {
-            let name = &mut call.func_name;
-            let qualified = match call.target.as_deref().map(|target| &target.expr) {
-                Some(Expr::Ident(space)) => format!("{space}.{name}"),
-                _ => String::new(),
-            };
-            if let Some(&(_, ours, _)) = ARITHMETIC.iter().find(|(operator, ..)| operator == name) {
-                *name = ours.into();
-            } else if let (
-                MATCHES,
-                [
-                    IdedExpr {
-                        expr: Expr::Literal(LiteralValue::String(pattern)),
-                        ..
-                    },
-                ],
-            ) = (&**name, &call.args[..])
-            {
-                Regex::new(pattern).map_err(|error| error.to_string())?;
-            } else if name.starts_with(char::is_alphabetic)
-                && !name.contains('@')
-                && !is_function(name)
-                && !is_function(&qualified)
-            {
-                return Err(format!("there is no function `{name}`"));
+            if !growth::guard(call) {
+                prepare_call(call)?;
             }
             call.target
                 .as_deref_mut()
@@ -206,6 +186,35 @@ fn prepare_within(tree: &mut IdedExpr, depth: usize, survey: &mut Survey) -> Res
     parts
         .into_iter()
         .try_for_each(|part| prepare_within(part, depth, survey))
+}
+
+fn prepare_call(call: &mut CallExpr) -> Result<(), String> {
+    let name = &mut call.func_name;
+    let qualified = match call.target.as_deref().map(|target| &target.expr) {
+        Some(Expr::Ident(space)) => format!("{space}.{name}"),
+        _ => String::new(),
+    };
+    if let Some(&(_, ours, _)) = ARITHMETIC.iter().find(|(operator, ..)| operator == name) {
+        *name = ours.into();
+    } else if let (
+        MATCHES,
+        [
+            IdedExpr {
+                expr: Expr::Literal(LiteralValue::String(pattern)),
+                ..
+            },
+        ],
+    ) = (&**name, &call.args[..])
+    {
+        Regex::new(pattern).map_err(|error| error.to_string())?;
+    } else if name.starts_with(char::is_alphabetic)
+        && !name.contains('@')
+        && !is_function(name)
+        && !is_function(&qualified)
+    {
+        return Err(format!("there is no function `{name}`"));
+    }
+    Ok(())
 }
 
 /// The interpreter has `or` and `orValue` in itself.

@@ -2,6 +2,7 @@
 
 mod bound;
 mod functions;
+mod growth;
 mod survey;
 mod values;
 
@@ -189,6 +190,7 @@ impl Expression {
         context.set_variable_resolver(scope);
         // Only this way counts a loop's turns, and it is the slower.
         if self.survey.has_loop {
+            growth::begin();
             let value = context.resolve(&self.tree).map_err(explain)?;
             return values::from_value(&value).map_err(Failure::reject);
         }
@@ -264,6 +266,14 @@ mod tests {
             ("type.split('-')[1].size() + record['Unit Price']", "4"),
             ("has(record.other) ? other : record.?more.orValue(0)", "0"),
             ("user.tags.map(tag, tag.upperAscii())", r#"["X","Y"]"#),
+            (
+                "user.tags.filter(tag, tag != 'x').map(tag, true, [tag] + [n])",
+                r#"[["y",7]]"#,
+            ),
+            (
+                "user.tags.join('--').replace('-', '+', 1).replace('x', '')",
+                r#""+-y""#,
+            ),
             ("{'b': user, 'a': 1}", r#"{"a":1,"b":{"tags":["x","y"]}}"#),
             (
                 "timestamp(at) + duration('90m')",
@@ -285,6 +295,30 @@ mod tests {
         for text in ["half + half", "[half, {'a': half}]"] {
             let cause = compute(text).err().unwrap().to_string();
             assert!(cause.contains("result is over 64 MiB"), "{cause}");
+        }
+    }
+
+    #[test]
+    fn a_record_cannot_make_an_expression_build_without_limit() {
+        let items = Datum::from(vec![Datum::from("a"); 50_000]);
+        let note = Datum::from("x".repeat(1 << 20).as_str());
+        let record = Record::from_iter([(Text::from("items"), items), (Text::from("note"), note)]);
+        let compute = |text| Expression::from_text(text).unwrap().compute(&record, &[]);
+        for (text, cause) in [
+            ("items.map(item, {'note': note}).size()", "over 256 MiB"),
+            ("note.replace('x', note).size()", "over 64 MiB"),
+            ("items.join(note).size()", "over 64 MiB"),
+        ] {
+            let problem = compute(text).err().unwrap().to_string();
+            assert!(problem.contains(cause), "{text}: {problem}");
+        }
+        // The first is quadratic unless its list grows in place.
+        for (text, size) in [
+            ("items.map(item, item).size()", 50_000),
+            ("note.replace('y', note).size()", 1 << 20),
+            ("note.replace('x', note, 1).size()", (2 << 20) - 1),
+        ] {
+            assert_eq!(compute(text), Ok(Datum::Int(size)), "{text}");
         }
     }
 
