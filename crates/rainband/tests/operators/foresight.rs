@@ -126,6 +126,25 @@ fn a_rollback_keeps_what_was_foreseen() {
     assert!(most.get() < 5000, "{}", most.get());
 }
 
+#[test]
+fn a_replay_that_differs_looks_ahead_again() {
+    const READS_OF_A_PASS: u64 = 13;
+    let (t, db, passes) = (topology(), db(), shared::<Counter>());
+    let input = Input::of(1, (0..6144).map(|n| n ^ 1023));
+    let source = watched(input.source().batches_of(512), passes);
+    let times = file(&t, "in", source, 1);
+    times.global().sink("db", db);
+    let kept = times.key_by(|n| n).then("keep", Keep(shared()));
+    let kept = kept.collect("kept");
+    // A transaction that keeps failing is halved.
+    db.down_if(move |call| {
+        passes.get() <= READS_OF_A_PASS
+            && matches!(call, Call::Update(_, _, tuples) if tuples.contains(&2000))
+    });
+    assert!(stats(&complete(t)).rollbacks > 3);
+    assert_eq!(sorted(kept.take()), all(0..6144));
+}
+
 /// Emits the time at which a key has been silent for 10 ms.
 struct Silence;
 

@@ -169,3 +169,45 @@ impl Source for Numbers {
         self.input.notices.push(Notice::Success(id));
     }
 }
+
+/// The same source, which says that all of it is there already if the flag is set.
+pub struct Finite(pub Numbers, pub bool);
+
+impl Source for Finite {
+    type Out = u32;
+    type Partition = usize;
+    type Position = usize;
+    type Reader = <Numbers as Source>::Reader;
+
+    fn partitions(&self) -> Result<Vec<usize>, Failure> {
+        self.0.partitions()
+    }
+
+    fn open(&self, partition: &usize, from: Option<usize>) -> Result<Self::Reader, Failure> {
+        self.0.open(partition, from)
+    }
+
+    fn read(&self, reader: &mut Self::Reader, out: &mut Records<u32>) -> Result<Next, Failure> {
+        self.0.read(reader, out)
+    }
+
+    fn position(&self, reader: &Self::Reader) -> usize {
+        self.0.position(reader)
+    }
+
+    fn committed(&self, partition: &usize, position: usize) {
+        self.0.committed(partition, position);
+    }
+
+    fn is_ready(&self, transaction: Transaction) -> bool {
+        self.0.is_ready(transaction)
+    }
+
+    fn replays_exactly(&self) -> bool {
+        self.0.replays_exactly()
+    }
+
+    fn is_finite(&self) -> bool {
+        self.1
+    }
+}

@@ -11,7 +11,7 @@ use std::path::Path;
 
 pub use db::{Call, Db, db};
 pub use fuzz::fuzz_state;
-pub use input::{Input, Notice, Numbers, numbers};
+pub use input::{Finite, Input, Notice, Numbers, numbers};
 use rainband::testing::TestRun;
 use rainband::{
     Collected, Failure, Grouped, PerKey, PerTask, Source, Stream, Summary, Topology,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crew::{Crew, Shelf, layout, random_layout};
 use fastrand::Rng;
-use rainband::aggregate::count;
+use rainband::aggregate::{combiner, count};
 use rainband::testing::Feed;
 use rainband::{Error, Failure, Local, PerKey, StreamId, Windows};
 use rainband_rig::wait_until;
@@ -162,6 +162,35 @@ fn a_source_in_another_worker_hears_of_its_commits_and_its_letters_reach_the_vau
         &String::from_iter(shelf.letters.lock().unwrap().values().cloned()),
         &["\"content\":13"],
     );
+}
+
+#[test]
+fn a_source_looks_ahead_when_windows_in_another_worker_grow_large() {
+    let (input, passes) = (Input::new(1), shared::<Counter>());
+    input.send(0..2000);
+    let build = || {
+        let t = topology();
+        let watched = input.source().before_read(move |_, records| {
+            passes.raise_to(records.transaction().is_none().into());
+            Ok(())
+        });
+        let ballast = combiner(|&n: &u32| ".".repeat(usize::from(n == 0) << 21), |_, _| {});
+        t.source("numbers", Finite(watched, true))
+            .event_time(|&n| i64::from(n), SECOND)
+            .fields_with(|_| 0)
+            .window(Windows::tumbling(10 * SECOND), |&n| i64::from(n))
+            .aggregate("windows", ballast);
+        t
+    };
+    // So many tasks have 1 MiB each.
+    let layout = layout(&[("numbers", &[1]), ("windows", &[0; 64])]);
+    let crew = Crew::start(build, 2, layout, &Arc::default());
+    wait_until(|| {
+        input.send([]);
+        passes.get() > 0
+    });
+    input.end();
+    crew.finish().into_iter().for_each(|end| _ = end.unwrap());
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-pub use case::{Case, Finite, Plan};
+pub use case::{Case, Plan};
 pub use facts::{Order, combining, facts, reducing};
 pub use fastrand::Rng;
 use rainband::{Grouped, Stream, Time, Windowed, Windows};

@@ -8,9 +8,8 @@ use rainband::{
     Collected, Guarantee, Stream, Topology, WatermarkPolicy, Windowed, Windowing, Windows, WithLate,
 };
 
-use super::case::Finite;
 use super::ms;
-use crate::kit::{Input, Numbers};
+use crate::kit::{Finite, Input, Numbers};
 use crate::support::*;
 
 pub type Gathered = Windowed<(), Vec<u32>>;
