@@ -1,17 +1,20 @@
 // What all reports share: their filters, their buttons, and their heading on paper.
 
 import { Download, Printer } from "lucide-preact";
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, ComponentProps } from "preact";
 import { api } from "../api/client.ts";
 import { useAction } from "../api/hooks.ts";
+import { setQuery } from "../app/router.ts";
 import { company, here } from "../app/session.ts";
 import { monthOf, type Period, periodIn, today } from "../i18n/calendar.ts";
+import { common } from "../i18n/common.ts";
 import { formatDate, formatDateTime, formatMonth } from "../i18n/format.ts";
 import { language } from "../i18n/language.ts";
 import { ActionButton } from "../ui/ActionButton.tsx";
 import { Button } from "../ui/Button.tsx";
 import { download } from "../ui/download.ts";
 import { ErrorNotice } from "../ui/Feedback.tsx";
+import { Picker } from "../ui/Picker.tsx";
 import { printPage } from "./printing.ts";
 import { reportNames, words } from "./words.ts";
 
@@ -21,6 +24,24 @@ type Selection = Period & { vehicle_id?: number; driver_id?: number; kind?: stri
 export const monthIn = (query: URLSearchParams) => periodIn(query) ?? monthOf(today());
 
 export const idIn = (query: URLSearchParams, name: string) => Number(query.get(name)) || undefined;
+
+type FilterProps = {
+  by: "vehicle" | "driver";
+  items: ComponentProps<typeof Picker>["items"] | undefined;
+  query: URLSearchParams;
+};
+
+export function Filter({ by, items = [], query }: FilterProps) {
+  return (
+    <Picker
+      label={common[by]}
+      none={by === "vehicle" ? words.allVehicles : words.allDrivers}
+      items={items}
+      value={idIn(query, by) ?? null}
+      onValue={(id) => setQuery({ [by]: id })}
+    />
+  );
+}
 
 type Props = {
   report: ReportName;

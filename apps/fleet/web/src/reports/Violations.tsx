@@ -12,9 +12,8 @@ import { confirm } from "../ui/Dialog.tsx";
 import { ErrorNotice, Loaded } from "../ui/Feedback.tsx";
 import { Select } from "../ui/Field.tsx";
 import { MoreRows } from "../ui/MoreRows.tsx";
-import { Picker } from "../ui/Picker.tsx";
 import { ViolationTable } from "../violations/ViolationTable.tsx";
-import { idIn, monthIn, PrintHeading, Toolbar } from "./Report.tsx";
+import { Filter, idIn, monthIn, PrintHeading, Toolbar } from "./Report.tsx";
 import { words } from "./words.ts";
 
 /** About a hundred pages. */
@@ -57,20 +56,8 @@ export function Violations({ query }: { query: URLSearchParams }) {
           ]}
           onValue={(kind) => setQuery({ kind })}
         />
-        <Picker
-          label={common.vehicle}
-          none={words.allVehicles}
-          items={vehicles.data ?? []}
-          value={selection.vehicle_id ?? null}
-          onValue={(vehicle) => setQuery({ vehicle })}
-        />
-        <Picker
-          label={common.driver}
-          none={words.allDrivers}
-          items={drivers.data ?? []}
-          value={selection.driver_id ?? null}
-          onValue={(driver) => setQuery({ driver })}
-        />
+        <Filter by="vehicle" items={vehicles.data} query={query} />
+        <Filter by="driver" items={drivers.data} query={query} />
       </Toolbar>
       <ErrorNotice error={vehicles.error ?? drivers.error} />
       <PrintHeading report="violations" period={period} filters={filters.map((filter) => filter || undefined)} />

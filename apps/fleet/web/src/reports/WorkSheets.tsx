@@ -12,9 +12,8 @@ import { Button } from "../ui/Button.tsx";
 import { DayPicker } from "../ui/DatePickers.tsx";
 import { Empty, ErrorNotice, Loaded } from "../ui/Feedback.tsx";
 import { Select } from "../ui/Field.tsx";
-import { Picker } from "../ui/Picker.tsx";
 import { countViolations } from "../violations/count.ts";
-import { idIn, PrintHeading, Toolbar } from "./Report.tsx";
+import { Filter, idIn, PrintHeading, Toolbar } from "./Report.tsx";
 import { Sheet } from "./Sheet.tsx";
 import { hoursMinutes, most, type TotalledColumn, TotalledTable, tenths, totalled } from "./TotalledTable.tsx";
 import { reportNames, words } from "./words.ts";
@@ -107,13 +106,7 @@ export function WorkSheets({ query }: { query: URLSearchParams }) {
     <div class="report">
       <Toolbar report="work-sheets" selection={selection} isReady={count > 0}>
         <DayPicker value={date} onValue={(date) => setQuery({ date, skip: null })} />
-        <Picker
-          label={common.vehicle}
-          none={words.allVehicles}
-          items={vehicles.data ?? []}
-          value={selection.vehicle_id ?? null}
-          onValue={(vehicle) => setQuery({ vehicle })}
-        />
+        <Filter by="vehicle" items={vehicles.data} query={query} />
         <div class="joined">
           <Button icon={List} aria-pressed={!showsSheets} onClick={() => setQuery({ view: null, vehicle: null })}>
             {words.list}
