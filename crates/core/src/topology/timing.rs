@@ -52,6 +52,12 @@ impl Graph {
         }
     }
 
+    /// Whether the end of this bolt's input is that of the run's, and no window waits for its results.
+    pub(crate) fn is_last_to_end(&self, id: usize) -> bool {
+        let sources = self.components.iter().filter(|it| it.role == Role::Spout);
+        !self.components[id].outlook.windows && self.origins(id).len() == sources.count()
+    }
+
     fn reached_by_results(&self, id: usize) -> impl Iterator<Item = usize> {
         self.readers(id)
             .filter(|(_, input)| input.stream == StreamId::<()>::DEFAULT.name)

@@ -243,7 +243,7 @@ impl<B: Bolt> BoltWorker<B> {
                 }
                 Arrival::Nothing => return self.rest_until(NEVER),
                 Arrival::Progress(progress) => {
-                    self.time.hear(progress);
+                    self.hear(progress);
                     return Continue(());
                 }
                 Arrival::Marker(marker) => {

@@ -59,11 +59,6 @@ impl Timekeeping {
         next_weighing: WEIGH_EVERY,
     };
 
-    pub(super) fn hear(&mut self, progress: Progress) {
-        (self.heard, self.is_news) = (progress, true);
-        self.review_end();
-    }
-
     pub(super) fn note_input(&mut self, may_buffer: bool) {
         self.has_buffered |= may_buffer;
         self.ending = Ending::Open;
@@ -78,6 +73,18 @@ impl Timekeeping {
 }
 
 impl<B: Bolt> BoltWorker<B> {
+    pub(super) fn hear(&mut self, progress: Progress) {
+        (self.time.heard, self.time.is_news) = (progress, true);
+        let context = &self.task.out.context;
+        // The last marker is then about to come, after all that other bolts' `close` emits.
+        let ends_at_marker = progress.flow == Flow::Ended
+            && context.generation.is_transactional()
+            && (context.run.graph).is_last_to_end(context.task_id().component);
+        if !ends_at_marker {
+            self.time.review_end();
+        }
+    }
+
     /// For a task with an empty stage. Returns whether it did something.
     #[inline]
     pub(super) fn keep_time(&mut self, moment: &mut Moment) -> Step<bool> {
