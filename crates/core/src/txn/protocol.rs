@@ -136,7 +136,7 @@ pub(crate) struct Protocol {
     restart: Restart,
     tasks_run: bool,
     stopping: bool,
-    /// Rollbacks since a transaction was last prepared.
+    /// Rollbacks since a transaction with input was last prepared.
     failures: u32,
     open: u64,
     admitted: u64,
@@ -386,7 +386,11 @@ impl Protocol {
 
         let stays_closed = self.is_closed && !parts.iter().any(|part| part.was_active);
         self.is_closed = stays_closed || marker.is_last;
-        (self.must_rewrite, self.failures) = (false, 0);
+        self.must_rewrite = false;
+        // One with no input may only have come before the alarm whose results keep failing.
+        if parts.iter().any(|part| part.records > 0) {
+            self.failures = 0;
+        }
         self.restart.attempts.remove(&marker.id);
         let complete = Complete {
             id: marker.id,

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use rainband::aggregate::collect;
-use rainband::{Stream, Topology, Tuple, Windows};
+use rainband::{Bolt, Failure, Stream, Task, Topology, Tuple, Windows};
 
 use crate::kit::*;
 use crate::rig::*;
@@ -260,6 +260,56 @@ fn no_kind_of_window_counts_twice_unless_that_is_chosen() {
             assert_eq!(run(&[], Some(choice)), Ok(vec![second]));
         }
     }
+}
+
+#[test]
+fn a_sink_that_keeps_failing_on_a_windows_result_is_tried_ever_less_often() {
+    let (t, input, db) = (in_memory(), Input::new(1), db());
+    let windows = gather(windowed(timed(&t, input.source(), lag(0)), tens()));
+    let inside = windows.flat_map("inside", |w, out| w.value.iter().for_each(|n| out.emit(*n)));
+    inside.sink("db", db);
+    db.down_if(|call| matches!(call, Call::Update(_, _, tuples) if !tuples.is_empty()));
+    let mut run = start(t);
+    deliver(&run, input, [1, 2, 12]);
+    run.advance(60 * SECOND);
+    let rollbacks = stats(&run.summary()).rollbacks;
+    assert!((3..100).contains(&rollbacks), "{rollbacks}");
+
+    db.down_if(|_| false);
+    input.end();
+    run.finish().unwrap();
+    assert_eq!(db.rows(), [1, 2, 12]);
+}
+
+#[test]
+fn a_window_waits_for_what_an_earlier_bolt_emits_as_it_closes() {
+    struct Trailer;
+
+    impl Bolt for Trailer {
+        type In = u32;
+        type Out = u32;
+        type State = ();
+
+        fn execute(&self, number: &u32, task: &mut Task<Self>) -> Result<(), Failure> {
+            task.emit(*number);
+            Ok(())
+        }
+
+        fn close(&self, task: &mut Task<Self>) -> Result<(), Failure> {
+            task.emit(9);
+            Ok(())
+        }
+    }
+
+    let (directory, log) = (tempfile::tempdir().unwrap(), Input::of(1, []));
+    let given = run_on(directory.path(), log, &[1, 2], |times| {
+        let numbers = times.then("trailer", Trailer).parallelism(1);
+        let windows = numbers.over_all().count_window(5, 5);
+        let windows = windows.process("op", collect(), |_, all, out| out.emit(all));
+        windows.over_all().count("count");
+        windows
+    });
+    assert_eq!(given, Ok(vec![vec![1, 2, 9]]));
 }
 
 #[test]
