@@ -89,7 +89,7 @@ fn weigh(value: &dyn Val) -> usize {
             .map(|(key, value)| weigh(key.inner()) + weigh(&**value))
             .sum()
     } else if let Some(optional) = value.downcast_ref::<CelOptional<'_>>() {
-        optional.inner().map_or(0, |inner| weigh(inner))
+        optional.inner().map_or(0, weigh)
     } else if let Some(bytes) = value.downcast_ref::<CelBytes<'_>>() {
         bytes.inner().len()
     } else {
