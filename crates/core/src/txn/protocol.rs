@@ -136,8 +136,9 @@ pub(crate) struct Protocol {
     restart: Restart,
     tasks_run: bool,
     stopping: bool,
-    /// Rollbacks since a transaction with input was last prepared.
+    /// Rollbacks since a transaction was last prepared, and since one with input or output was.
     failures: u32,
+    setbacks: u32,
     open: u64,
     admitted: u64,
     pacing: Pacing,
@@ -168,6 +169,7 @@ impl Protocol {
             tasks_run: false,
             stopping: false,
             failures: 0,
+            setbacks: 0,
             open: manifest.decided + 1,
             admitted: 0,
             pacing: Pacing::new(&limits),
@@ -386,10 +388,10 @@ impl Protocol {
 
         let stays_closed = self.is_closed && !parts.iter().any(|part| part.was_active);
         self.is_closed = stays_closed || marker.is_last;
-        self.must_rewrite = false;
-        // One with no input may only have come before the alarm whose results keep failing.
-        if parts.iter().any(|part| part.records > 0) {
-            self.failures = 0;
+        (self.must_rewrite, self.failures) = (false, 0);
+        // One with neither may only have come before the alarm whose results keep failing.
+        if output > 0 || parts.iter().any(|part| part.records > 0) {
+            self.setbacks = 0;
         }
         self.restart.attempts.remove(&marker.id);
         let complete = Complete {
@@ -419,9 +421,10 @@ impl Protocol {
             *self.restart.attempts.entry(id).or_default() += 1;
         }
         self.failures = self.failures.saturating_add(1);
-        self.phase = Phase::RollingBack(match self.failures {
+        self.setbacks = self.setbacks.saturating_add(1);
+        self.phase = Phase::RollingBack(match self.setbacks {
             1 => now,
-            failures => after(now, Backoff::default().after(failures - 1)),
+            setbacks => after(now, Backoff::default().after(setbacks - 1)),
         });
         (self.open, self.planned) = (first, self.compaction);
         self.preparing.clear();
