@@ -79,7 +79,8 @@ impl Bed {
         for web in &mut self.webs {
             web.get_or_insert_with(|| site.start("web --http 127.0.0.1:0"));
         }
-        wait_until(|| self.topology().status == Status::Active);
+        // A node that has just started may not have heard from ZooKeeper yet.
+        wait_until(|| self.view().is_current && self.topology().status == Status::Active);
     }
 
     /// The option that names a node.
