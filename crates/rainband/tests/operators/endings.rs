@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use rainband::aggregate::collect;
-use rainband::{Bolt, Failure, Stream, Task, Topology, Tuple, Windows};
+use rainband::{Stream, Topology, Tuple, Windows};
 
 use crate::kit::*;
 use crate::rig::*;
@@ -283,27 +283,17 @@ fn a_sink_that_keeps_failing_on_a_windows_result_is_tried_ever_less_often() {
 
 #[test]
 fn a_window_waits_for_what_an_earlier_bolt_emits_as_it_closes() {
-    struct Trailer;
-
-    impl Bolt for Trailer {
-        type In = u32;
-        type Out = u32;
-        type State = ();
-
-        fn execute(&self, number: &u32, task: &mut Task<Self>) -> Result<(), Failure> {
-            task.emit(*number);
-            Ok(())
+    let trailer = bolt(|hook, out| {
+        match hook {
+            Hook::Execute(number) => out.emit(number),
+            Hook::Close => out.emit(9),
+            _ => {}
         }
-
-        fn close(&self, task: &mut Task<Self>) -> Result<(), Failure> {
-            task.emit(9);
-            Ok(())
-        }
-    }
-
+        Ok(())
+    });
     let (directory, log) = (tempfile::tempdir().unwrap(), Input::of(1, []));
     let given = run_on(directory.path(), log, &[1, 2], |times| {
-        let numbers = times.then("trailer", Trailer).parallelism(1);
+        let numbers = times.then("trailer", trailer).parallelism(1);
         let windows = numbers.over_all().count_window(5, 5);
         let windows = windows.process("op", collect(), |_, all, out| out.emit(all));
         windows.over_all().count("count");
